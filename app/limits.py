@@ -1,0 +1,11 @@
+"""Fixed limits on a request, set above real use. The adjustable ones are in `config.Limits`."""
+
+MAX_ID_CHARS = 255
+MAX_MESSAGE_CHARS = 2_000_000
+MAX_QUERY_CHARS = 200_000
+MAX_BATCH_TURNS = 1_000
+MAX_TAGS = 100
+MAX_TOOL_CALLS = 1_000
+MAX_PAGE_IDS = 10_000
+MAX_JSON_DEPTH = 64
+MAX_CONTEXT_TOKENS = 200_000
