@@ -6,6 +6,7 @@ import re
 import secrets
 import socket
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from app.repository.private.account import hand_over, make_private
@@ -21,7 +22,8 @@ class UnixSocket:
 
     def __init__(self, home: Path) -> None:
         # A socket's whole path holds about 100 bytes, and clients split a host at commas.
-        if not re.fullmatch(r"[\w./-]{1,80}", str(home), re.ASCII):
+        self._elsewhere = not re.fullmatch(r"[\w./-]{1,80}", str(home), re.ASCII)
+        if self._elsewhere:
             digest = hashlib.sha256(os.fsencode(home)).hexdigest()[:16]
             # Not TMPDIR: it may be long, and every process must arrive at the same place.
             home = Path("/tmp", f"gam-{os.geteuid()}-{digest}")
@@ -45,6 +47,12 @@ class UnixSocket:
             "port": str(self.PORT),
             "unix_socket_directories": str(self._folder),
         }
+
+    def release(self) -> None:
+        if self._elsewhere:
+            with suppress(OSError):
+                self._folder.rmdir()
+                self._folder.parent.rmdir()
 
     def answers(self) -> bool:
         make_private(self._folder.parent)
@@ -80,6 +88,9 @@ class Loopback:
             port = str(probe.getsockname()[1])
         self._port.write_text(port)
         return {"listen_addresses": "127.0.0.1", "port": port, "unix_socket_directories": ""}
+
+    def release(self) -> None:
+        """A port leaves nothing behind."""
 
     def answers(self) -> bool:
         # Whatever listens on a port may be anybody's, so it proves nothing.

@@ -83,6 +83,7 @@ class Cluster:
     def stop(self, programs: Path) -> None:
         if self.pid():
             self._run(programs / "pg_ctl", "stop", "-m", "fast", "-t", str(PATIENCE_SECONDS))
+        self.address.release()
 
     def _create(self, programs: Path) -> None:
         """Build the folder aside and rename it, so that an interrupted start leaves no half."""

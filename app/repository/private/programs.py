@@ -34,6 +34,10 @@ def find_programs(cache_dir: Path) -> Path:
     return programs
 
 
+def needs_the_extra() -> bool:
+    return not (_installed() or _conda_tool() or _from_extra())
+
+
 def _installed() -> Path | None:
     if not (pg_config := shutil.which("pg_config")):
         return None
@@ -50,14 +54,17 @@ def _installed() -> Path | None:
     return Path(programs) if version and tuple(map(int, version.groups())) >= MIN_PGVECTOR else None
 
 
+def _conda_tool() -> str | None:
+    return next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+
+
 def _from_conda(cache_dir: Path) -> Path | None:
     prefix = cache_dir / f"postgresql-{MAJOR}"
     programs = prefix / ("Library/bin" if sys.platform == "win32" else "bin")
     complete = prefix / ".complete"
     if complete.exists():
         return programs
-    tool = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
-    if not tool:
+    if not (tool := _conda_tool()):
         return None
     try:
         cache_dir.mkdir(parents=True, exist_ok=True)
