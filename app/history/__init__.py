@@ -1,0 +1,7 @@
+"""Readers that turn chat history from elsewhere into turns, as a stream."""
+
+from app.history.reader import History
+from app.history.times import DateOrder
+from app.history.turns import Skipped, Turn
+
+__all__ = ["DateOrder", "History", "Skipped", "Turn"]

@@ -1,0 +1,146 @@
+"""Reads JSON and JSON Lines a record at a time, and says where a broken file breaks."""
+
+import pickle
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from tempfile import SpooledTemporaryFile
+from typing import Any, TextIO
+
+import ijson
+
+from app.errors import InvalidInputError
+from app.limits import MAX_JSON_DEPTH
+
+MAX_RECORD_CHARS = 200_000_000
+# Follows the items of a list.
+END_OF_LIST = object()
+
+_CHUNK_CHARS = 1 << 16
+_SPOOL_BYTES = 1 << 23
+_END_ARRAY, _END_MAP = ("end_array", None), ("end_map", None)
+# An escaped backslash or a whole pair, which both stay, or else half a pair.
+_SURROGATES = re.compile(
+    r"\\(?:\\|u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w|(u[dD][89a-fA-F][0-9a-fA-F]{2}))"
+)
+_PAIR_CHARS = len(r"\ud83d\ude00")
+
+_Events = Iterator[tuple[str, Any]]
+
+
+def records(text: TextIO) -> Iterator[tuple[Any, bool]]:
+    """Each top-level value and False; for a list or a `conversations` list, each item and True."""
+    feed = _Feed(text)
+    events = iter(ijson.basic_parse(feed, multiple_values=True))
+    try:
+        for event, value in events:
+            if event == "start_array":
+                yield from _listed(events, feed)
+            elif event == "start_map":
+                yield from _top_object(events, feed)
+            else:
+                yield value, False
+            feed.start_record()
+    except ijson.JSONError as error:
+        raise InvalidInputError(_describe(error, text, feed.chunks_read)) from None
+    except SystemError:  # how ijson fails on an integer past Python's limit
+        raise InvalidInputError("a number in the JSON has thousands of digits") from None
+
+
+def _listed(events: _Events, feed: "_Feed") -> Iterator[tuple[Any, bool]]:
+    for item in _items(events, feed):
+        yield item, True
+    yield END_OF_LIST, True
+
+
+def _top_object(events: _Events, feed: "_Feed") -> Iterator[tuple[Any, bool]]:
+    record: dict[str, Any] = {}
+    is_wrapper = False
+    # One list of messages may fill the file, with the id that they need after it.
+    with SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+        for _, key in iter(events.__next__, _END_MAP):
+            event, value = next(events)
+            if event == "start_array" and key == "conversations":
+                is_wrapper = True
+                yield from _listed(events, feed)
+            elif event == "start_array" and key == "messages":
+                count = 0
+                for item in _items(events, feed):
+                    pickle.dump(item, spool)
+                    count += 1
+                record[key] = (pickle.load(spool) for _ in range(count))
+            else:
+                record[key] = _build(event, value, events, 1)
+        spool.seek(0)
+        if not is_wrapper:
+            yield record, False
+
+
+def _items(events: _Events, feed: "_Feed") -> Iterator[Any]:
+    for event, value in iter(events.__next__, _END_ARRAY):
+        yield _build(event, value, events, 1)
+        feed.start_record()
+
+
+def _build(event: str, value: Any, events: _Events, depth: int) -> Any:
+    if depth > MAX_JSON_DEPTH:
+        raise InvalidInputError(f"the JSON is nested more than {MAX_JSON_DEPTH} levels deep")
+    if event == "start_map":
+        keys = iter(events.__next__, _END_MAP)
+        return {key: _build(*next(events), events, depth + 1) for _, key in keys}
+    if event == "start_array":
+        return [_build(*item, events, depth + 1) for item in iter(events.__next__, _END_ARRAY)]
+    return value
+
+
+def _chunks(text: TextIO) -> Iterator[str]:
+    """The text with U+FFFD for half an emoji, which ijson would garble or refuse."""
+    while chunk := text.read(_CHUNK_CHARS):
+        parts = [chunk]
+        # Never stop inside an escape.
+        while "\\" in parts[-1][-_PAIR_CHARS:]:
+            parts.append(text.read(4 * _PAIR_CHARS))
+        yield _SURROGATES.sub(lambda found: r"\ufffd" if found[1] else found[0], "".join(parts))
+
+
+class _Feed:
+    """The file that ijson reads."""
+
+    def __init__(self, text: TextIO) -> None:
+        self._chunks = _chunks(text)
+        self._record_chars = 0
+        self.chunks_read = 0
+
+    def start_record(self) -> None:
+        self._record_chars = 0
+
+    def read(self, size: int) -> bytes:
+        if size == 0:  # ijson asks whether this is text or bytes
+            return b""
+        chunk = next(self._chunks, "")
+        self.chunks_read += 1
+        self._record_chars += len(chunk)
+        if self._record_chars > MAX_RECORD_CHARS:
+            raise InvalidInputError(f"one conversation is over {MAX_RECORD_CHARS:,} characters")
+        return chunk.encode()
+
+
+def _describe(error: Exception, text: TextIO, chunks_read: int) -> str:
+    """ijson gives no position, so parse again, the last chunk a character at a time."""
+    text.seek(0)
+    events = ijson.sendable_list()
+    parser = ijson.basic_parse_coro(events, multiple_values=True)
+    line, column = 1, 0
+    for number, chunk in enumerate(_chunks(text), 1):
+        for piece in [chunk] if number < chunks_read else chunk:
+            try:
+                parser.send(piece.encode())
+            except ijson.JSONError:
+                cause = str(error).partition("\n")[0].partition(": ")[2].rstrip(".")
+                return f"line {line}, column {column + 1} is not valid JSON: {cause}"
+            events.clear()
+            line += piece.count("\n")
+            column = len(piece.rpartition("\n")[2]) + (0 if "\n" in piece else column)
+    with suppress(ijson.JSONError):
+        parser.close()
+    return f"the JSON is cut off at line {line}, column {column + 1}; download or copy it again"

@@ -1,0 +1,90 @@
+"""The files to read behind a path: itself, or the conversations in a zip or a folder."""
+
+import re
+import shutil
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryFile
+from typing import IO
+from zipfile import BadZipFile, ZipFile, ZipInfo
+
+from app.errors import InvalidInputError
+
+# The files that an export keeps its conversations in. Nothing else in it is opened.
+_CONVERSATIONS = re.compile(r"conversations(-\d+)?\.jsonl?")
+# OpenAI's privacy portal puts the usual zip inside another.
+_INNER_ZIP = re.compile(r"Conversations.*\.zip")
+_ENCRYPTED = 0x1
+
+# A zip is checked as it is read, so these can come from any read of a source.
+DAMAGED_ZIP = (BadZipFile, zlib.error, EOFError)
+
+
+@dataclass
+class Source:
+    name: str
+    size: int
+    stream: IO[bytes]
+
+
+def sources(path: Path) -> Iterator[Source]:
+    """Each is open until the next is asked for."""
+    found = False
+    for file in _files(path):
+        with file.open("rb") as stream:
+            zipped = stream.peek(4)[:4] in (b"PK\x03\x04", b"PK\x05\x06")
+            plain = [Source(file.name, file.stat().st_size, stream)]
+            for source in _members(stream, file.name) if zipped else plain:
+                found = True
+                yield source
+    if not found:
+        raise InvalidInputError(
+            f"{path.name} holds no conversations.json or conversations-000.json, "
+            "so it is not an export of ChatGPT or Claude"
+        )
+
+
+def _files(path: Path) -> list[Path]:
+    if path.is_dir():
+        files = [*path.glob("*"), *path.glob("*/*")]
+        return sorted(
+            file
+            for file in files
+            if _CONVERSATIONS.fullmatch(file.name) or _INNER_ZIP.fullmatch(file.name)
+        )
+    if path.exists() and not path.is_file():
+        raise InvalidInputError(f"{path} is a pipe or a device; save it to a file first")
+    return [path]
+
+
+def _members(stream: IO[bytes], name: str, *, inner: bool = False) -> Iterator[Source]:
+    try:
+        with ZipFile(stream) as archive:
+            if {"xl/workbook.xml", "content.xml"} & set(archive.namelist()):
+                raise InvalidInputError(f'{name} is a spreadsheet; save it as "CSV UTF-8" first')
+            for member in sorted(archive.infolist(), key=lambda member: member.filename):
+                base = PurePosixPath(member.filename.replace("\\", "/")).name
+                if _CONVERSATIONS.fullmatch(base):
+                    with _open(archive, member, name) as content:
+                        yield Source(f"{name}/{base}", member.file_size, content)
+                elif _INNER_ZIP.fullmatch(base) and not inner:
+                    # Seeking inside a zip's member starts again from its first byte each time.
+                    with _open(archive, member, name) as content, TemporaryFile() as copy:
+                        shutil.copyfileobj(content, copy)
+                        yield from _members(copy, base, inner=True)
+    except DAMAGED_ZIP as error:
+        raise damaged(name, error) from None
+    except NotImplementedError as error:
+        raise InvalidInputError(f"{name}: {error}; unpack it and import the folder") from None
+
+
+def _open(archive: ZipFile, member: ZipInfo, name: str) -> IO[bytes]:
+    if member.flag_bits & _ENCRYPTED:
+        raise InvalidInputError(f"{name} has a password; unpack it and import the folder")
+    return archive.open(member)
+
+
+def damaged(name: str, error: Exception) -> InvalidInputError:
+    return InvalidInputError(f"{name}: the zip is cut off or damaged ({error}); download it again")

@@ -1,0 +1,136 @@
+"""OpenAI-style messages, and JSON as such."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from app.history import History, jsonstream
+from app.history.turns import ToolCall
+from app.limits import MAX_ID_CHARS, MAX_MESSAGE_CHARS
+from tests.history.files import chat, lines, read_fixture, said, utc
+
+MESSAGES = chat("One?", "1", "Two?", "2")
+
+
+def test_results_find_their_calls_and_parts_become_text():
+    (weather, bird), skipped = read_fixture("messages.jsonl")
+    assert said([weather, bird]) == [
+        ("Weather in Oslo and Málaga?", "Cold, and warm."),
+        ("What bird is this?", "A wren."),
+    ]
+    assert weather.tool_calls == [
+        ToolCall("weather", '{"city": "Oslo"}', "3 °C"),
+        ToolCall("weather", '{"city": "Malaga"}', "21 °C"),
+    ]
+    assert (weather.conversation_id, weather.timestamp) == ("weather", utc(2024, 3, 25, 14, 30))
+    assert skipped.counts == {"system messages": 1, "parts that are not text": 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "conversations"),
+    [
+        (MESSAGES, 1),
+        ({"messages": MESSAGES}, 1),
+        ("\ufeff" + json.dumps({"messages": MESSAGES}, indent=2).replace("\n", "\r\n"), 1),
+        (lines(MESSAGES), 1),
+        ([{"messages": MESSAGES[:2]}, {"messages": MESSAGES[2:]}], 2),
+        ([MESSAGES[:2], MESSAGES[2:]], 2),
+        (lines([{"messages": MESSAGES[:2]}, {"messages": MESSAGES[2:]}]), 2),
+        (lines([MESSAGES[:2], MESSAGES[2:]]).replace("\n", "\n\n"), 2),
+    ],
+)
+def test_every_layout(read, content, conversations):
+    turns = read(content)
+    assert said(turns) == [("One?", "1"), ("Two?", "2")]
+    assert len({turn.conversation_id for turn in turns}) == conversations
+
+
+@pytest.mark.parametrize(
+    "exchange",
+    [
+        [
+            {"role": "assistant", "function_call": {"name": "add", "arguments": "[1, 2]"}},
+            {"role": "function", "name": "add", "content": "3"},
+        ],
+        [
+            {"type": "function_call", "call_id": "c", "name": "add", "arguments": "[1, 2]"},
+            {"type": "function_call_output", "call_id": "c", "output": "3"},
+        ],
+        [
+            {
+                "role": "assistant",
+                "content": [{"type": "tool_use", "id": "c", "name": "add", "input": [1, 2]}],
+            },
+            {
+                "role": "user",
+                "content": [{"type": "tool_result", "tool_use_id": "c", "content": "3"}],
+            },
+        ],
+    ],
+    ids=["function_call", "responses", "anthropic"],
+)
+def test_other_forms_of_tool_call(read, exchange):
+    question, answer = chat("Sum?", "Three.")
+    (turn,) = read([question, *exchange, answer])
+    assert said([turn]) == [("Sum?", "Three.")]
+    assert turn.tool_calls == [ToolCall("add", "[1, 2]", "3")]
+
+
+def test_a_log_may_alternate_between_conversations(read):
+    a, b = chat("A?", "a", session_id=1), chat("B?", "b", session_id=2)
+    turns = read(lines([a[0], b[0], a[1], b[1]]))
+    assert said(turns) == [("A?", "a"), ("B?", "b")]
+    assert [turn.conversation_id for turn in turns] == ["1", "2"]
+
+
+def test_the_reply_to_a_picture_is_its_own_turn(read):
+    messages = chat("One?", "1", [{"type": "image_url"}], "A wren.")
+    assert said(read(messages)) == [("One?", "1"), ("", "A wren.")]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(
+    st.lists(st.sampled_from(["\ud83d", "\ude00", "\\", "ud83d", "\0", "é", '"', "\n", "a"])),
+    st.integers(1, 40),
+)
+def test_half_an_emoji_is_replaced_wherever_a_read_ends(read, pieces, chunk_chars):
+    text = "a" + "".join(pieces)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(jsonstream, "_CHUNK_CHARS", chunk_chars)
+        (turn,) = read(chat(text))
+    assert turn.user_message == text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("", "file: the file is empty"),
+        ('[\n {"role": "user",, }]', "file: line 2, column 18 is not valid JSON: invalid object"),
+        (lines(MESSAGES * 1000) + '{"role": x}', "file: line 4001, column 10 is not valid JSON"),
+        ('[\n{"role": "user", "content": "Hel', "file: the JSON is cut off at line 2, column 33"),
+        ("[" * 100_000, "nested more than 64 levels"),
+        ('[{"role": ' + "9" * 5000 + "}]", "file: a number in the JSON has thousands of digits"),
+        ([{"name": "x"}], "file: record 1: expected a ChatGPT conversation"),
+        ({"messages": "x"}, "file: record 1: `messages` must be a list"),
+        ([*MESSAGES, {"content": "x"}], "file: message 5: it has no `role`"),
+        ([*MESSAGES, 7], "file: message 5: Input should be an object"),
+        ([{"messages": chat("x", role="judge")}], "record 1: message 1: the role 'judge' is not"),
+        (lines(chat("x", timestamp="soon")), "file: record 1: 'soon' is not a time"),
+        (lines(MESSAGES).encode() + b'"\xe9"', "file: line 5 is not UTF-8 text"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_refusal_names_cause_and_place(refusal, content, expected):
+    assert expected in refusal(content)
+
+
+def test_what_the_server_would_refuse_costs_only_its_own_turn(write):
+    messages = chat("Long?", "x" * (MAX_MESSAGE_CHARS + 1), "Two?", "2")
+    history = History(write({"id": "c" * 300, "messages": messages}))
+    (turn,) = history
+    assert (turn.user_message, len(turn.conversation_id)) == ("Two?", MAX_ID_CHARS)
+    (problem,) = history.skipped.problems
+    assert "'Long?'" in problem
+    assert "over 2,000,000 characters" in problem
