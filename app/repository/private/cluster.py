@@ -18,8 +18,9 @@ from app.repository.private.address import ROLE, address_of
 from app.repository.private.programs import MAJOR
 from app.repository.private.settings import include_settings, write_settings
 
-# Recovery after a crash, and the last checkpoint, can be slow on a slow disk.
-PATIENCE_SECONDS = 300
+# Recovery after a crash can be slow on a slow disk.
+START_SECONDS = 300
+STOP_SECONDS = 20
 ORPHANS_REMAIN = "pre-existing shared memory block"
 
 
@@ -61,7 +62,7 @@ class Cluster:
         """Return once the server takes connections, having created, started or adopted it."""
         if not self.data.exists():
             self._create(programs)
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + START_SECONDS
         launched = None
         while not (self.is_running() and "ready" in self._pid_lines()):
             if time.monotonic() > deadline:
@@ -81,8 +82,10 @@ class Cluster:
             time.sleep(0.02)
 
     def stop(self, programs: Path) -> None:
-        if self.pid():
-            self._run(programs / "pg_ctl", "stop", "-m", "fast", "-t", str(PATIENCE_SECONDS))
+        # A fast stop can hang if it meets crash recovery. An immediate one loses no commit.
+        for mode in ("fast", "immediate"):
+            if self.pid():
+                self._run(programs / "pg_ctl", "stop", "-m", mode, "-t", str(STOP_SECONDS))
         self.address.release()
 
     def _create(self, programs: Path) -> None:
