@@ -1,0 +1,108 @@
+"""Ranked hits as pages and a context that fits the token budget."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from app.agents import packing
+from app.agents.formatting import GAP, LABELS, TITLE, as_text, section
+from app.agents.splitting import sentences
+from app.models import FoundPage, Question, Role
+from app.repository import excerpts
+from app.repository.database import Database
+from app.repository.excerpts import Excerpt, Source
+from app.retrieval.ranking import Hit
+from app.retrieval.terms import terms
+from app.tokens import count_tokens
+
+_RETRIEVERS = {"keyword", "vector", "date", "summary", "headers", "neighbours", "agent"}
+
+
+@dataclass(frozen=True)
+class Context:
+    pages: list[FoundPage]
+    text: str
+    # Never less than the text's true count.
+    tokens: int
+
+
+async def build_context(
+    database: Database, question: Question, hits: Sequence[Hit], max_tokens: int
+) -> Context:
+    """`hits` come best first, and so do the pages."""
+    chosen = packing.choose(hits, max_tokens)
+    if not chosen:
+        return Context([], "", 0)
+    async with database.connection() as db:
+        numbers = [number for choice in chosen for number in choice.passages]
+        found = await excerpts.read(db, question.owner_id, question.filter, numbers)
+
+    pages, left = [], max_tokens - packing.TITLE_TOKENS
+    for choice in chosen:
+        if choice.best.page not in found:
+            continue
+        source, parts = found[choice.best.page]
+        left -= packing.SECTION_TOKENS
+        content, tokens = _content(source, parts)
+        if tokens > left:
+            content, tokens = _cut_down(parts[0], question.query, left)
+        if not content:
+            left += packing.SECTION_TOKENS
+            continue
+        left -= tokens
+        pages.append(_found(source, choice.best, content, tokens))
+    if not pages:
+        return Context([], "", 0)
+    text = TITLE + "".join(section(page.created_at, page.content) for page in pages)
+    return Context(pages, text, max_tokens - left)
+
+
+def _content(source: Source, parts: Sequence[Excerpt]) -> tuple[str, int]:
+    lines: list[str] = []
+    tokens, expected, speaker = 0, source.number, None
+    for part in parts:
+        skipped = part.number != expected
+        if part.role != speaker:
+            lines += [GAP] * skipped + [LABELS[Role(part.role)] + part.text]
+        elif skipped:
+            lines += [GAP, part.text]
+        else:
+            lines[-1] += part.text
+        tokens += part.tokens + packing.PASSAGE_TOKENS + packing.GAP_TOKENS * skipped
+        expected, speaker = part.number + 1, part.role
+    if expected != source.number + source.passages:
+        lines.append(GAP)
+        tokens += packing.GAP_TOKENS
+    return "\n".join(lines), tokens
+
+
+def _cut_down(part: Excerpt, query: str, max_tokens: int) -> tuple[str, int]:
+    """As much as fits of a passage, from the sentence that best matches the query."""
+    asked = set(terms(query[-1_000:]))
+    pieces = sentences(part.text)
+    best = max(range(len(pieces)), key=lambda at: len(asked.intersection(terms(pieces[at]))))
+    text = "".join(pieces[best:]).strip()
+    while text:
+        content = f"{LABELS[Role(part.role)]}{GAP} {text} {GAP}"
+        if (tokens := count_tokens(as_text(content))) <= max_tokens:
+            return content, tokens
+        shorter = text[: len(text) * 9 // 10]
+        text = shorter.rpartition(" ")[0] or shorter
+    return "", 0
+
+
+def _found(source: Source, hit: Hit, content: str, tokens: int) -> FoundPage:
+    signals = hit.signals
+    return FoundPage(
+        page_id=source.id,
+        content=content,
+        token_count=tokens,
+        relevance_score=round(hit.score, 4),
+        retrieved_by=[name for name, part in signals.items() if part > 0 and name in _RETRIEVERS],
+        signals=signals,
+        created_at=source.said_at,
+        conversation_id=source.conversation_id or None,
+        document_id=source.document_id,
+        tags=source.tags,
+        metadata={} if source.metadata_json == "{}" else json.loads(source.metadata_json),
+    )

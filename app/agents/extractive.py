@@ -1,0 +1,25 @@
+"""The abstract that a page has with no LLM: its opening words and its commonest ones."""
+
+from collections import Counter
+
+from app.agents.splitting import sentences, split
+from app.models import Abstract, Page
+from app.retrieval.terms import matching_words, terms
+
+OPENING_CHARS = 200
+SAMPLE_CHARS = 4_000
+HEADERS = 5
+
+
+def abstract_of(page: Page) -> Abstract:
+    if page.abstract:
+        return page.abstract
+    turn = page.turn
+    names = ", ".join(call.tool_name for call in turn.tool_calls)
+    texts = [text.strip()[:SAMPLE_CHARS] for text in (turn.user_message, turn.assistant_message)]
+    texts = [text for text in texts if text] or [names[:SAMPLE_CHARS]]
+    openings = ("".join(sentences(next(split(text, OPENING_CHARS)))[:2]) for text in texts)
+    sample = "\n".join(texts)
+    common = {term for term, _ in Counter(terms(sample)).most_common(HEADERS)}
+    words = {tuple(terms(word)): word for word in reversed(matching_words(sample, common))}
+    return Abstract(" ".join(" ".join(openings).split()), list(reversed(words.values()))[:HEADERS])

@@ -1,0 +1,122 @@
+"""The checks that every request passes before it reaches a route."""
+
+import ipaddress
+from urllib.parse import urlsplit
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.api.problems import problem, problem_for
+from app.config import Settings
+from app.errors import ForbiddenError, GamError, InvalidInputError, TooLargeError
+from app.limits import MAX_ID_CHARS
+from app.services.access import Access, Keyring
+
+# Everything else needs a key, so a new route is guarded unless it is listed here.
+PUBLIC_PATHS = frozenset({"/", "/docs", "/openapi.json", "/health", "/health/live", "/version"})
+PUBLIC_PREFIX = "/static/"
+# These read their body as a stream, and limit each line instead.
+STREAMED_PATHS = frozenset({"/import"})
+# A browser sends none of these to another origin without asking it first.
+_BODY_TYPES = ("application/json", "application/x-ndjson", "application/jsonl")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._keyring = Keyring(settings)
+        self._max_body = settings.limits.max_body_bytes
+        self._hosts = {_host_name(host) for host in settings.allowed_hosts}
+        self._any_host = "*" in self._hosts or (settings.has_keys and not self._hosts)
+        self._origins = {origin.rstrip("/") for origin in settings.cors_origins}
+        self._any_origin = "*" in self._origins or settings.has_keys
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        headers = Headers(scope=scope)
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        try:
+            if path not in PUBLIC_PATHS and not path.startswith(PUBLIC_PREFIX):
+                self._check_browser(headers)
+                scope.setdefault("state", {})["access"] = self._access(headers)
+            if path not in STREAMED_PATHS:
+                self._check_size(int(headers.get("content-length", 0)))
+                receive = self._limited(receive)
+        except GamError as error:
+            return await problem_for(error)(scope, receive, send)
+        if _has_body(headers) and _media_type(headers) not in _BODY_TYPES:
+            refusal = problem(415, "Content-Type: must be application/json.")
+            return await refusal(scope, receive, send)
+        return await self._app(scope, receive, send)
+
+    def _check_browser(self, headers: Headers) -> None:
+        """Keep out web pages: those of other sites, and those whose name was pointed at us."""
+        host = headers.get("host", "")
+        name = _host_name(host)
+        if not (self._any_host or is_loopback(name) or name in self._hosts):
+            raise ForbiddenError("Host: this name is not allowed. Add it to GAM_ALLOWED_HOSTS.")
+        origin = headers.get("origin")
+        if origin is None or self._any_origin or origin in self._origins:
+            return
+        if origin.partition("://")[2] != host:
+            raise ForbiddenError("Origin: this site is not allowed. Add it to GAM_CORS_ORIGINS.")
+
+    def _access(self, headers: Headers) -> Access:
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        access = self._keyring.access(key.strip() if scheme.lower() == "bearer" else None)
+        pins = set(headers.getlist("x-gam-owner"))
+        if len(pins) > 1:
+            raise InvalidInputError("X-GAM-Owner: given twice, with different values.")
+        return access.pin(_pinned_owner(pins.pop())) if pins else access
+
+    def _check_size(self, size: int) -> None:
+        if size > self._max_body:
+            raise TooLargeError(
+                f"The body is past the limit of {self._max_body} bytes"
+                " (GAM_LIMITS__MAX_BODY_BYTES). Send it in parts."
+            )
+
+    def _limited(self, receive: Receive) -> Receive:
+        size = 0
+
+        async def counting() -> Message:
+            nonlocal size
+            message = await receive()
+            size += len(message.get("body", b""))
+            self._check_size(size)
+            return message
+
+        return counting
+
+
+def _pinned_owner(header: str) -> str:
+    try:
+        owner_id = header.encode("latin-1").decode()
+    except UnicodeDecodeError:
+        raise InvalidInputError("X-GAM-Owner: must be UTF-8.") from None
+    if not 1 <= len(owner_id) <= MAX_ID_CHARS:
+        raise InvalidInputError(f"X-GAM-Owner: must have 1 to {MAX_ID_CHARS} characters.")
+    return owner_id
+
+
+def _host_name(host: str) -> str:
+    try:
+        return urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _has_body(headers: Headers) -> bool:
+    return headers.get("content-length", "0") != "0" or "transfer-encoding" in headers
+
+
+def _media_type(headers: Headers) -> str:
+    return headers.get("content-type", "").partition(";")[0].strip().lower()

@@ -1,0 +1,143 @@
+"""Field types that take values as people really send them, and refuse what is ambiguous."""
+
+import math
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    AliasGenerator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WithJsonSchema,
+    WrapValidator,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel, to_snake
+
+from app import limits
+
+# PostgreSQL cannot store a NUL, nor UTF-8 half of a surrogate pair.
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_TIME_FORMS = "use ISO 8601, such as 2025-03-10 or 2025-03-10T14:30:00Z, or Unix seconds"
+
+
+def _storable(value: object) -> object:
+    return _UNSTORABLE.sub("\ufffd", value) if isinstance(value, str) else value
+
+
+def _identifier(value: object) -> object:
+    if isinstance(value, int) and not isinstance(value, bool):
+        return str(value)
+    if isinstance(value, str) and _UNSTORABLE.search(value):
+        raise ValueError("must not hold a NUL or half of a surrogate pair")
+    return value
+
+
+def storable_json(value: Any, depth: int = 0) -> Any:
+    if depth > limits.MAX_JSON_DEPTH:
+        raise ValueError(f"is nested deeper than the limit of {limits.MAX_JSON_DEPTH} levels")
+    if isinstance(value, dict):
+        cleaned = {_storable(key): storable_json(inner, depth + 1) for key, inner in value.items()}
+        if len(cleaned) < len(value):
+            raise ValueError("has keys that differ only in characters that cannot be stored")
+        return cleaned
+    if isinstance(value, list):
+        return [storable_json(inner, depth + 1) for inner in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("holds NaN or an infinite number, which JSON does not allow")
+    return _storable(value)
+
+
+def _time(value: object, parse: ValidatorFunctionWrapHandler) -> datetime:
+    if isinstance(value, str):
+        value = value.strip()
+        if re.fullmatch(r"\d{1,8}", value):
+            raise ValueError(f"could be a year, a date or Unix seconds; {_TIME_FORMS}")
+        # In a query string, an offset's unescaped plus arrives as a space.
+        value = re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", value)
+    try:
+        moment: datetime = parse(value)
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValidationError, OverflowError):
+        raise ValueError(f"is not a time; {_TIME_FORMS}") from None
+    return moment
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Id = Annotated[
+    str, Field(min_length=1, max_length=limits.MAX_ID_CHARS), BeforeValidator(_identifier)
+]
+Text = Annotated[str, Field(max_length=limits.MAX_MESSAGE_CHARS), BeforeValidator(_storable)]
+QueryText = Annotated[
+    str,
+    Field(min_length=1, max_length=limits.MAX_QUERY_CHARS),
+    BeforeValidator(_storable),
+    AfterValidator(_not_blank),
+]
+Tags = Annotated[
+    list[Id],
+    Field(max_length=limits.MAX_TAGS),
+    BeforeValidator(_listed),
+    AfterValidator(lambda tags: list(dict.fromkeys(tags))),
+]
+Json = Annotated[Any, BeforeValidator(lambda value: storable_json(value))]
+JsonObject = Annotated[dict[str, Any], BeforeValidator(lambda value: storable_json(value))]
+Time = Annotated[
+    datetime,
+    WrapValidator(_time),
+    WithJsonSchema(
+        {
+            "anyOf": [{"type": "string"}, {"type": "number"}],
+            "description": "ISO 8601, in UTC if it has no zone, or Unix seconds or milliseconds.",
+            "examples": ["2025-03-10T14:30:00Z"],
+        },
+        mode="validation",
+    ),
+]
+Whole = Annotated[int, Field(ge=0, le=2**31 - 1), BeforeValidator(_not_boolean)]
+MaxTokens = Annotated[int, Field(ge=0, le=limits.MAX_CONTEXT_TOKENS), BeforeValidator(_not_boolean)]
+
+
+class Body(BaseModel):
+    """A request: snake_case or camelCase, null for "not given", and no unknown field."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        alias_generator=AliasGenerator(
+            validation_alias=lambda name: AliasChoices(*dict.fromkeys([name, to_camel(name)]))
+        ),
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_nulls(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        # An unknown field stays even when null, so that it is refused by name.
+        return {
+            _storable(name): value
+            for name, value in data.items()
+            if value is not None or to_snake(name) not in cls.model_fields
+        }

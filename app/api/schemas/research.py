@@ -1,0 +1,123 @@
+"""What `/research` takes and gives."""
+
+from datetime import datetime
+from typing import Annotated, Any, Self
+from uuid import UUID
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from app.api.schemas.fields import Body, Id, MaxTokens, QueryText, Tags, Text, Time
+from app.api.schemas.memorize import OwnerField
+from app.models import Budget, Filter, Findings, Question, TagMatch, TagsMatch
+from app.retrieval.terms import matching_words
+
+_AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+
+
+class ResearchRequest(Body):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"owner_id": "user-1", "query": "Where do I live?"}]}
+    )
+
+    owner_id: OwnerField = None
+    query: QueryText
+    max_tokens: MaxTokens | None = None
+    budget: Annotated[Budget | None, _AnyCase] = None
+    recent_context: Text | None = None
+    tags: Tags = []
+    tags_match: Annotated[TagsMatch, _AnyCase] = "any"
+    conversation_id: Id | None = None
+    after: Time | None = None
+    before: Time | None = None
+    now: Time | None = None
+    trace: bool = False
+
+    def question(self, owner_id: str) -> Question:
+        by_tags = self.tags or self.tags_match == "exact"
+        return Question(
+            owner_id=owner_id,
+            query=self.query,
+            max_tokens=self.max_tokens,
+            budget=self.budget,
+            recent_context=self.recent_context,
+            now=self.now,
+            filter=Filter(
+                tags=TagMatch(self.tags, self.tags_match) if by_tags else None,
+                conversation_id=self.conversation_id,
+                after=self.after,
+                before=self.before,
+            ),
+        )
+
+
+class _FromDomain(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+
+class ResearchPage(_FromDomain):
+    page_id: UUID
+    content: str
+    token_count: int
+    relevance_score: float
+    retrieved_by: list[str]
+    created_at: Annotated[datetime, Field(description="When it was said.")]
+    conversation_id: str | None
+    tags: list[str]
+    metadata: dict[str, Any]
+
+
+class TraceStep(_FromDomain):
+    name: str
+    duration_ms: float
+    prompt_tokens: int
+    completion_tokens: int
+    detail: dict[str, Any]
+
+
+class Explanation(BaseModel):
+    page_id: UUID
+    signals: Annotated[dict[str, float], Field(description="Each signal's share of the score.")]
+    matching_words: list[str]
+
+
+class ResearchResponse(BaseModel):
+    pages: list[ResearchPage]
+    page_count: int
+    total_tokens: int
+    iterations: int
+    duration_ms: float
+    formatted_context: str
+    summary: str | None
+    degraded: list[str]
+    trace: list[TraceStep] | None = None
+    explanations: Annotated[
+        list[Explanation] | None, Field(description="With `trace`, why each page was found.")
+    ] = None
+
+    @classmethod
+    def of(cls, findings: Findings, *, trace: bool) -> Self:
+        return cls.model_validate(
+            {
+                "pages": findings.pages,
+                "page_count": len(findings.pages),
+                "total_tokens": findings.total_tokens,
+                "iterations": findings.iterations,
+                "duration_ms": findings.duration_ms,
+                "formatted_context": findings.formatted_context,
+                "summary": findings.summary,
+                "degraded": findings.degraded,
+                "trace": findings.steps if trace else None,
+                "explanations": _explanations(findings) if trace else None,
+            }
+        )
+
+
+def _explanations(findings: Findings) -> list[Explanation]:
+    asked = {term for step in findings.steps for term in step.detail.get("terms", ())}
+    explanations = []
+    for page in findings.pages:
+        parts = {name: part for name, part in page.signals.items() if part > 0}
+        shares = {name: round(part / sum(parts.values()), 3) for name, part in parts.items()}
+        words = matching_words(page.content, asked)
+        explanations.append(Explanation(page_id=page.page_id, signals=shares, matching_words=words))
+    return explanations

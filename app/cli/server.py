@@ -1,0 +1,33 @@
+"""The commands that run the service or change its database."""
+
+import asyncio
+from typing import Annotated
+
+import typer
+
+from app.config import load_settings
+from app.logs import configure_logging
+
+
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 5000,
+) -> None:
+    """Run the service."""
+    settings = load_settings()
+    configure_logging(settings)
+
+    from app import serving
+
+    serving.serve(settings, host, port)
+
+
+def migrate() -> None:
+    """Bring the database's schema up to date. `serve` does this too."""
+    from app.repository import migrations
+    from app.wiring import with_database
+
+    with with_database(load_settings()) as settings:
+        assert settings.database_url
+        asyncio.run(migrations.migrate(settings.database_url.get_secret_value()))
+    typer.echo("The database is up to date.")

@@ -1,0 +1,127 @@
+"""The connection pool. Its failures are translated here, once."""
+
+import hashlib
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from uuid import UUID
+
+import asyncpg
+import numpy as np
+from numpy.typing import NDArray
+
+from app.errors import SetupError, UnavailableError
+
+if TYPE_CHECKING:
+    Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[Any] | asyncpg.Connection[Any]
+else:
+    Connection = asyncpg.Connection
+
+CONNECT_SECONDS = 3
+ACQUIRE_SECONDS = 10
+
+_OUTAGES = (
+    OSError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.DeadlockDetectedError,
+    asyncpg.ReadOnlySQLTransactionError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+)
+
+to_json = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
+
+
+def owner_key(owner_id: str) -> UUID:
+    """What every table of owner data is keyed by."""
+    return UUID(bytes=hashlib.sha256(owner_id.encode()).digest()[:16])
+
+
+def to_halfvec(vector: NDArray[np.float32]) -> bytes:
+    """pgvector's binary form: the size, two spare bytes, then big-endian half floats."""
+    return len(vector).to_bytes(2, "big") + b"\0\0" + vector.astype(">f2").tobytes()
+
+
+async def connect(url: str) -> "asyncpg.Connection[Any]":
+    """One plain connection, for work at start."""
+    try:
+        return await asyncpg.connect(url, timeout=10, statement_cache_size=0)
+    except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+        # A parsing error may quote the URL, and so the password.
+        cause = "the URL is malformed" if isinstance(error, ValueError) else error
+        raise SetupError(
+            f"GAM_DATABASE_URL: cannot connect to PostgreSQL: {str(cause) or 'timed out'}"
+        ) from None
+
+
+class Database:
+    def __init__(self, pool: "asyncpg.Pool[Any]") -> None:
+        self._pool = pool
+
+    @classmethod
+    async def open(cls, url: str, size: int) -> Self:
+        probe = await connect(url)
+        try:
+            # A pooler makes up the process id that it reports at login.
+            direct = probe.get_server_pid() == await probe.fetchval("SELECT pg_backend_pid()")
+            vector_schema = await probe.fetchval(
+                "SELECT nspname FROM pg_extension JOIN pg_namespace n ON n.oid = extnamespace"
+                " WHERE extname = 'vector'"
+            )
+        finally:
+            await probe.close()
+
+        async def prepare(connection: Connection) -> None:
+            await connection.set_type_codec(
+                "halfvec", schema=vector_schema, encoder=bytes, decoder=bytes, format="binary"
+            )
+
+        pool = await asyncpg.create_pool(
+            url,
+            min_size=2,
+            max_size=size,
+            timeout=CONNECT_SECONDS,
+            init=prepare,
+            reset=_keep_session,
+            statement_cache_size=200 if direct else 0,
+            max_cached_statement_lifetime=0,
+            server_settings={"application_name": "gam", **(_SESSION if direct else {})},
+        )
+        return cls(pool)
+
+    @asynccontextmanager
+    async def connection(self) -> AsyncIterator[Connection]:
+        try:
+            async with self._pool.acquire(timeout=ACQUIRE_SECONDS) as connection:
+                yield connection
+        except asyncpg.DataError:
+            raise
+        except _OUTAGES as error:
+            raise UnavailableError(
+                f"The database is unavailable ({type(error).__name__}). Try again shortly."
+            ) from error
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Connection]:
+        async with self.connection() as connection, connection.transaction():
+            yield connection
+
+    async def ping(self) -> None:
+        async with self.connection() as connection:
+            await connection.fetchval("SELECT 1", timeout=CONNECT_SECONDS)
+
+    async def close(self) -> None:
+        await self._pool.close()
+
+
+# Every statement is written for index lookups under one owner. A plan made while the tables were
+# small would scan them instead, and be kept as they grow.
+_SESSION = {"jit": "off", "enable_seqscan": "off", "plan_cache_mode": "force_generic_plan"}
+
+
+async def _keep_session(_: Connection) -> None:
+    """GAM leaves no session state behind, so a release needs no round trip."""

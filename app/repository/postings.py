@@ -1,0 +1,109 @@
+"""The keyword index: for each owner and term, the passages that hold it.
+
+Entries are packed into one row for each block of 256 passage numbers. A search then reads a few
+rows however common a term is, and a deletion rewrites only the blocks that it touches.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.models import Passage
+from app.repository.database import Connection, owner_key
+
+BLOCK = 256
+ENTRY = np.dtype([("passage", ">i4"), ("count", "u1"), ("role", "u1"), ("length", ">u2")])
+
+# Part of a statement in which $1 is the owner and `first.number` the first new passage's number.
+APPEND = f"""
+    INSERT INTO postings (owner, block, term, entries)
+    SELECT $1, (first.number + place) / {BLOCK}, term COLLATE "C",
+           string_agg(int4send(first.number + place) || int4send(tail), '')
+    FROM first, unnest($2::text[], $3::integer[], $4::integer[]) AS new (term, place, tail)
+    GROUP BY 2, 3
+    ON CONFLICT (owner, term, block) DO UPDATE SET entries = postings.entries || excluded.entries
+"""
+
+
+@dataclass(frozen=True)
+class Postings:
+    """Some terms' entries, with the owner's statistics as of the same instant."""
+
+    passages: int
+    terms: int
+    entries: dict[str, NDArray[Any]]
+
+
+def columns(passages: Sequence[Passage]) -> tuple[list[str], list[int], list[int]]:
+    """The arguments $2 to $4 of `APPEND`."""
+    terms: list[str] = []
+    places: list[int] = []
+    tails: list[int] = []
+    for place, passage in enumerate(passages):
+        rest = passage.role << 16 | min(sum(passage.terms.values()), 0xFFFF)
+        terms += passage.terms
+        places += [place] * len(passage.terms)
+        tails += [min(count, 0x7F) << 24 | rest for count in passage.terms.values()]
+    return terms, places, tails
+
+
+async def read(connection: Connection, owner_id: str, terms: Sequence[str]) -> Postings:
+    row = await connection.fetchrow(
+        """
+        SELECT passages, terms, ARRAY(
+            SELECT (SELECT string_agg(entries, '') FROM postings
+                    WHERE owner = $1 AND term = wanted)
+            FROM unnest($2::text[]) AS wanted
+        )
+        FROM owners WHERE owner = $1
+        """,
+        owner_key(owner_id),
+        terms,
+    )
+    if row is None:
+        return Postings(0, 0, {})
+    found = zip(terms, row[2], strict=True)
+    return Postings(row[0], row[1], {t: np.frombuffer(data, ENTRY) for t, data in found if data})
+
+
+async def remove(connection: Connection, owner_id: str, passages: Sequence[int]) -> None:
+    """Take these passages out. It goes by number, so nothing is left if the term rules change."""
+    owner = owner_key(owner_id)
+    gone_by_block: dict[int, set[bytes]] = {}
+    for number in passages:
+        gone_by_block.setdefault(number // BLOCK, set()).add(number.to_bytes(4, "big"))
+    for block, gone in gone_by_block.items():
+        rows = await connection.fetch(
+            "SELECT term, entries FROM postings WHERE owner = $1 AND block = $2", owner, block
+        )
+        changed = await asyncio.to_thread(_without, rows, gone)
+        await connection.execute(
+            """
+            WITH changed AS (SELECT * FROM unnest($3::text[], $4::bytea[]) AS c (term, entries)),
+            emptied AS (
+                DELETE FROM postings WHERE owner = $1 AND block = $2
+                AND term = ANY(ARRAY(SELECT term FROM changed WHERE entries = ''))
+            )
+            INSERT INTO postings (owner, block, term, entries)
+            SELECT $1, $2, term, entries FROM changed WHERE entries <> ''
+            ON CONFLICT (owner, term, block) DO UPDATE SET entries = excluded.entries
+            """,
+            owner,
+            block,
+            list(changed),
+            list(changed.values()),
+        )
+
+
+def _without(rows: Sequence[Any], gone: set[bytes]) -> dict[str, bytes]:
+    changed = {}
+    for term, data in rows:
+        entries = (data[at : at + ENTRY.itemsize] for at in range(0, len(data), ENTRY.itemsize))
+        kept = b"".join(entry for entry in entries if entry[:4] not in gone)
+        if len(kept) < len(data):
+            changed[term] = kept
+    return changed

@@ -1,0 +1,149 @@
+"""Storing vectors, and moving to another model's."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from app.repository.database import Connection, owner_key
+from app.repository.jobs import START_OVER
+
+# An owner's first passages are always scanned exactly, so small owners never pay for HNSW.
+UNINDEXED_PASSAGES = 2_000
+# pgvector cannot index a longer halfvec.
+MAX_INDEXED_DIMENSIONS = 4_000
+_SPACES_LOCK = 0x67616D02
+
+
+@dataclass(frozen=True)
+class Space:
+    """The vectors of one model at one size. Only vectors of one space are compared."""
+
+    model: str
+    dimensions: int
+
+    @property
+    def id(self) -> int:
+        digest = hashlib.sha256(f"{self.model} {self.dimensions}".encode()).digest()
+        return int.from_bytes(digest[:4], "big") >> 1
+
+
+@dataclass(frozen=True)
+class Spaces:
+    passages: Space
+    tokens: Space | None
+
+    @property
+    def token_id(self) -> int | None:
+        return self.tokens.id if self.tokens else None
+
+    def __str__(self) -> str:
+        return f"{self.passages.id} {self.token_id}"
+
+
+@dataclass(frozen=True)
+class Unembedded:
+    number: int
+    page: int
+    text: str
+    needs_vector: bool
+
+
+async def are_current(connection: Connection, spaces: Spaces) -> bool:
+    current = await connection.fetchval("SELECT value FROM shared_state WHERE name = 'spaces'")
+    return bool(current == str(spaces))
+
+
+async def make_current(connection: Connection, spaces: Spaces) -> None:
+    """If the models changed, index the new space and queue every page. Needs a transaction."""
+    await connection.execute("SELECT pg_advisory_xact_lock($1)", _SPACES_LOCK)
+    if await are_current(connection, spaces):
+        return
+    await connection.execute(
+        """
+        INSERT INTO shared_state VALUES ('spaces', $1)
+        ON CONFLICT (name) DO UPDATE SET value = excluded.value
+        """,
+        str(spaces),
+    )
+    await connection.execute(
+        f"INSERT INTO jobs (owner, page, kind) SELECT owner, number, 'vectors' FROM pages"
+        f" FOR KEY SHARE {START_OVER}"
+    )
+    await _index(connection, spaces.passages)
+
+
+async def _index(connection: Connection, space: Space) -> None:
+    name = f"vectors_hnsw_{space.id}"
+    if space.dimensions <= MAX_INDEXED_DIMENSIONS:
+        await connection.execute(
+            f"""
+            CREATE INDEX IF NOT EXISTS {name} ON vectors
+            USING hnsw ((vector::halfvec({space.dimensions})) halfvec_ip_ops)
+            WHERE space = {space.id} AND passage >= {UNINDEXED_PASSAGES}
+            """
+        )
+    outdated = await connection.fetch(
+        """
+        SELECT indexrelid::regclass::text FROM pg_index JOIN pg_class ON oid = indexrelid
+        WHERE indrelid = 'vectors'::regclass AND relname LIKE 'vectors_hnsw_%' AND relname <> $1
+        """,
+        name,
+    )
+    for (index,) in outdated:
+        await connection.execute(f"DROP INDEX {index}")
+
+
+async def unembedded(
+    connection: Connection, owner_id: str, pages: Sequence[int], spaces: Spaces, limit: int
+) -> list[Unembedded]:
+    """These pages' passages that lack a vector or token vectors of the given spaces."""
+    rows = await connection.fetch(
+        """
+        SELECT number, page, text, needs_vector FROM passages, LATERAL (SELECT
+            (SELECT space FROM vectors WHERE owner = $1 AND passage = number)
+                IS DISTINCT FROM $3 AS needs_vector,
+            (SELECT space FROM token_vectors WHERE owner = $1 AND passage = number)
+                IS DISTINCT FROM $4 AND $4 IS NOT NULL AS needs_signs
+        ) AS lacking
+        WHERE owner = $1 AND page = ANY($2) AND (needs_vector OR needs_signs)
+        ORDER BY page DESC LIMIT $5
+        """,
+        owner_key(owner_id),
+        pages,
+        spaces.passages.id,
+        spaces.token_id,
+        limit,
+    )
+    return [Unembedded(*row) for row in rows]
+
+
+async def save(
+    connection: Connection,
+    owner_id: str,
+    spaces: Spaces,
+    vectors: Mapping[int, bytes],
+    signs: Mapping[int, bytes],
+) -> None:
+    """Store vectors (from `to_halfvec`) and token signs, each by its passage's number."""
+    await connection.execute(
+        """
+        WITH new_vectors AS (
+            INSERT INTO vectors (owner, passage, space, vector)
+            SELECT $1, passage, $2, vector
+            FROM unnest($3::integer[], $4::halfvec[]) AS new (passage, vector)
+            ON CONFLICT (owner, passage)
+            DO UPDATE SET space = excluded.space, vector = excluded.vector
+        )
+        INSERT INTO token_vectors (owner, passage, space, signs)
+        SELECT $1, passage, $5, signs
+        FROM unnest($6::integer[], $7::bytea[]) AS new (passage, signs)
+        ON CONFLICT (owner, passage) DO UPDATE SET space = excluded.space, signs = excluded.signs
+        """,
+        owner_key(owner_id),
+        spaces.passages.id,
+        list(vectors),
+        list(vectors.values()),
+        spaces.token_id,
+        list(signs),
+        list(signs.values()),
+    )

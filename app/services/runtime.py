@@ -1,0 +1,47 @@
+"""The shared objects that services work with."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from app.config import Settings
+from app.models import JobKind
+from app.providers.base import ChatModel
+from app.repository.database import Database
+from app.retrieval.encoders import Encoders
+
+
+class Bell:
+    """Wakes this process's waiters early. Other replicas notice by polling."""
+
+    def __init__(self) -> None:
+        self._next = asyncio.Event()
+
+    def ring(self) -> None:
+        self._next.set()
+        self._next = asyncio.Event()
+
+    def listen(self) -> asyncio.Event:
+        """Call before looking for work, so that a ring in between is not missed."""
+        return self._next
+
+
+async def rung(ring: asyncio.Event, poll_seconds: float) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(poll_seconds):
+            await ring.wait()
+
+
+@dataclass(frozen=True)
+class Gam:
+    settings: Settings
+    database: Database
+    encoders: Encoders
+    chat: ChatModel | None
+    work_queued: Bell = field(default_factory=Bell)
+    work_done: Bell = field(default_factory=Bell)
+
+    @property
+    def to_do(self) -> list[JobKind]:
+        """The background work that a new page needs."""
+        return ["vectors"]

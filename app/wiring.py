@@ -1,0 +1,88 @@
+"""The one place where shared objects are built."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+
+from pydantic import SecretStr
+
+from app.config import Settings
+from app.errors import ProviderError, SetupError
+from app.jobs.background import background_work
+from app.providers.local import DEFAULT_MODEL, LocalEncoder
+from app.providers.remote import chat_model, remote_embedder
+from app.repository.database import Database
+from app.repository.migrations import migrate
+from app.repository.private import private_postgres
+from app.retrieval.encoders import Encoders
+from app.services.embedding import adopt_models
+from app.services.runtime import Gam
+from app.tokens import count_tokens
+
+PROVIDER_CHECK_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def with_database(settings: Settings) -> Iterator[Settings]:
+    """Settings that name a database: the user's, or a private one that runs meanwhile."""
+    if settings.database_url:
+        yield settings
+        return
+    with private_postgres(settings.data_dir, settings.cache_dir) as url:
+        yield settings.model_copy(update={"database_url": SecretStr(url)})
+
+
+@asynccontextmanager
+async def running(settings: Settings) -> AsyncIterator[Gam]:
+    """GAM, migrated and with its background work going. The settings must name a database."""
+    assert settings.database_url
+    url = settings.database_url.get_secret_value()
+    async with AsyncExitStack() as stack:
+        chat = chat_model(settings.llm)
+        if chat:
+            stack.push_async_callback(chat.close)
+            await _check(chat.check())
+        await migrate(url)
+        encoders = await asyncio.to_thread(build_encoders, settings)
+        stack.push_async_callback(encoders.close)
+        # Loads the table, which would hold up the first request.
+        await asyncio.to_thread(count_tokens, "")
+        database = await Database.open(url, settings.database_pool_size)
+        stack.push_async_callback(database.close)
+        gam = Gam(settings, database, encoders, chat)
+        if await _check(encoders.dimensions()):
+            await adopt_models(gam)
+        await stack.enter_async_context(background_work(gam))
+        yield gam
+
+
+def build_encoders(settings: Settings) -> Encoders:
+    embedding, late = settings.embedding, settings.search.late_interaction
+    if embedding.provider != "local":
+        remote = remote_embedder(embedding)
+        return Encoders(
+            LocalEncoder(DEFAULT_MODEL, settings.cache_dir) if late else None, remote, late
+        )
+    local = LocalEncoder(embedding.model or DEFAULT_MODEL, settings.cache_dir)
+    if embedding.dimensions not in (None, local.dimensions):
+        raise SetupError(f"GAM_EMBEDDING__DIMENSIONS: {local.name} has {local.dimensions}")
+    return Encoders(local, None, late)
+
+
+async def _check(probe: Awaitable[object]) -> bool:
+    """A wrong setting stops the start. An outage does not, since GAM works without the model."""
+    try:
+        async with asyncio.timeout(PROVIDER_CHECK_SECONDS):
+            await probe
+    except TimeoutError:
+        log.warning("a model provider gave no answer in %d seconds", PROVIDER_CHECK_SECONDS)
+    except ProviderError as error:
+        if error.misconfigured:
+            raise SetupError(str(error)) from None
+        log.warning("%s", error)
+    else:
+        return True
+    return False

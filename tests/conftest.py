@@ -1,0 +1,80 @@
+"""Real parts for every test: PostgreSQL, the encoder, and GAM behind a real HTTP server.
+
+Most tests take `api` and `owner`: a client of one shared server, and an owner of their own.
+`start` runs a server with other settings, and `tests.processes` runs the `gam` command.
+"""
+
+import asyncio
+import os
+import uuid
+from contextlib import ExitStack
+
+import asyncpg
+import httpx
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from app.config import Settings
+from app.repository.private import private_postgres
+from tests.servers import Postgres, Server, settings_for
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+# A developer's own settings must not reach the tests. Downloads may still be shared.
+for name in [name for name in os.environ if name.startswith("GAM_") and name != "GAM_CACHE_DIR"]:
+    del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    cache_dir = Settings(_env_file=None).cache_dir
+    with private_postgres(tmp_path_factory.mktemp("data"), cache_dir) as url:
+        yield Postgres(url)
+
+
+@pytest.fixture
+def database_url(postgres):
+    """An empty database."""
+    return postgres.new_database()
+
+
+@pytest.fixture(scope="session")
+def server(postgres):
+    """Shared, with default settings: tests keep apart by their owners."""
+    with Server(settings_for(postgres.new_database())) as running:
+        yield running
+
+
+@pytest.fixture
+async def api(server):
+    async with httpx.AsyncClient(base_url=server.url, timeout=60) as client:
+        yield client
+
+
+@pytest.fixture
+async def db(server):
+    """A connection to the shared server's database."""
+    connection = await asyncpg.connect(server.database_url)
+    yield connection
+    await connection.close()
+
+
+@pytest.fixture
+def owner():
+    return f"owner-{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture
+async def start(postgres):
+    """`start(ttl={"enabled": True})` gives a running `Server`, by default on a new database."""
+    servers = []
+
+    def start_server(database_url=None, **overrides):
+        server = Server(settings_for(database_url or postgres.new_database(), **overrides))
+        servers.append(stack.enter_context(server))
+        return server
+
+    with ExitStack() as stack:
+        yield start_server
+        await asyncio.gather(*(server.api.aclose() for server in servers))
