@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Collection
 from datetime import UTC, datetime, timedelta
 
+from app.metrics import record_deletions
 from app.models import Filter
 from app.repository import deletion, owners
 from app.services.runtime import Gam
@@ -11,27 +12,34 @@ CLEANUP_BATCH_PAGES = 500
 _OWNERS_AT_A_TIME = 500
 
 
-async def forget(gam: Gam, owner_id: str, pages: Filter | None, limit: int | None = None) -> int:
+async def forget(gam: Gam, owner_id: str, pages: Filter | None) -> int:
     """Delete these pages, or with None the owner and all it has. Returns how many pages went."""
-    async with gam.database.transaction() as db:
-        if not await owners.lock_for_deletion(db, owner_id):
-            return 0
-        if pages is None:
-            return await deletion.delete_owner(db, owner_id)
-        return await deletion.delete_pages(db, owner_id, pages, limit)
+    deleted = await _delete(gam, owner_id, pages)
+    record_deletions("forget", deleted)
+    return deleted
 
 
 async def clean_up(gam: Gam, before: datetime, owner_ids: Collection[str] | None) -> int:
     """Delete what was said before a time, in batches, so that no writer waits for long."""
     deleted = 0
     async for owner_id in _owners_with_older_pages(gam, before, owner_ids):
-        while batch := await forget(gam, owner_id, Filter(before=before), CLEANUP_BATCH_PAGES):
+        while batch := await _delete(gam, owner_id, Filter(before=before), CLEANUP_BATCH_PAGES):
+            record_deletions("cleanup", batch)
             deleted += batch
     return deleted
 
 
 def days_ago(days: float) -> datetime:
     return datetime.now(UTC) - timedelta(days=days)
+
+
+async def _delete(gam: Gam, owner_id: str, pages: Filter | None, limit: int | None = None) -> int:
+    async with gam.database.transaction() as db:
+        if not await owners.lock_for_deletion(db, owner_id):
+            return 0
+        if pages is None:
+            return await deletion.delete_owner(db, owner_id)
+        return await deletion.delete_pages(db, owner_id, pages, limit)
 
 
 async def _owners_with_older_pages(
