@@ -103,4 +103,4 @@ class LocalEncoder:
 def _yield_to_requests() -> None:
     # On Linux alone, a priority belongs to the thread and not to the whole process.
     if sys.platform == "linux":
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), os.nice(0) + 5)

@@ -8,7 +8,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy.ext.asyncio import create_async_engine
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from app.errors import SetupError
 from app.repository.database import connect
@@ -39,7 +39,7 @@ async def migrate(url: str) -> None:
 
 
 async def on_connection(url: str, work: Callable[[sqlalchemy.Connection], None]) -> None:
-    engine = create_async_engine(
+    engine: AsyncEngine = create_async_engine(
         "postgresql+asyncpg://",
         poolclass=sqlalchemy.NullPool,
         # Unnamed statements, since a pooler in transaction mode shares its sessions.

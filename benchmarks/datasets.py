@@ -1,0 +1,108 @@
+"""The user's own copy of LoCoMo or BEAM, as turns to store and questions with their evidence.
+
+LoCoMo: Maharana et al., 2024. BEAM: Tavakoli et al., 2025. The labels are their authors'.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import count, takewhile, zip_longest
+from pathlib import Path
+from typing import Any
+
+# Category 5 is made of questions with no answer in the conversation.
+_LOCOMO_KINDS = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
+_BEAM_ANSWER_FIELDS = ("answer", "ideal_answer", "ideal_response", "ideal_summary", "rubric")
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    kind: str
+    evidence: list[str]
+    answer: str
+
+
+@dataclass(frozen=True)
+class History:
+    name: str
+    # Bodies for /memorize, without an owner.
+    turns: list[dict[str, str]]
+    questions: list[Question]
+
+
+def load(path: Path) -> list[History]:
+    """A LoCoMo JSON file, or a folder with one folder for each BEAM chat."""
+    if path.is_file():
+        return [_locomo(sample) for sample in json.loads(path.read_bytes())]
+    chats = sorted(path.glob("*/chat.json"))
+    if not chats:
+        raise SystemExit(f"{path} is neither a LoCoMo file nor a folder of BEAM chats")
+    return [_beam(chat.parent) for chat in chats]
+
+
+def _turn(user: str, assistant: str, when: datetime, conversation: str) -> dict[str, str]:
+    return {
+        "user_message": user,
+        "assistant_message": assistant,
+        "timestamp": when.isoformat(),
+        "conversation_id": conversation,
+    }
+
+
+def _locomo(sample: dict[str, Any]) -> History:
+    """Two people talk, so every other message stands in for the assistant's."""
+    dialogue, turns, texts = sample["conversation"], [], {}
+    for session in takewhile(dialogue.__contains__, (f"session_{n}" for n in count(1))):
+        began = datetime.strptime(
+            dialogue[f"{session}_date_time"], "%I:%M %p on %d %B, %Y"
+        ).replace(tzinfo=UTC)
+        texts |= {message["dia_id"]: message["text"] for message in dialogue[session]}
+        lines = [_locomo_line(message) for message in dialogue[session]]
+        for place, pair in enumerate(zip_longest(lines[::2], lines[1::2], fillvalue="")):
+            turns.append(_turn(*pair, began + timedelta(seconds=2 * place), session))
+    questions = []
+    for asked in sample["qa"]:
+        cited = sorted(set(re.findall(r"D\d+:\d+", str(asked["evidence"]))) & texts.keys())
+        evidence = [texts[one] for one in cited if any(map(str.isalnum, texts[one]))]
+        if evidence and (kind := _LOCOMO_KINDS.get(asked["category"])):
+            questions.append(Question(asked["question"], kind, evidence, str(asked["answer"])))
+    return History(sample["sample_id"], sorted(turns, key=lambda t: t["timestamp"]), questions)
+
+
+def _locomo_line(message: dict[str, Any]) -> str:
+    line = f"{message['speaker']}: {message['text'].strip()}"
+    return f"{line} [photo: {message['blip_caption']}]" if message.get("blip_caption") else line
+
+
+def _beam(folder: Path) -> History:
+    turns: list[dict[str, str]] = []
+    texts = {}
+    clock = datetime(2024, 1, 1, tzinfo=UTC)
+    for batch in json.loads((folder / "chat.json").read_bytes()):
+        for message in (message for exchange in batch["turns"] for message in exchange):
+            # The generator left its own bookkeeping after an arrow.
+            text = texts[message["id"]] = re.sub(r"\s*->->[^\n]*$", "", message["content"])
+            if message["role"] == "user":
+                if anchor := message.get("time_anchor"):
+                    clock = datetime.strptime(anchor, "%B-%d-%Y").replace(tzinfo=UTC)
+                clock += timedelta(minutes=1)
+                turns.append(_turn(text, "", clock, f"batch_{batch['batch_number']}"))
+            elif turns and not turns[-1]["assistant_message"]:
+                turns[-1]["assistant_message"] = text
+    questions = []
+    for kind, group in json.loads((folder / "probing_questions.json").read_bytes()).items():
+        for asked in group:
+            if cited := sorted(_numbers(asked.get("source_chat_ids", []))):
+                answer = next((asked[f] for f in _BEAM_ANSWER_FIELDS if asked.get(f)), "")
+                evidence = [texts[one] for one in cited]
+                questions.append(Question(asked["question"], kind, evidence, str(answer)))
+    return History(f"beam-{folder.name}", turns, questions)
+
+
+def _numbers(nested: Any) -> set[int]:
+    if isinstance(nested, int):
+        return {nested}
+    inner = nested.values() if isinstance(nested, dict) else nested
+    return set().union(*map(_numbers, inner))

@@ -1,0 +1,36 @@
+"""The measure of recall: how much of a question's labelled evidence is in what comes back."""
+
+import re
+from collections.abc import Sequence
+from statistics import fmean
+
+CHARACTERS = 8_000
+# What a result's date line would take in a prompt.
+CHARGE_PER_RESULT = 30
+RUN_WORDS = 6
+
+
+def token_budget(characters: int) -> int:
+    """Enough tokens that the characters run out first."""
+    return characters // 3
+
+
+def recall(evidence: Sequence[str], results: Sequence[str], characters: int = CHARACTERS) -> float:
+    """For each piece of evidence, the share of its six-word runs that were read; then the mean."""
+    read = []
+    for text in results:
+        characters -= CHARGE_PER_RESULT
+        read.append(f" {' '.join(_words(text[: max(characters, 0)]))} ")
+        characters -= len(text)
+    context = "|".join(read)
+    return fmean(fmean(f" {run} " in context for run in _runs(piece)) for piece in evidence)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def _runs(text: str) -> list[str]:
+    words = _words(text)
+    shifted = zip(*(words[offset:] for offset in range(RUN_WORDS)), strict=False)
+    return [" ".join(run) for run in shifted] or [" ".join(words)]
