@@ -22,7 +22,8 @@ services:
       - 127.0.0.1:${PUBLISHED_PORT:-5000}:5000
     volumes:
       - models:/var/cache/gam
-    stop_grace_period: 1m
+    # GAM gives requests in flight a minute to finish.
+    stop_grace_period: 70s
 
   postgres:
     image: pgvector/pgvector:pg18
