@@ -64,9 +64,11 @@ def find_header(text: TextIO) -> Header:
             if meaning not in unused
         }
         return Header(line, delimiter, cells, columns)
+    text.seek(0)
     raise InvalidInputError(
-        f"it is not a zip or JSON, and none of its first {MAX_TITLE_LINES} lines is a CSV header "
-        "with the columns `user` and `assistant`, or `role` and `content`"
+        f"line 1 begins {text.readline(60).strip()!r}, which is not a zip or JSON, and none of the "
+        f"first {MAX_TITLE_LINES} lines is a CSV header with the columns `user` and `assistant`, "
+        "or `role` and `content`"
     )
 
 

@@ -71,6 +71,9 @@ class Pairer:
 
     def _place(self, message: Message) -> Iterator[Turn]:
         conversation_id = message.conversation_id
+        # A merged cell names the conversation on the question's row only.
+        if conversation_id is None and message.role != "user" and None not in self._drafts:
+            conversation_id = self._latest
         latest = self._drafts.get(self._latest)
         if conversation_id != self._latest and latest and latest.answered:
             yield from self._close(self._latest)

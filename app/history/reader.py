@@ -53,7 +53,7 @@ class History:
                     if excess := _excess(turn):
                         self.skipped.problems.append(f"{source.name}: {excess}")
                     else:
-                        yield _with_short_names(turn)
+                        yield _with_storable_names(turn)
         except DAMAGED_ZIP as error:
             raise damaged(self.position[0], error) from None
         except OSError as error:
@@ -92,23 +92,22 @@ def _line_of(error: UnicodeError, stream: IO[bytes]) -> int:
 
 def _excess(turn: Turn) -> str | None:
     """What the server would refuse, and with it the turn's whole batch."""
-    texts = [turn.user_message, turn.assistant_message]
-    texts += [text for call in turn.tool_calls for text in (call.arguments, call.result)]
-    if max(map(len, texts)) > MAX_MESSAGE_CHARS:
+    if max(len(turn.user_message), len(turn.assistant_message)) > MAX_MESSAGE_CHARS:
         return f"{turn.describe()} has a message of over {MAX_MESSAGE_CHARS:,} characters"
     if len(turn.tool_calls) > MAX_TOOL_CALLS:
         return f"{turn.describe()} has over {MAX_TOOL_CALLS:,} tool calls"
     return None
 
 
-def _with_short_names(turn: Turn) -> Turn:
-    turn.conversation_id = turn.conversation_id and _shorten(turn.conversation_id)
+def _with_storable_names(turn: Turn) -> Turn:
+    turn.conversation_id = turn.conversation_id and _storable(turn.conversation_id)
     for call in turn.tool_calls:
-        call.tool_name = _shorten(call.tool_name)
+        call.tool_name = _storable(call.tool_name)
     return turn
 
 
-def _shorten(name: str) -> str:
+def _storable(name: str) -> str:
+    name = name.replace("\0", "\ufffd")
     if len(name) <= MAX_ID_CHARS:
         return name
     suffix = "-" + hashlib.sha256(name.encode()).hexdigest()[:16]

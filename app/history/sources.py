@@ -1,5 +1,6 @@
 """The files to read behind a path: itself, or the conversations in a zip or a folder."""
 
+import json
 import re
 import shutil
 import zlib
@@ -17,6 +18,7 @@ _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.jsonl?")
 # OpenAI's privacy portal puts the usual zip inside another.
 _INNER_ZIP = re.compile(r"Conversations.*\.zip")
 _ENCRYPTED = 0x1
+_MAX_HEADING_BYTES = 1 << 22
 
 # A zip is checked as it is read, so these can come from any read of a source.
 DAMAGED_ZIP = (BadZipFile, zlib.error, EOFError)
@@ -27,6 +29,17 @@ class Source:
     name: str
     size: int
     stream: IO[bytes]
+
+
+def is_gam_export(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        first_line = stream.readline(_MAX_HEADING_BYTES)
+    try:
+        return bool(json.loads(first_line)["format"] == "gam")
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return False
 
 
 def sources(path: Path) -> Iterator[Source]:

@@ -55,7 +55,10 @@ def _parse(text: str, order: DateOrder | None) -> datetime:
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     if _NUMBER.fullmatch(text):
-        raise ValueError(text)
+        raise InvalidInputError(
+            f"the time {text!r} is a bare number, too small for Unix time; "
+            "if it comes from a spreadsheet, format its column as a date and save it again"
+        )
     text = _YEAR_LAST.sub(lambda date: _as_iso(date, order), text)
     # dateutil reads GMT+2 as POSIX does, two hours behind.
     text = re.sub(r"(GMT|UTC)(?=[+-])", "", text)

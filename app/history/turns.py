@@ -44,7 +44,7 @@ class Message:
     results: list[tuple[str | None, ToolCall]] = field(default_factory=list)
 
 
-@dataclass(slots=True)
+@dataclass
 class Turn:
     """A turn under the field names of `POST /memorize`."""
 

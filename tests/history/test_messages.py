@@ -128,9 +128,10 @@ def test_a_refusal_names_cause_and_place(refusal, content, expected):
 
 def test_what_the_server_would_refuse_costs_only_its_own_turn(write):
     messages = chat("Long?", "x" * (MAX_MESSAGE_CHARS + 1), "Two?", "2")
-    history = History(write({"id": "c" * 300, "messages": messages}))
+    history = History(write({"id": "c\0" * 150, "messages": messages}))
     (turn,) = history
     assert (turn.user_message, len(turn.conversation_id)) == ("Two?", MAX_ID_CHARS)
+    assert turn.conversation_id.startswith("c\ufffd")
     (problem,) = history.skipped.problems
     assert "'Long?'" in problem
     assert "over 2,000,000 characters" in problem

@@ -34,6 +34,7 @@ def test_a_row_for_each_message():
         "sep=;\nUSER;ASSISTANT;;\n;;;\nCafé?;Yes, please;;\n\n",
         '[Draft] chats,\n,\nQuestion, Answer\nCafé?, "Yes, please"\nQuestion, Answer\n',
         "\tprompt\tresponse\r\tCafé?\tYes, please",
+        "role;content;session\nuser;Café?;\nassistant;Yes, please;\n",
         "Role;Content\nSystem;Be brief\nUser;Café?\nAI;Yes, please\n",
     ],
 )
@@ -46,6 +47,11 @@ def test_another_encoding_needs_its_option(read, refusal, encoding):
     content = "user,assistant\nCafé?,Yes\n".encode(encoding)
     assert f"--encoding {encoding}" in refusal(content)
     assert said(read(content, encoding=encoding)) == [("Café?", "Yes")]
+
+
+def test_a_reply_belongs_to_the_conversation_of_its_question(read):
+    (turn,) = read("chat,role,content\nc,user,One?\n,assistant,1\n")
+    assert (turn.conversation_id, *said([turn])) == ("c", ("One?", "1"))
 
 
 def test_unused_columns_are_reported(write):
@@ -100,6 +106,8 @@ def test_a_time_is_never_guessed(text):
         ("name,age\nAda,36\n", "with the columns `user` and `assistant`, or `role` and `content`"),
         ('user,assistant\n"a\nb",c\nd,e,f\n', "line 4: the row has more cells than the header"),
         ('Chats\nuser,assistant\na,"b\nc,d\n', "line 3: a quoted cell is not closed"),
+        ("```json\n[]\n```", "line 1 begins '```json', which is not a zip or JSON"),
+        ("date,user,assistant\n45355,a,b\n", "line 2: the time '45355' is a bare number"),
         ("user,question,answer\n", "'user' and 'question' could each be the user column"),
         ("user,message,response\n", "'user' and 'message' could each be the user column"),
         ("role,content\nuser,a\nAda,b\n", "line 3: the role 'Ada' is not"),

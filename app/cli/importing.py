@@ -1,0 +1,123 @@
+"""`gam import`: chat history from elsewhere, or GAM's own export."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import httpx
+import typer
+
+from app.cli.progress import Show, progress
+from app.cli.remote import DEFAULT_URL, Url, connect
+from app.cli.upload import Counts, batches, send
+from app.errors import InvalidInputError
+from app.history import DateOrder, History, Skipped, is_gam_export
+from app.limits import MAX_ID_CHARS
+
+_PROBLEMS_SHOWN = 20
+_CHUNK_BYTES = 1 << 18
+
+
+def import_(
+    file: Annotated[
+        Path,
+        typer.Argument(
+            exists=True,
+            help="An export of ChatGPT, Claude or GAM, JSON or JSON Lines of messages, or a CSV.",
+        ),
+    ],
+    owner: Annotated[
+        str | None, typer.Option(help="Whose memory. GAM's own export names its owner.")
+    ] = None,
+    url: Url = DEFAULT_URL,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and store nothing.")] = False,
+    date_order: Annotated[
+        DateOrder | None, typer.Option(help="Whether 01/02/2024 has its day or its month first.")
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="The file's text encoding.")] = "utf-8",
+) -> None:
+    """Bring in chat history. Running it again adds only what is new."""
+    if is_gam_export(file):
+        # Not GAM_OWNER: a variable left set must not move one person's memories to another.
+        _restore(file, owner, url, dry_run)
+        return
+    owner = os.environ.get("GAM_OWNER") if owner is None else owner
+    if not owner or len(owner) > MAX_ID_CHARS:
+        raise InvalidInputError(
+            f"Say whose history this is with --owner NAME, in 1 to {MAX_ID_CHARS} characters."
+        )
+    history = History(file, date_order=date_order, encoding=encoding)
+    if dry_run:
+        with progress() as show:
+            found = sum(map(len, _watched(history, owner, show)))
+        typer.echo(f"Dry run: found {_turns(found)}, and stored nothing.")
+    else:
+        _store(history, owner, url)
+    _report(history.skipped)
+
+
+def _store(history: History, owner: str, url: str) -> None:
+    counts = Counts()
+    try:
+        with connect(url) as client, progress() as show:
+            send(client, _watched(history, owner, show), counts)
+    except BaseException:
+        if counts.sent:
+            so_far = _outcome(counts.created, counts.sent - counts.created)
+            typer.echo(f"Stopped early. {so_far} Run it again to add the rest.", err=True)
+        raise
+    typer.echo(_outcome(counts.created, counts.sent - counts.created))
+
+
+def _watched(history: History, owner: str, show: Show) -> Iterator[list[bytes]]:
+    read = 0
+    for batch in batches(history, owner):
+        read += len(batch)
+        name, share = history.position
+        show(f"{name}: {_turns(read)} read", share)
+        yield batch
+
+
+def _report(skipped: Skipped) -> None:
+    if skipped.counts:
+        typer.echo("Skipped:")
+    for reason, count in skipped.counts.most_common():
+        typer.echo(f"  {reason}: {count:,}")
+    if skipped.columns:
+        typer.echo(f"Columns not used: {', '.join(map(repr, skipped.columns))}")
+    if problems := skipped.problems:
+        typer.echo(f"Could not be imported: {len(problems):,}", err=True)
+        for problem in problems[:_PROBLEMS_SHOWN]:
+            typer.echo(f"  {problem}", err=True)
+        raise typer.Exit(1)
+
+
+def _restore(file: Path, owner: str | None, url: str, dry_run: bool) -> None:
+    with connect(url) as client, progress() as show:
+        answer = client.post(
+            "/import",
+            params={"dry_run": dry_run} | ({} if owner is None else {"owner_id": owner}),
+            content=_chunks(file, show),
+            headers={"Content-Type": "application/x-ndjson"},
+            # The answer comes once all of it is committed, however long that takes.
+            timeout=httpx.Timeout(None, connect=client.timeout.connect),
+        ).json()
+    verb = "Dry run: would store" if dry_run else "Stored"
+    typer.echo(_outcome(answer["created"], answer["existing"], verb))
+
+
+def _chunks(file: Path, show: Show) -> Iterator[bytes]:
+    size = file.stat().st_size
+    with file.open("rb") as stream:
+        while chunk := stream.read(_CHUNK_BYTES):
+            show(file.name, stream.tell() / size)
+            yield chunk
+
+
+def _outcome(created: int, existing: int, verb: str = "Stored") -> str:
+    return f"{verb} {_turns(created)}; {existing:,} already there."
+
+
+def _turns(count: int) -> str:
+    return "1 turn" if count == 1 else f"{count:,} turns"

@@ -1,0 +1,81 @@
+"""Sending a stream of turns to `/memorize/batch`."""
+
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+
+import httpx
+import orjson
+
+from app.errors import GamError
+from app.history import History
+
+BATCH_TURNS = 200
+BATCH_BYTES = 1 << 20
+# Just under the server's default limit on a request.
+MAX_TURN_BYTES = 31 << 20
+_PATIENCE_SECONDS = 120
+
+
+@dataclass
+class Counts:
+    sent: int = 0
+    created: int = 0
+
+
+def batches(history: History, owner: str) -> Iterator[list[bytes]]:
+    """Each turn as JSON, in groups that make one request."""
+    batch: list[bytes] = []
+    size = 0
+    for turn in history:
+        body = orjson.dumps({"owner_id": owner, **vars(turn)})
+        if len(body) > MAX_TURN_BYTES:
+            history.skipped.problems.append(f"{turn.describe()} is over {MAX_TURN_BYTES >> 20} MiB")
+            continue
+        if batch and (len(batch) == BATCH_TURNS or size + len(body) > BATCH_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(body)
+        size += len(body)
+    if batch:
+        yield batch
+
+
+def send(client: httpx.Client, groups: Iterator[list[bytes]], counts: Counts) -> None:
+    """The next batch is read while one is stored. Only one is in flight, so order is kept."""
+    client.event_hooks["response"].insert(0, _raise_if_busy)
+
+    def store(batch: list[bytes]) -> None:
+        counts.created += _post(client, b'{"turns":[' + b",".join(batch) + b"]}")
+        counts.sent += len(batch)
+
+    with ThreadPoolExecutor(1) as sender:
+        in_flight: Future[None] | None = None
+        for batch in groups:
+            if in_flight:
+                in_flight.result()
+            in_flight = sender.submit(store, batch)
+        if in_flight:
+            in_flight.result()
+
+
+def _post(client: httpx.Client, body: bytes) -> int:
+    """How many turns were new. Sending them again is safe, as each has its key."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    headers = {"Content-Type": "application/json"}
+    while True:
+        try:
+            return int(
+                client.post("/memorize/batch", content=body, headers=headers).json()["created"]
+            )
+        except httpx.HTTPStatusError as busy:
+            wait = int(busy.response.headers["retry-after"])
+            if time.monotonic() + wait > deadline:
+                raise GamError(f"The server keeps answering {busy.response.status_code}.") from None
+            time.sleep(wait)
+
+
+def _raise_if_busy(response: httpx.Response) -> None:
+    if response.status_code in (429, 503) and response.headers.get("retry-after", "").isdecimal():
+        response.raise_for_status()

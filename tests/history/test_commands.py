@@ -1,0 +1,126 @@
+"""`gam import` and `gam export`, against a real server."""
+
+import json
+import threading
+from datetime import datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import httpx
+import pytest
+from typer.testing import CliRunner
+
+from app.cli import cli, upload
+from tests.calls import found, pages
+from tests.history.files import FIXTURES, chat, fixture, lines, utc
+from tests.processes import gam
+
+
+def run(*arguments, **options):
+    return CliRunner().invoke(cli, list(map(str, arguments)), **options)
+
+
+@pytest.fixture
+def bring(server, owner):
+    return lambda file, *more: run("import", file, "--owner", owner, "--url", server.url, *more)
+
+
+async def test_an_export_is_stored_with_its_times_and_can_be_found(server, api, owner):
+    result = gam("import", FIXTURES / "chatgpt.json", "--owner", owner, "--url", server.url)
+    assert result.returncode == 0, result.stderr
+    assert "100% chatgpt.json: 3 turns read" in result.stderr
+    assert result.stdout.startswith("Stored 3 turns; 0 already there.\nSkipped:\n")
+    assert "  messages on abandoned branches: 1\n" in result.stdout
+    best, *_ = await found(api, owner, "split the bill")
+    page = (await api.get(f"/pages/{best}", params={"owner_id": owner})).json()
+    assert page["user_message"] == "Split this bill by three \ufffd"
+    assert page["tool_calls"] == [{"tool_name": "python", "arguments": "84 / 3", "result": "28.0"}]
+    assert page["conversation_id"] == "lisbon"
+    assert datetime.fromisoformat(page["created_at"]) == utc(2024, 3, 25, 14, 31)
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    [("claude.json", 3), ("messages.jsonl", 2), ("turns.csv", 3), ("messages.csv", 2)],
+)
+def test_a_second_run_adds_nothing(bring, name, count):
+    assert bring(FIXTURES / name).stdout.startswith(f"Stored {count} turns; 0 already there.")
+    assert bring(FIXTURES / name).stdout.startswith(f"Stored 0 turns; {count} already there.")
+
+
+def test_a_newer_export_adds_what_is_new(bring, write):
+    bring(FIXTURES / "chatgpt.json")
+    newer = fixture("chatgpt.json")
+    newer[0]["title"] = "Renamed"
+    newer[0]["mapping"]["a2"]["message"]["content"]["parts"] = ["28 euros\0 each"]
+    assert bring(write(newer)).stdout.startswith("Stored 1 turn; 2 already there.")
+
+
+async def test_a_dry_run_stores_nothing(bring, api, owner):
+    result = bring(FIXTURES / "turns.csv", "--dry-run")
+    assert result.stdout == "Dry run: found 3 turns, and stored nothing.\n"
+    assert await pages(api, owner) == []
+
+
+async def test_an_import_that_stopped_goes_on(bring, write, api, owner, monkeypatch):
+    monkeypatch.setattr(upload, "BATCH_TURNS", 2)
+    whole = lines(chat(*["Again?", "Again."] * 7))
+    stopped = bring(write(whole[:-10]))
+    assert "file: the JSON is cut off at line 14" in str(stopped.exception)
+    assert "Stopped early. Stored 4 turns; 0 already there." in stopped.stderr
+    assert bring(write(whole)).stdout == "Stored 3 turns; 4 already there.\n"
+    assert len(await pages(api, owner)) == 7
+
+
+def test_what_could_not_be_imported_fails_the_command_after_the_rest(bring, write):
+    result = bring(write([{"mapping": 7}, *fixture("chatgpt.json")]))
+    assert result.exit_code == 1
+    assert result.stdout.startswith("Stored 3 turns")
+    assert "file: conversation 1: mapping: Input should be a valid dictionary" in result.stderr
+
+
+def test_history_needs_an_owner():
+    assert "--owner NAME" in str(run("import", FIXTURES / "turns.csv").exception)
+
+
+def test_a_busy_server_is_asked_again():
+    answers = [
+        httpx.Response(429, headers={"Retry-After": "0"}),
+        httpx.Response(503, headers={"Retry-After": "0"}),
+        httpx.Response(200, json={"created": 1}),
+    ]
+    transport = httpx.MockTransport(lambda _: answers.pop(0))
+    counts = upload.Counts()
+    with httpx.Client(base_url="http://localhost", transport=transport) as client:
+        upload.send(client, iter([[b"{}", b"{}"]]), counts)
+    assert counts == upload.Counts(sent=2, created=1)
+
+
+@pytest.fixture
+def failing_url():
+    """A server that hangs up after an export's first line."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            line = b'{"format": "gam", "version": 1}\n'
+            head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+            self.wfile.write(head + b"%x\r\n%b\r\n" % (len(line), line))
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+
+
+def test_a_cut_off_export_leaves_the_older_file_alone(failing_url, tmp_path):
+    output = tmp_path / "backup.ndjson"
+    output.write_text("older")
+    result = run("export", "--owner", "a", "--url", failing_url, "--output", output)
+    assert "stopped before the export's end" in str(result.exception)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["older"]
+
+
+def test_a_cut_off_export_on_standard_output_ends_in_a_broken_line(failing_url):
+    result = run("export", "--owner", "a", "--url", failing_url)
+    first, *_, last = result.stdout.splitlines()
+    assert result.exit_code == 1
+    assert json.loads(first)["format"] == "gam"
+    assert last == "This export was cut off."
