@@ -22,6 +22,7 @@ _NO_MODEL = re.compile(
 )
 _WRONG_KIND = re.compile(
     r"not support (chat|embeddings)|not a chat model|operationnotsupported|--embeddings"
+    r"|does not logits"
 )
 _NO_FORMAT = re.compile(r"response_format|json_schema|json_object")
 
