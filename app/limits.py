@@ -8,4 +8,8 @@ MAX_TAGS = 100
 MAX_TOOL_CALLS = 1_000
 MAX_PAGE_IDS = 10_000
 MAX_JSON_DEPTH = 64
+MAX_JSON_VALUES = 200_000
 MAX_CONTEXT_TOKENS = 200_000
+MAX_BODY_PAUSE_SECONDS = 60
+# Imports and exports that one process works on at once. The others wait.
+MAX_TRANSFERS = 2

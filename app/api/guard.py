@@ -1,21 +1,25 @@
 """The checks that every request passes before it reaches a route."""
 
 import ipaddress
+from contextlib import AsyncExitStack
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.api.bodies import Bodies
 from app.api.problems import problem, problem_for
+from app.api.traffic import Traffic
 from app.config import Settings
-from app.errors import ForbiddenError, GamError, InvalidInputError, TooLargeError
+from app.errors import ForbiddenError, GamError, InvalidInputError
 from app.limits import MAX_ID_CHARS
 from app.services.access import Access, Keyring
 
 # Everything else needs a key, so a new route is guarded unless it is listed here.
 PUBLIC_PATHS = frozenset({"/", "/docs", "/openapi.json", "/health", "/health/live", "/version"})
 PUBLIC_PREFIX = "/static/"
-# These read their body as a stream, and limit each line instead.
+# These read their body as a stream, and have limits of their own.
 STREAMED_PATHS = frozenset({"/import"})
 # A browser sends none of these to another origin without asking it first.
 _BODY_TYPES = ("application/json", "application/x-ndjson", "application/jsonl")
@@ -32,7 +36,8 @@ class Guard:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app = app
         self._keyring = Keyring(settings)
-        self._max_body = settings.limits.max_body_bytes
+        self._traffic = Traffic(settings.limits)
+        self._bodies = Bodies(settings.limits.max_body_bytes)
         self._hosts = {_host_name(host) for host in settings.allowed_hosts}
         self._any_host = "*" in self._hosts or (settings.has_keys and not self._hosts)
         self._origins = {origin.rstrip("/") for origin in settings.cors_origins}
@@ -41,21 +46,28 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        headers = Headers(scope=scope)
         path = scope["path"].removeprefix(scope.get("root_path", ""))
-        try:
-            if path not in PUBLIC_PATHS and not path.startswith(PUBLIC_PREFIX):
+        # No public route reads a body, and a health check must get through when GAM is busy.
+        if path in PUBLIC_PATHS or path.startswith(PUBLIC_PREFIX):
+            return await self._app(scope, receive, send)
+        headers = Headers(scope=scope)
+        async with AsyncExitStack() as held:
+            try:
                 self._check_browser(headers)
-                scope.setdefault("state", {})["access"] = self._access(headers)
-            if path not in STREAMED_PATHS:
-                self._check_size(int(headers.get("content-length", 0)))
-                receive = self._limited(receive)
-        except GamError as error:
-            return await problem_for(error)(scope, receive, send)
-        if _has_body(headers) and _media_type(headers) not in _BODY_TYPES:
-            refusal = problem(415, "Content-Type: must be application/json.")
-            return await refusal(scope, receive, send)
-        return await self._app(scope, receive, send)
+                access = scope.setdefault("state", {})["access"] = self._access(headers)
+                held.enter_context(self._traffic.admit(access.key_number))
+                if _has_body(headers):
+                    _check_type(headers, path)
+                    if path not in STREAMED_PATHS:
+                        reading = self._bodies.read(receive, int(headers.get("content-length", 0)))
+                        receive = _replaying(await held.enter_async_context(reading), receive)
+            except GamError as error:
+                refusal = problem_for(error)
+            except HTTPException as error:
+                refusal = problem(error.status_code, error.detail, error.headers)
+            else:
+                return await self._app(scope, receive, send)
+        return await refusal(scope, receive, send)
 
     def _check_browser(self, headers: Headers) -> None:
         """Keep out web pages: those of other sites, and those whose name was pointed at us."""
@@ -77,24 +89,14 @@ class Guard:
             raise InvalidInputError("X-GAM-Owner: given twice, with different values.")
         return access.pin(_pinned_owner(pins.pop())) if pins else access
 
-    def _check_size(self, size: int) -> None:
-        if size > self._max_body:
-            raise TooLargeError(
-                f"The body is past the limit of {self._max_body} bytes"
-                " (GAM_LIMITS__MAX_BODY_BYTES). Send it in parts."
-            )
 
-    def _limited(self, receive: Receive) -> Receive:
-        size = 0
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    unread: list[Message] = [{"type": "http.request", "body": body}]
 
-        async def counting() -> Message:
-            nonlocal size
-            message = await receive()
-            size += len(message.get("body", b""))
-            self._check_size(size)
-            return message
+    async def replay() -> Message:
+        return unread.pop() if unread else await receive()
 
-        return counting
+    return replay
 
 
 def _pinned_owner(header: str) -> str:
@@ -118,5 +120,7 @@ def _has_body(headers: Headers) -> bool:
     return headers.get("content-length", "0") != "0" or "transfer-encoding" in headers
 
 
-def _media_type(headers: Headers) -> str:
-    return headers.get("content-type", "").partition(";")[0].strip().lower()
+def _check_type(headers: Headers, path: str) -> None:
+    if headers.get("content-type", "").partition(";")[0].strip().lower() not in _BODY_TYPES:
+        wanted = "application/x-ndjson" if path in STREAMED_PATHS else "application/json"
+        raise HTTPException(415, f"Content-Type: must be {wanted}.")
