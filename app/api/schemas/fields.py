@@ -1,5 +1,6 @@
 """Field types that take values as people really send them, and refuse what is ambiguous."""
 
+import json
 import math
 import re
 from datetime import UTC, datetime
@@ -13,6 +14,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetJsonSchemaHandler,
     ValidationError,
     ValidatorFunctionWrapHandler,
     WithJsonSchema,
@@ -20,6 +22,8 @@ from pydantic import (
     model_validator,
 )
 from pydantic.alias_generators import to_camel, to_snake
+from pydantic.json_schema import JsonSchemaValue
+from pydantic_core import CoreSchema
 
 from app import limits
 
@@ -56,6 +60,9 @@ def storable_json(value: Any, depth: int = 0) -> Any:
 
 
 def _time(value: object, parse: ValidatorFunctionWrapHandler) -> datetime:
+    # 2025 or 20250310: as Unix seconds, these would quietly mean 1970.
+    if isinstance(value, int) and (1_000 <= value <= 9_999 or 10**7 <= value < 10**8):
+        value = str(value)
     if isinstance(value, str):
         value = value.strip()
         if re.fullmatch(r"\d{1,8}", value):
@@ -74,6 +81,14 @@ def _not_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("must be a number")
     return value
+
+
+def _true_or_false(value: object) -> object:
+    return (
+        {"true": True, "false": False}.get(value.lower(), value)
+        if isinstance(value, str)
+        else value
+    )
 
 
 def _not_blank(text: str) -> str:
@@ -116,6 +131,8 @@ Time = Annotated[
         mode="validation",
     ),
 ]
+# For a delete, where 1 may be a count and "y" a slip.
+PlainBool = Annotated[bool, Field(strict=True), BeforeValidator(_true_or_false)]
 Whole = Annotated[int, Field(ge=0, le=2**31 - 1), BeforeValidator(_not_boolean)]
 MaxTokens = Annotated[int, Field(ge=0, le=limits.MAX_CONTEXT_TOKENS), BeforeValidator(_not_boolean)]
 
@@ -141,3 +158,15 @@ class Body(BaseModel):
             for name, value in data.items()
             if value is not None or to_snake(name) not in cls.model_fields
         }
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, core: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> JsonSchemaValue:
+        """Defaults are told in words, since openapi-typescript makes a field with one required."""
+        schema = handler(core)
+        for field in handler.resolve_ref_schema(schema).get("properties", {}).values():
+            if default := field.pop("default", None):
+                told = f"{field.get('description', '')} Default: `{json.dumps(default)}`."
+                field["description"] = told.lstrip()
+        return schema

@@ -7,7 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app import limits
-from app.api.schemas.fields import Body, Id, Time
+from app.api.schemas.fields import Body, Id, PlainBool, Time
 from app.api.schemas.memorize import OwnerField
 from app.models import Filter
 
@@ -20,7 +20,7 @@ class ForgetRequest(Body):
     )
 
     owner_id: OwnerField = None
-    all: bool = False
+    all: PlainBool = False
     before: Time | None = None
     page_ids: Annotated[list[UUID], Field(min_length=1, max_length=limits.MAX_PAGE_IDS)] | None = (
         None

@@ -27,13 +27,15 @@ class TurnBody(Body):
     owner_id: OwnerField = None
     user_message: Text = ""
     assistant_message: Text = ""
-    timestamp: Time | None = None
+    timestamp: Time | None = Field(None, description="When it was said. Left out, now.")
     conversation_id: Id | None = None
     turn_number: Whole | None = None
     tool_calls: Annotated[list[ToolCallBody], Field(max_length=limits.MAX_TOOL_CALLS)] = []
     metadata: JsonObject = {}
     tags: Tags = []
-    idempotency_key: Id | None = None
+    idempotency_key: Id | None = Field(
+        None, description="A repeat gives the first page; with other content, a 409."
+    )
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -73,6 +75,12 @@ class MemorizeRequest(TurnBody):
 
 
 class MemorizeBatchRequest(Body):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"turns": [{"owner_id": "user-1", "user_message": "I have a cat."}]}]
+        }
+    )
+
     turns: Annotated[list[TurnBody], Field(min_length=1, max_length=limits.MAX_BATCH_TURNS)]
     wait: WaitField = False
 

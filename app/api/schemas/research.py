@@ -14,23 +14,26 @@ from app.retrieval.terms import matching_words
 _AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
-class ResearchRequest(Body):
+class QuestionBody(Body):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"owner_id": "user-1", "query": "Where do I live?"}]}
     )
 
     owner_id: OwnerField = None
     query: QueryText
-    max_tokens: MaxTokens | None = None
-    budget: Annotated[Budget | None, _AnyCase] = None
-    recent_context: Text | None = None
+    max_tokens: MaxTokens | None = Field(None, description="The most that the context may hold.")
+    budget: Annotated[Budget | None, _AnyCase] = Field(
+        None,
+        description="`low` is the quickest search and `mid` the best; `high` runs the research"
+        " agent. Left out, `high` if the server has an LLM, else `mid`.",
+    )
+    recent_context: Text | None = Field(None, description="The conversation so far.")
     tags: Tags = []
     tags_match: Annotated[TagsMatch, _AnyCase] = "any"
     conversation_id: Id | None = None
     after: Time | None = None
     before: Time | None = None
-    now: Time | None = None
-    trace: bool = False
+    now: Time | None = Field(None, description='What "last week" is counted from.')
 
     def question(self, owner_id: str) -> Question:
         by_tags = self.tags or self.tags_match == "exact"
@@ -48,6 +51,10 @@ class ResearchRequest(Body):
                 before=self.before,
             ),
         )
+
+
+class ResearchRequest(QuestionBody):
+    trace: bool = Field(False, description="Also give each step, and why each page was found.")
 
 
 class _FromDomain(BaseModel):
@@ -86,9 +93,9 @@ class ResearchResponse(BaseModel):
     total_tokens: int
     iterations: int
     duration_ms: float
-    formatted_context: str
+    formatted_context: Annotated[str, Field(description="Ready for a prompt.")]
     summary: str | None
-    degraded: list[str]
+    degraded: Annotated[list[str], Field(description="What was skipped, and why.")]
     trace: list[TraceStep] | None = None
     explanations: Annotated[
         list[Explanation] | None, Field(description="With `trace`, why each page was found.")

@@ -1,0 +1,100 @@
+"""The tools as an MCP server, over either transport."""
+
+import sys
+
+import anyio
+from mcp import types
+from mcp.server import Server
+from mcp.server.stdio import stdio_server
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from app.api.caller import Call
+from app.api.health import VERSION
+from app.api.tools.calling import call_tool
+from app.api.tools.definitions import Tool, offered
+from app.api.tools.formats import input_schema
+from app.errors import GamError
+
+_INSTRUCTIONS = (
+    "Long-term memory across conversations. Search it with gam_research before you answer anything"
+    " that may depend on the past, and store what is worth keeping with gam_memorize."
+)
+
+
+def _server(call: Call) -> Server:
+    async def on_list(*_: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_listed(tool, call) for tool in offered(call.access)])
+
+    async def on_call(_: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            output = await call_tool(call, params.name, params.arguments)
+        except GamError as error:
+            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+        # Not as structured content, which some hosts show to the model in place of the text.
+        metadata = output.model_dump(mode="json")["metadata"]
+        return types.CallToolResult(
+            content=[types.TextContent(text=output.content)], _meta=metadata
+        )
+
+    return Server(
+        "gam",
+        version=VERSION,
+        instructions=_INSTRUCTIONS,
+        on_list_tools=on_list,
+        on_call_tool=on_call,
+    )
+
+
+def _listed(tool: Tool, call: Call) -> types.Tool:
+    return types.Tool(
+        name=tool.name,
+        title=tool.title,
+        description=tool.description,
+        input_schema=input_schema(tool, call),
+        annotations=types.ToolAnnotations(
+            read_only_hint=tool.read_only,
+            destructive_hint=tool.destructive,
+            idempotent_hint=tool.read_only or tool.destructive,
+            open_world_hint=False,
+        ),
+    )
+
+
+class HttpExchange(Response):
+    """One request, answered by a server of its own: no state is kept, or shared among callers."""
+
+    def __init__(self, call: Call) -> None:
+        super().__init__()
+        # The guard has checked the key, Host and Origin.
+        self._manager = StreamableHTTPSessionManager(
+            _server(call),
+            stateless=True,
+            json_response=True,
+            max_request_body_size=call.gam.settings.limits.max_body_bytes,
+        )
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            async with self._manager.run():
+                await self._manager.handle_request(scope, receive, send)
+        except* GamError as refusals:
+            # The guard refuses a chunked body while it is read, inside the SDK's task group.
+            raise refusals.exceptions[0] from None
+
+
+class _Input(anyio.AsyncFile[str]):
+    """The SDK's own reader waits for one more line before a signal can stop the process."""
+
+    async def readline(self) -> str:
+        return await anyio.to_thread.run_sync(self.wrapped.readline, abandon_on_cancel=True)
+
+
+async def serve_stdio(call: Call) -> None:
+    """Until the host closes standard input."""
+    server = _server(call)
+    # Never closed: that would wait for the thread that reads it.
+    lines = open(sys.stdin.fileno(), encoding="utf-8", errors="replace", closefd=False)  # noqa: ASYNC230, SIM115
+    async with stdio_server(stdin=_Input(lines)) as (reading, writing):
+        await server.run(reading, writing, server.create_initialization_options())

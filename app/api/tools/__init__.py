@@ -1,0 +1,5 @@
+"""GAM as function tools for a model."""
+
+from app.api.tools.routes import router
+
+__all__ = ["router"]
