@@ -1,5 +1,6 @@
 """The checks that every request passes before it reaches a route."""
 
+import asyncio
 import ipaddress
 from contextlib import AsyncExitStack
 from urllib.parse import urlsplit
@@ -13,7 +14,7 @@ from app.api.problems import problem, problem_for
 from app.api.traffic import Traffic
 from app.config import Settings
 from app.errors import ForbiddenError, GamError, InvalidInputError
-from app.limits import MAX_ID_CHARS
+from app.limits import MAX_ID_CHARS, MAX_TRANSFERS
 from app.services.access import Access, Keyring
 
 # Everything else needs a key, so a new route is guarded unless it is listed here.
@@ -37,6 +38,7 @@ class Guard:
         self._app = app
         self._keyring = Keyring(settings)
         self._traffic = Traffic(settings.limits)
+        self._transfers = asyncio.Semaphore(MAX_TRANSFERS)
         self._bodies = Bodies(settings.limits.max_body_bytes)
         self._hosts = {_host_name(host) for host in settings.allowed_hosts}
         self._any_host = "*" in self._hosts or (settings.has_keys and not self._hosts)
@@ -54,7 +56,8 @@ class Guard:
         async with AsyncExitStack() as held:
             try:
                 self._check_browser(headers)
-                access = scope.setdefault("state", {})["access"] = self._access(headers)
+                access = self._access(headers)
+                scope.setdefault("state", {}).update(access=access, transfers=self._transfers)
                 held.enter_context(self._traffic.admit(access.key_number))
                 if _has_body(headers):
                     _check_type(headers, path)

@@ -12,6 +12,7 @@ from app.logs import configure_logging
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on.")] = 5000,
+    workers: Annotated[int, typer.Option(min=1, help="How many processes serve.")] = 1,
 ) -> None:
     """Run the service."""
     settings = load_settings()
@@ -19,7 +20,7 @@ def serve(
 
     from app import serving
 
-    serving.serve(settings, host, port)
+    serving.serve(settings, host, port, workers)
 
 
 def migrate() -> None:
@@ -31,3 +32,18 @@ def migrate() -> None:
         assert settings.database_url
         asyncio.run(migrations.migrate(settings.database_url.get_secret_value()))
     typer.echo("The database is up to date.")
+
+
+def worker(
+    host: Annotated[str, typer.Option(help="The address for --port.")] = "127.0.0.1",
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Serve /health and /metrics here.")
+    ] = None,
+) -> None:
+    """Do background work alone: vectors, abstracts and cleanup."""
+    settings = load_settings()
+    configure_logging(settings)
+
+    from app import serving
+
+    serving.work(settings, host, port)

@@ -1,0 +1,20 @@
+"""The command that checks a setup."""
+
+import typer
+
+_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
+
+
+def doctor() -> None:
+    """Check the settings, database, models and providers, and say how to fix each fault.
+
+    It changes nothing, and exits with 1 if it finds an error.
+    """
+    from app.doctor import diagnose
+
+    levels = set()
+    for subject, (level, text) in diagnose():
+        levels.add(level)
+        typer.echo(f"{typer.style(f'{level:8}', fg=_COLOURS[level])}{subject:10}{text}")
+    if "error" in levels:
+        raise typer.Exit(1)
