@@ -4,12 +4,14 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from typing import TypeVar
 
 from pydantic import SecretStr
 
 from app.config import Settings
 from app.errors import ProviderError, SetupError
 from app.jobs.background import background_work
+from app.prompts import load_prompts
 from app.providers.local import DEFAULT_MODEL, LocalEncoder
 from app.providers.remote import chat_model, remote_embedder
 from app.repository.database import Database
@@ -21,6 +23,8 @@ from app.services.runtime import Gam
 from app.tokens import count_tokens
 
 PROVIDER_CHECK_SECONDS = 10
+
+_T = TypeVar("_T")
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +45,7 @@ async def running(settings: Settings) -> AsyncIterator[Gam]:
     assert settings.database_url
     url = settings.database_url.get_secret_value()
     async with AsyncExitStack() as stack:
+        prompts = await asyncio.to_thread(load_prompts, settings.prompts)
         chat = chat_model(settings.llm)
         if chat:
             stack.push_async_callback(chat.close)
@@ -52,9 +57,9 @@ async def running(settings: Settings) -> AsyncIterator[Gam]:
         await asyncio.to_thread(count_tokens, "")
         database = await Database.open(url, settings.database_pool_size)
         stack.push_async_callback(database.close)
-        gam = Gam(settings, database, encoders, chat)
-        if await _check(encoders.dimensions()):
-            await adopt_models(gam)
+        gam = Gam(settings, database, encoders, chat, prompts)
+        if dimensions := await _check(encoders.dimensions()):
+            await adopt_models(gam, dimensions)
         await stack.enter_async_context(background_work(gam))
         yield gam
 
@@ -72,17 +77,15 @@ def build_encoders(settings: Settings) -> Encoders:
     return Encoders(local, None, late)
 
 
-async def _check(probe: Awaitable[object]) -> bool:
+async def _check(probe: Awaitable[_T]) -> _T | None:
     """A wrong setting stops the start. An outage does not, since GAM works without the model."""
     try:
         async with asyncio.timeout(PROVIDER_CHECK_SECONDS):
-            await probe
+            return await probe
     except TimeoutError:
         log.warning("a model provider gave no answer in %d seconds", PROVIDER_CHECK_SECONDS)
     except ProviderError as error:
         if error.misconfigured:
             raise SetupError(str(error)) from None
         log.warning("%s", error)
-    else:
-        return True
-    return False
+    return None

@@ -9,6 +9,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from app.jobs.ttl import expire
 from app.jobs.worker import Worker
+from app.services.abstracts import Abstracting
 from app.services.embedding import Embedding
 from app.services.runtime import Gam
 
@@ -43,4 +44,10 @@ async def background_work(gam: Gam) -> AsyncIterator[None]:
 def _workers(gam: Gam) -> list[Worker]:
     if not gam.settings.enrichment.enabled:
         return []
-    return [Worker(gam, "vectors", Embedding(gam), EMBEDDING_BATCH_PAGES)] * EMBEDDING_LANES
+    vectors = Worker(gam, "vectors", Embedding(gam), EMBEDDING_BATCH_PAGES, gam.encoders.dimensions)
+    workers = [vectors] * EMBEDDING_LANES
+    if model := gam.model:
+        # One of the model's slots is left for research, where somebody is waiting.
+        lanes = max(1, gam.settings.llm.max_concurrency - 1)
+        workers += [Worker(gam, "abstract", Abstracting(gam, model), 1, model.probe)] * lanes
+    return workers

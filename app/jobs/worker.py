@@ -2,17 +2,23 @@
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 from typing import Protocol
 
+from app.agents.model import NonsenseError
 from app.errors import GamError, ProviderError, UnavailableError
+from app.jobs.outage import Outage, Probe
+from app.metrics import record_job_failure
 from app.models import JobKind
-from app.repository import jobs
+from app.repository import jobs, outages
 from app.repository.jobs import Claim
 from app.services.runtime import Gam, rung
 
 POLL_SECONDS = 1.0
 MAX_RETRY_SECONDS = 3_600
+# Each of these attempts is paid for, and a model that made no sense twice seldom will.
+MAX_NONSENSE_ATTEMPTS = 2
 
 log = logging.getLogger(__name__)
 
@@ -25,13 +31,19 @@ class Handler(Protocol):
 
 
 class Worker:
-    def __init__(self, gam: Gam, kind: JobKind, handler: Handler, batch: int) -> None:
+    """Each call of `run` is a lane. The lanes take turns over owners, and pause, together."""
+
+    def __init__(
+        self, gam: Gam, kind: JobKind, handler: Handler, batch: int, probe: Probe | None = None
+    ) -> None:
         self._gam = gam
         self._kind = kind
         self._handler = handler
         self._batch = batch
         self._settings = gam.settings.enrichment
         self._last_owner = ""
+        self._outage = Outage(kind, probe, self._settings.retry_seconds)
+        self._explain_at = 0.0
 
     async def run(self) -> None:
         while True:
@@ -45,7 +57,7 @@ class Worker:
                 await asyncio.sleep(POLL_SECONDS)
 
     async def _work_once(self) -> bool:
-        if not await self._handler.is_ready():
+        if not await self._is_ready():
             return False
         async with self._gam.database.connection() as db:
             claim = await jobs.claim(
@@ -67,21 +79,45 @@ class Worker:
             heartbeat.cancel()
         return True
 
+    async def _is_ready(self) -> bool:
+        if self._outage.cause and time.monotonic() >= self._explain_at:
+            # So that new pages show the cause too, and no caller waits for them in vain.
+            self._explain_at = time.monotonic() + POLL_SECONDS / 2
+            async with self._gam.database.connection() as db:
+                await outages.explain_wait(db, self._kind, self._outage.cause)
+        try:
+            return not await self._outage.lasts() and await self._handler.is_ready()
+        except ProviderError as error:
+            self._outage.begin(error)
+            return False
+
     async def _attempt(self, claim: Claim) -> None:
+        if self._outage.cause:
+            async with self._gam.database.connection() as db:
+                await jobs.release(db, claim)
+            return
         try:
             await self._handler(claim)
         except UnavailableError:
             raise
         except Exception as error:
             log.warning("%s work failed: %s", self._kind, _describe(error))
+            record_job_failure(self._kind)
+            blameless = isinstance(error, ProviderError) and await self._outage.explains(error)
+            give_up = not blameless and self._was_last_try(claim, error)
+            retry_in = None if give_up else self._backoff(claim, error)
             async with self._gam.database.connection() as db:
-                await jobs.fail(db, claim, _describe(error), self._retry_in(claim, error))
+                await jobs.fail(db, claim, _describe(error), retry_in)
 
-    def _retry_in(self, claim: Claim, error: Exception) -> float | None:
-        attempts = max(claim.attempts.values())
+    def _was_last_try(self, claim: Claim, error: Exception) -> bool:
+        allowed = self._settings.max_attempts
+        if isinstance(error, NonsenseError):
+            allowed = min(allowed, MAX_NONSENSE_ATTEMPTS)
         # A batch gets one more try, page by page, so that only the page at fault is given up.
-        if attempts >= self._settings.max_attempts and len(claim.pages) == 1:
-            return None
+        return len(claim.pages) == 1 and max(claim.attempts.values()) >= allowed
+
+    def _backoff(self, claim: Claim, error: Exception) -> float:
+        attempts = max(claim.attempts.values())
         backoff = self._settings.retry_seconds * 2.0 ** min(attempts - 1, 20)
         asked = error.retry_after if isinstance(error, ProviderError) else None
         return min(max(backoff, asked or 0), MAX_RETRY_SECONDS)

@@ -1,8 +1,5 @@
 """Giving pages their vectors, in the background."""
 
-from contextlib import suppress
-
-from app.errors import ProviderError
 from app.repository import jobs, owners, vectors
 from app.repository.database import to_halfvec
 from app.repository.jobs import Claim
@@ -14,9 +11,9 @@ from app.services.runtime import Gam
 PASSAGES_PER_ROUND = 64
 
 
-async def adopt_models(gam: Gam) -> Spaces:
+async def adopt_models(gam: Gam, dimensions: int | None = None) -> Spaces:
     """Make this replica's models the current ones. A change queues every page again."""
-    spaces = gam.encoders.spaces(await gam.encoders.dimensions())
+    spaces = gam.encoders.spaces(dimensions or await gam.encoders.dimensions())
     async with gam.database.transaction() as db:
         await vectors.make_current(db, spaces)
     return spaces
@@ -38,11 +35,9 @@ class Embedding:
             )
         # They come by falling page number, so what is left over is this page and those below it.
         left_from = passages.pop().page if len(passages) > PASSAGES_PER_ROUND else -1
-        made, encoded = await gam.encoders.encode(
-            [passage.text for passage in passages], [passage.needs_vector for passage in passages]
-        )
+        made, encoded = await gam.encoders.encode(passages)
         if made and len(made[0]) != spaces.passages.dimensions:
-            self._spaces = await adopt_models(gam)
+            self._spaces = await adopt_models(gam, len(made[0]))
             return
         embedded = list(zip([p for p in passages if p.needs_vector], made, strict=True))
         signed = list(zip(passages, encoded, strict=True)) if spaces.tokens else []
@@ -64,9 +59,7 @@ class Embedding:
     async def is_ready(self) -> bool:
         """False while another replica, with other models, is the one started last."""
         if self._spaces is None:
-            # If the provider is down, jobs are still tried, so that they show the cause.
-            with suppress(ProviderError):
-                self._spaces = await adopt_models(self._gam)
+            self._spaces = await adopt_models(self._gam)
             return True
         async with self._gam.database.connection() as db:
             return await vectors.are_current(db, self._spaces)

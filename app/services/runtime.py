@@ -4,8 +4,10 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from app.config import Settings
+from app.agents.model import Model
+from app.config import Prompts, Settings
 from app.models import JobKind
+from app.prompts import PromptProvider
 from app.providers.base import ChatModel
 from app.repository.database import Database
 from app.retrieval.encoders import Encoders
@@ -38,10 +40,15 @@ class Gam:
     database: Database
     encoders: Encoders
     chat: ChatModel | None
+    prompts: PromptProvider = field(default_factory=lambda: PromptProvider(Prompts()))
     work_queued: Bell = field(default_factory=Bell)
     work_done: Bell = field(default_factory=Bell)
 
     @property
+    def model(self) -> Model | None:
+        return Model(self.chat, self.prompts) if self.chat else None
+
+    @property
     def to_do(self) -> list[JobKind]:
         """The background work that a new page needs."""
-        return ["vectors"]
+        return ["vectors", "abstract"] if self.chat else ["vectors"]

@@ -1,0 +1,154 @@
+"""The ResearchAgent: plan, search, integrate and reflect, starting from a search with no model."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import chain, zip_longest
+from typing import Any
+from uuid import UUID
+
+from app.agents import plans
+from app.agents.library import Lead, Library, leads
+from app.agents.memory import MAX_MISSION_BYTES, abridge
+from app.agents.merging import merge
+from app.agents.model import Model, NonsenseError, line
+from app.agents.plans import Finding, Search
+from app.agents.previews import preview
+from app.config import Research
+from app.prompts import Name
+from app.retrieval.ranking import Hit
+from app.retrieval.timing import Stopwatch
+
+QUESTION_CHARS = 1_000
+RECENT_CONTEXT_CHARS = 2_000
+# The findings are written from what the reflection reads, so it reads more than the planner.
+REFLECT_PREVIEWS = 4
+
+
+class ResearchAgent:
+    """One question's research. Whenever `run` stops or fails, what it has so far can be used."""
+
+    def __init__(
+        self,
+        model: Model,
+        library: Library,
+        first: Sequence[Hit],
+        settings: Research,
+        watch: Stopwatch,
+    ) -> None:
+        self._model = model
+        self._library = library
+        self._first = first
+        self._settings = settings
+        self._sizes = model.prompts.settings
+        self._watch = watch
+        self._tried: list[Search] = []
+        self._added: dict[int, Lead] = {}
+        # The pages that the model was shown.
+        self.seen: dict[UUID, Lead] = {}
+        self.findings: list[Finding] = []
+        self.iterations = 1
+
+    def hits(self, max_tokens: int) -> list[Hit]:
+        cited = {lead.page for lead in self._cited()}
+        return merge(self._first, list(self._added.values()), cited, max_tokens)
+
+    async def run(self, mission: str | None) -> None:
+        question = self._library.question
+        today = (question.now or datetime.now(UTC)).date()
+        # As in the search, the end of a long text matters most.
+        asked = question.query[-QUESTION_CHARS:]
+        task = {
+            "mission": abridge(mission or "", MAX_MISSION_BYTES),
+            "today": f"{today} ({today:%A})",
+            "recent_context": (question.recent_context or "")[-RECENT_CONTEXT_CHARS:],
+            "question": asked,
+        }
+        best, missing = leads(self._first, asked), ""
+        for iteration in range(1, self._settings.max_iterations + 1):
+            self.iterations = iteration
+            searches = await self._plan(task, best, missing)
+            if not (new := await self._search(searches)):
+                return
+            # The pages that led here keep up to half of the room, as an answer may need both.
+            room = self._sizes.max_pages_in_reflect_prompt
+            kept = _distinct([*self._cited(), *best])[: max(room // 2, room - len(new))]
+            best = _distinct([*new[: room - len(kept)], *kept])
+            enough, missing = await self._reflect(task, best)
+            if enough:
+                return
+
+    async def _plan(self, task: dict[str, Any], best: list[Lead], missing: str) -> list[Search]:
+        shown = _distinct([*self._cited(), *best])[: self._sizes.max_pages_in_plan_prompt]
+        tried = [search.shown() for search in self._tried]
+        data = task | {"missing": missing, "tried": tried}
+        reply = await self._ask("plan", plans.PLAN, data, shown, self._sizes.content_preview_length)
+        return [search for search in plans.read_searches(reply) if search not in self._tried]
+
+    async def _search(self, searches: list[Search]) -> list[Lead]:
+        """Run them side by side. Returns the pages that are new, each search's best first."""
+        if not searches:
+            return []
+        self._tried += searches
+        limit = self._settings.max_pages_per_iteration
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(self._library.find(search, limit)) for search in searches]
+        seen = {lead.page: lead for lead in self.seen.values()}
+        found = [
+            # A page that was previewed is still new when more of it is asked for, by id.
+            [lead.after(seen.get(lead.page)) for lead in task.result()]
+            if search.page_ids
+            else [lead for lead in task.result() if lead.page not in seen]
+            for search, task in zip(searches, tasks, strict=True)
+        ]
+        new = _distinct([lead for lead in chain(*zip_longest(*found)) if lead])[:limit]
+        self._added |= {lead.page: lead for lead in new}
+        self._watch.lap("search", searches=[one.shown() for one in searches], new_pages=len(new))
+        return new
+
+    async def _reflect(self, task: dict[str, Any], shown: list[Lead]) -> tuple[bool, str]:
+        chars = REFLECT_PREVIEWS * self._sizes.content_preview_length
+        reply = await self._ask("reflect", plans.REFLECTION, task, shown, chars)
+        missing = line(reply.get("missing"), plans.MAX_FINDING_CHARS)
+        # Another round costs two calls, so only a clear no starts one.
+        return str(reply.get("enough")).lower() != "false", missing
+
+    async def _ask(
+        self,
+        name: Name,
+        schema: dict[str, Any],
+        data: dict[str, Any],
+        shown: list[Lead],
+        chars: int,
+    ) -> dict[str, Any]:
+        evidence = await self._library.read(shown)
+        self.seen |= {one.page.id: one.lead for one in evidence}
+        pages = await asyncio.to_thread(lambda: [preview(e, chars, self._sizes) for e in evidence])
+        data = data | {"findings": [finding.shown() for finding in self.findings], "pages": pages}
+        reply = await self._model.ask(name, data, schema)
+        findings = plans.read_findings(reply.fields, self.seen)
+        # A later plan sees less than the reflection did, and so does not overrule it.
+        if findings and (name == "reflect" or not self.findings):
+            self.findings = findings
+        self._watch.lap(
+            name,
+            prompt_tokens=reply.prompt_tokens,
+            completion_tokens=reply.completion_tokens,
+            iteration=self.iterations,
+            pages=len(pages),
+            findings=len(findings),
+        )
+        if not reply.fields.keys() & schema["properties"].keys():
+            raise NonsenseError(self._model.chat.name)
+        return reply.fields
+
+    def _cited(self) -> list[Lead]:
+        return [self.seen[page_id] for finding in self.findings for page_id in finding.page_ids]
+
+
+def _distinct(found: list[Lead]) -> list[Lead]:
+    """The first lead to each page."""
+    by_page: dict[int, Lead] = {}
+    for lead in found:
+        by_page.setdefault(lead.page, lead)
+    return list(by_page.values())
