@@ -94,12 +94,13 @@ def _report(skipped: Skipped) -> None:
 
 
 def _restore(file: Path, owner: str | None, url: str, dry_run: bool) -> None:
+    size = file.stat().st_size
     with connect(url) as client, progress() as show:
         answer = client.post(
             "/import",
             params={"dry_run": dry_run} | ({} if owner is None else {"owner_id": owner}),
-            content=_chunks(file, show),
-            headers={"Content-Type": "application/x-ndjson"},
+            content=_chunks(file, size, show),
+            headers={"Content-Type": "application/x-ndjson", "Content-Length": str(size)},
             # The answer comes once all of it is committed, however long that takes.
             timeout=httpx.Timeout(None, connect=client.timeout.connect),
         ).json()
@@ -107,8 +108,7 @@ def _restore(file: Path, owner: str | None, url: str, dry_run: bool) -> None:
     typer.echo(_outcome(answer["created"], answer["existing"], verb))
 
 
-def _chunks(file: Path, show: Show) -> Iterator[bytes]:
-    size = file.stat().st_size
+def _chunks(file: Path, size: int, show: Show) -> Iterator[bytes]:
     with file.open("rb") as stream:
         while chunk := stream.read(_CHUNK_BYTES):
             show(file.name, stream.tell() / size)

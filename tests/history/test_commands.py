@@ -95,6 +95,29 @@ def test_a_busy_server_is_asked_again():
     assert counts == upload.Counts(sent=2, created=1)
 
 
+async def test_an_export_comes_back_whole(bring, server, api, owner, tmp_path):
+    bring(FIXTURES / "claude.json")
+    file, url, other = tmp_path / "backup", ("--url", server.url), f"{owner}-copy"
+    assert run("export", "--owner", owner, "--output", file, *url).exit_code == 0
+    printed = run("export", "--owner", owner, *url).stdout
+    assert printed.splitlines()[1:] == file.read_text("utf-8").splitlines()[1:]
+    again = run("import", file, *url, env={"GAM_OWNER": other})
+    assert again.stdout == "Stored 0 turns; 3 already there.\n"
+    copy = ("import", file, "--owner", other, *url)
+    assert run(*copy, "--dry-run").stdout == "Dry run: would store 3 turns; 0 already there.\n"
+    assert await pages(api, other) == []
+    assert run(*copy).stdout == "Stored 3 turns; 0 already there.\n"
+    copied = run("import", FIXTURES / "claude.json", "--owner", other, *url)
+    assert copied.stdout.startswith("Stored 0 turns; 3 already there.")
+
+
+def test_a_bad_line_of_an_export_is_named(bring, server, owner, write):
+    bring(FIXTURES / "claude.json")
+    heading = run("export", "--owner", owner, "--url", server.url).stdout.splitlines()[0]
+    result = bring(write(f"{heading}\nThis export was cut off.\n"))
+    assert "line 2" in str(result.exception).lower()
+
+
 @pytest.fixture
 def failing_url():
     """A server that hangs up after an export's first line."""
