@@ -16,11 +16,26 @@ EnrichmentState = Literal["pending", "done", "failed"]
 class Role(IntEnum):
     """Whose words a passage holds. The numbers are stored."""
 
-    USER = 0
-    ASSISTANT = 1
-    TOOL = 2
-    SUMMARY = 3
-    HEADERS = 4
+    # A short turn, whole.
+    TURN = 0
+    USER = 1
+    ASSISTANT = 2
+    TOOL = 3
+    SUMMARY = 4
+    HEADERS = 5
+
+
+class Lane(IntEnum):
+    """Roles that are searched together, so that one kind of text cannot crowd out another."""
+
+    OWN = 0
+    REPLY = 1
+    ABSTRACT = 2
+
+    @staticmethod
+    def of(roles: Any) -> Any:
+        """The lane of a role, or of each in an array."""
+        return roles // 2
 
 
 @dataclass(frozen=True)

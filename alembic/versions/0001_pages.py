@@ -78,15 +78,17 @@ CREATE TABLE postings (
 ) WITH (fillfactor = 80, toast_tuple_target = 8160);
 CREATE INDEX postings_by_block ON postings (owner, block);
 
--- `space` names the model that made a vector. Each space gets its own HNSW index when first used.
+-- `space` names the model that made a vector. A space gets its HNSW indexes when first used.
 CREATE TABLE vectors (
     owner uuid NOT NULL,
     passage integer NOT NULL,
     space integer NOT NULL,
+    lane smallint NOT NULL,
     vector halfvec NOT NULL,
     PRIMARY KEY (owner, passage),
     FOREIGN KEY (owner, passage) REFERENCES passages ON DELETE CASCADE
 ) WITH (toast_tuple_target = 8160);
+CREATE INDEX vectors_by_lane ON vectors (owner, lane);
 
 -- The signs of each token's vector. Kept apart, so that a scan of `vectors` stays narrow.
 CREATE TABLE token_vectors (

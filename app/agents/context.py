@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.agents import packing
-from app.agents.formatting import GAP, LABELS, TITLE, as_text, section
-from app.agents.splitting import sentences
+from app.agents.formatting import GAP, TITLE, as_text, section
 from app.models import FoundPage, Question, Role
 from app.repository import excerpts
 from app.repository.database import Database
 from app.repository.excerpts import Excerpt, Source
+from app.retrieval.labels import LABELS
 from app.retrieval.ranking import Hit
+from app.retrieval.splitting import sentences
 from app.retrieval.terms import terms
 from app.tokens import count_tokens
 

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from app.agents.splitting import sentences, split
 from app.models import Abstract, Page
+from app.retrieval.splitting import sentences, split
 from app.retrieval.terms import matching_words, terms
 
 OPENING_CHARS = 200

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
 from app.models import Role, ToolCall, Turn
+from app.retrieval.labels import LABELS
 
 TITLE = "# Relevant Memory Context"
 GAP = "[...]"
-LABELS = {Role.USER: "User: ", Role.ASSISTANT: "Assistant: ", Role.TOOL: "Tool calls: "}
 
 # A line that starts with hashes, perhaps inside a quote or list, or that underlines the one above.
 _HEADING = re.compile(
@@ -40,8 +40,12 @@ def spoken(turn: Turn) -> dict[Role, str]:
     return {role: text for role, text in parts.items() if text.strip()}
 
 
+def labelled(parts: Mapping[Role, str]) -> str:
+    return "\n".join(LABELS[role] + text for role, text in parts.items())
+
+
 def whole_turn(turn: Turn) -> str:
-    return "\n".join(LABELS[role] + text for role, text in spoken(turn).items())
+    return labelled(spoken(turn))
 
 
 def _tool_lines(calls: Iterable[ToolCall]) -> str:

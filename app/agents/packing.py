@@ -1,12 +1,15 @@
 """Choosing what goes into the token budget."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from app.retrieval.ranking import Hit
 
 # A turn up to this long comes back whole.
-WHOLE_TURN_TOKENS = 160
+WHOLE_TURN_TOKENS = 200
+# Past this share of the budget, other pages go ahead of more passages of a page already in.
+DEPTH_SHARE = 0.5
 
 # Upper bounds on what the layout adds, so that the context need not be counted again.
 TITLE_TOKENS = 4
@@ -23,21 +26,19 @@ class Choice:
     passages: set[int] = field(default_factory=set)
 
 
-def choose(hits: Iterable[Hit], max_tokens: int) -> list[Choice]:
+def choose(hits: Sequence[Hit], max_tokens: int) -> list[Choice]:
     """Take hits in order, passing over any that no longer fits."""
     left = max_tokens - TITLE_TOKENS
     chosen: dict[int, Choice] = {}
-    for hit in hits:
+    put_off: list[Hit] = []
+    for at, hit in enumerate(chain(hits, put_off)):
         choice = chosen.get(hit.page)
         if choice and hit.passage in choice.passages:
             continue
-        whole = SECTION_TOKENS + hit.page_tokens + PASSAGE_TOKENS * hit.page_passages
-        part = hit.tokens + PASSAGE_TOKENS + GAP_TOKENS
-        part += 0 if choice else SECTION_TOKENS + GAP_TOKENS
-        if not choice and hit.page_tokens <= WHOLE_TURN_TOKENS and (whole <= left or chosen):
-            cost, passages = whole, range(hit.page, hit.page + hit.page_passages)
-        else:
-            cost, passages = part, range(hit.passage, hit.passage + 1)
+        if choice and at < len(hits) and left < max_tokens * (1 - DEPTH_SHARE):
+            put_off.append(hit)
+            continue
+        cost, passages = _addition(hit, is_new_page=choice is None)
         if cost <= left:
             chosen.setdefault(hit.page, Choice(hit)).passages.update(passages)
             left -= cost
@@ -45,3 +46,12 @@ def choose(hits: Iterable[Hit], max_tokens: int) -> list[Choice]:
             # The best hit is never passed over. It is cut down when its text is at hand.
             return [Choice(hit, {hit.passage})]
     return list(chosen.values())
+
+
+def _addition(hit: Hit, *, is_new_page: bool) -> tuple[int, range]:
+    """The tokens that a hit adds, and the passages."""
+    if hit.page_passages == 1 or hit.page_tokens <= WHOLE_TURN_TOKENS:
+        cost = SECTION_TOKENS + hit.page_tokens + PASSAGE_TOKENS * hit.page_passages
+        return cost, range(hit.page, hit.page + hit.page_passages)
+    cost = hit.tokens + PASSAGE_TOKENS + GAP_TOKENS + is_new_page * (SECTION_TOKENS + GAP_TOKENS)
+    return cost, range(hit.passage, hit.passage + 1)

@@ -8,10 +8,11 @@ from dataclasses import asdict
 from datetime import UTC, date, datetime
 from uuid import uuid4
 
-from app.agents.formatting import as_text, spoken
-from app.agents.splitting import split
+from app.agents.formatting import as_text, labelled, spoken
 from app.models import Abstract, NewPage, Page, Passage, Role, Turn
 from app.retrieval import dates
+from app.retrieval.labels import unlabelled
+from app.retrieval.splitting import split
 from app.retrieval.terms import terms
 from app.tokens import count_tokens
 
@@ -27,7 +28,7 @@ def prepare(page: Page) -> NewPage:
     """Takes time in step with the text's length, so run it in a thread for a long one."""
     turn = page.turn
     fingerprint = _fingerprint(turn) if turn.idempotency_key is not None else None
-    return NewPage(page, list(_passages(spoken(turn), page.said_at)), fingerprint)
+    return NewPage(page, list(_passages(_parts(turn), page.said_at)), fingerprint)
 
 
 def abstract_passages(abstract: Abstract, said_at: datetime) -> list[Passage]:
@@ -35,16 +36,26 @@ def abstract_passages(abstract: Abstract, said_at: datetime) -> list[Passage]:
     return list(_passages(written, said_at))
 
 
+def _parts(turn: Turn) -> dict[Role, str]:
+    """A short turn is one passage. A long one is split by speaker."""
+    parts = spoken(turn)
+    talk = {role: text for role, text in parts.items() if role != Role.TOOL}
+    if sum(map(len, talk.values())) > PASSAGE_CHARS:
+        return parts
+    return {Role.TURN: labelled(talk), Role.TOOL: parts.get(Role.TOOL, "")}
+
+
 def _passages(texts: dict[Role, str], said_at: datetime) -> Iterator[Passage]:
     day = said_at.astimezone(UTC).date()
     for role, text in texts.items():
         if text.strip():
-            for piece in split(text, PASSAGE_CHARS):
+            for piece in [text] if role == Role.TURN else split(text, PASSAGE_CHARS):
                 yield Passage(role, piece, count_tokens(as_text(piece)), _terms(piece, day))
 
 
 def _terms(text: str, day: date) -> Counter[str]:
-    return Counter([*terms(text), *{*dates.said_on(day), *dates.told_of(text, day)}])
+    times = {*dates.said_on(day), *dates.told_of(text, day)}
+    return Counter([*terms(unlabelled(text)), *times])
 
 
 def _fingerprint(turn: Turn) -> bytes:

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -20,15 +21,17 @@ from app.providers.local_files import MODEL_FILES, TOKENIZER_FILES, locate
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 # Sentence encoders are trained on no more than this, and attention's cost is quadratic.
 WINDOW_TOKENS = 256
+LEAD_IN_TOKENS = 64
 _MAX_THREADS = 4
 
 
 @dataclass(frozen=True)
 class Encoded:
     vector: Vectors
-    # A row for each token with a letter or digit in it, and the word that the token is part of.
+    # A unit row for each token with a letter or digit in it.
     token_vectors: Vectors
-    token_words: list[str]
+    # For each of those, its spelling and the word that it is part of.
+    tokens: list[tuple[str, str]]
 
 
 class LocalEncoder:
@@ -62,42 +65,53 @@ class LocalEncoder:
         """Starts at once, so that the caller can do other work meanwhile."""
         return asyncio.get_running_loop().run_in_executor(self._queries, self._encode, text)
 
-    async def encode(self, texts: Sequence[str]) -> list[Encoded]:
+    async def encode(self, texts: Sequence[str], lead_ins: Sequence[str] = ()) -> list[Encoded]:
+        """The model reads a text's lead-in first, but only the text's own tokens are kept."""
         loop = asyncio.get_running_loop()
         # One text a run: an int8 model scales by the whole batch, so company would change a vector.
-        runs = (loop.run_in_executor(self._background, self._encode, text) for text in texts)
+        runs = (
+            loop.run_in_executor(self._background, self._encode, *pair)
+            for pair in zip_longest(texts, lead_ins, fillvalue="")
+        )
         return await asyncio.gather(*runs)
 
     async def close(self) -> None:
         for pool in (self._queries, self._background):
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _encode(self, text: str) -> Encoded:
+    def _encode(self, text: str, lead_in: str = "") -> Encoded:
         words = text.split()
         pieces = self._tokenizer.encode_batch(
             words, add_special_tokens=False, encode_special_tokens=True
         )
         ids = [token for piece in pieces for token in piece.ids]
-        owners = [
-            word for word, piece in zip(words, pieces, strict=True) for _ in range(len(piece))
-        ]
-        starts = range(0, max(len(ids), 1), WINDOW_TOKENS)
-        windows = [self._run(ids[at : at + WINDOW_TOKENS]) for at in starts]
-        total = np.sum([window.sum(axis=0) for window in windows], axis=0)
-        spelled = self._tokenizer.decode_tokens(ids)
-        kept = [at for at, token in enumerate(spelled) if any(map(str.isalnum, token))]
-        return Encoded(
-            vector=total / np.linalg.norm(total),
-            token_vectors=np.concatenate([window[1:-1] for window in windows])[kept],
-            token_words=[owners[at] for at in kept],
+        word_at = [word for word, piece in zip(words, pieces, strict=True) for _ in piece.ids]
+        before = self._tokenizer.encode(
+            lead_in, add_special_tokens=False, encode_special_tokens=True
+        ).ids[-LEAD_IN_TOKENS:]
+        # A text with no tokens still needs a vector.
+        ids = ids or [self._closing]
+        states = np.concatenate(
+            [
+                self._run(before, ids[at : at + WINDOW_TOKENS])
+                for at in range(0, len(ids), WINDOW_TOKENS)
+            ]
         )
+        tokens = list(zip(self._tokenizer.decode_tokens(ids), word_at, strict=False))
+        kept = [at for at, (piece, _) in enumerate(tokens) if any(map(str.isalnum, piece))]
+        return Encoded(_unit(states.sum(axis=0)), _unit(states[kept]), [tokens[at] for at in kept])
 
-    def _run(self, ids: list[int]) -> Vectors:
-        row = np.array([[self._opening, *ids, self._closing]], dtype=np.int64)
+    def _run(self, before: list[int], ids: list[int]) -> Vectors:
+        row = np.array([[self._opening, *before, *ids, self._closing]], dtype=np.int64)
         feed = {"input_ids": row, "attention_mask": np.ones_like(row)}
         inputs = {name: feed.get(name, np.zeros_like(row)) for name in self._inputs}
         states: Vectors = self._session.run(None, inputs)[0][0]
-        return states
+        return states[1 + len(before) : -1]
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    unit: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return unit
 
 
 def _yield_to_requests() -> None:

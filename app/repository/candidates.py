@@ -1,93 +1,112 @@
 """The passages worth ranking for one query, with all that ranking needs, in one statement."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from app.models import Filter, Role
+from app.models import Filter, Lane
 from app.repository.database import Connection, owner_key
 from app.repository.filters import Arguments, condition
-from app.repository.vectors import MAX_INDEXED_DIMENSIONS, UNINDEXED_PASSAGES, Space
+from app.repository.nearest import USE_HNSW, is_worth_hnsw, nearest
+from app.repository.vectors import Space
 
-# Up to here an exact scan is about as quick as HNSW.
-EXACT_PASSAGES = 8_000
-HNSW_SEARCH_WIDTH = 100
-# A neighbouring turn is brought in by its opening passages, which are all of a short one.
-_NEIGHBOUR_PASSAGES = 2
+# How many of each retriever's best bring the turns before and after them along.
+KEYWORD_SEEDS = 4
+MEANING_SEEDS = 1
 
 
 @dataclass(frozen=True, kw_only=True)
 class Wanted:
     owner_id: str
     filter: Filter
+    # How many passages each retriever takes from each lane.
+    depths: Mapping[Lane, int]
     # Best first. With a filter, all matches, since any number of them may not pass it.
-    by_keyword: Sequence[int]
+    by_keyword: Mapping[Lane, Sequence[int]]
     vector: bytes | None
     space: Space | None
     token_space: Space | None
-    # How many to take from each retriever, and of those, how many bring their neighbours.
-    depth: int
-    with_neighbours: int
-    role: Role | None = None
 
 
-class Candidate(NamedTuple):
-    number: int
-    role: int
-    tokens: int
-    page: int
-    page_passages: int
-    page_tokens: int
-    conversation_id: str
-    previous_page: int | None
-    cosine: float | None
-    signs: bytes | None
+class Pool(NamedTuple):
+    """Candidates, as columns."""
+
+    number: Sequence[int]
+    role: Sequence[int]
+    tokens: Sequence[int]
+    page: Sequence[int]
+    page_passages: Sequence[int]
+    page_tokens: Sequence[int]
+    # The conversation, or for a turn outside any, its day.
+    thread: Sequence[str]
+    # -1 for none.
+    previous_page: Sequence[int]
+    cosine: Sequence[float | None]
+    signs: Sequence[bytes | None]
 
 
-async def find(connection: Connection, wanted: Wanted, owner_passages: int) -> list[Candidate]:
-    space = wanted.space
-    if (
-        space
-        and owner_passages > EXACT_PASSAGES
-        and space.dimensions <= MAX_INDEXED_DIMENSIONS
-        and wanted.filter == Filter()
-        and wanted.role is None
-    ):
+_PLACE = "conversation_id, said_at, turn_number, number"
+
+# The turn just before or after the page `here`.
+_BESIDE = """
+    FROM pages WHERE owner = $1 AND conversation_id = here.conversation_id
+    AND (said_at, coalesce(turn_number, 0), number)
+        {side} (here.said_at, coalesce(here.turn_number, 0), here.number)
+    ORDER BY said_at {order}, coalesce(turn_number, 0) {order}, number {order} LIMIT 1
+"""
+_BEFORE = _BESIDE.format(side="<", order="DESC")
+_AFTER = _BESIDE.format(side=">", order="ASC")
+_PAGE_OF = "(SELECT page FROM passages WHERE owner = $1 AND number = {})"
+
+
+async def find(connection: Connection, wanted: Wanted, owner_passages: int) -> Pool | None:
+    if wanted.space and wanted.filter == Filter() and is_worth_hnsw(wanted.space, owner_passages):
         async with connection.transaction():
-            await connection.execute(
-                "SET LOCAL hnsw.iterative_scan = relaxed_order;"
-                f" SET LOCAL hnsw.ef_search = {HNSW_SEARCH_WIDTH}; SET LOCAL enable_sort = off"
-            )
-            return await _fetch(connection, wanted, indexed=True)
-    return await _fetch(connection, wanted, indexed=False)
+            await connection.execute(USE_HNSW)
+            return await _fetch(connection, wanted, hnsw=True)
+    return await _fetch(connection, wanted, hnsw=False)
 
 
-async def _fetch(connection: Connection, wanted: Wanted, *, indexed: bool) -> list[Candidate]:
+async def _fetch(connection: Connection, wanted: Wanted, *, hnsw: bool) -> Pool | None:
     arguments = Arguments([owner_key(wanted.owner_id)])
     allowed = condition(wanted.filter, arguments)
-    in_role = "true" if wanted.role is None else f"passages.role = {wanted.role:d}"
-    passes = "true" if allowed == in_role == "true" else _PASSES.format(f"{allowed} AND {in_role}")
-    nearest, cosine, signs = "SELECT 0 WHERE false", "NULL", "NULL"
-    if wanted.space and wanted.vector:
-        query = arguments.bind(wanted.vector)
-        nearest = _nearest(wanted.space, query, wanted.depth, allowed, in_role, indexed)
-        cosine = f"""(SELECT -(vector <#> {query}) FROM vectors
-            WHERE owner = $1 AND passage = pool.number AND space = {wanted.space.id})"""
-    if wanted.token_space:
-        signs = f"""(SELECT signs FROM token_vectors
-            WHERE owner = $1 AND passage = pool.number AND space = {wanted.token_space.id})"""
+    query = arguments.bind(wanted.vector) if wanted.space else ""
+    found = {}
+    for lane in Lane:
+        depth = wanted.depths.get(lane, 0)
+        found[f"keyword_{lane.name}"] = _passing(
+            arguments.bind(wanted.by_keyword.get(lane, ())), allowed, depth
+        )
+        found[f"meaning_{lane.name}"] = (
+            nearest(wanted.space, lane, query, depth, allowed, hnsw=hnsw)
+            if wanted.space and depth
+            else "'{}'::integer[]"
+        )
+    cosine = _of_passage(f"-(vector <#> {query})", "vectors", wanted.space)
+    signs = _of_passage("signs", "token_vectors", wanted.token_space)
+    # A page has the number of its first passage, so a page's number in the pool brings that in.
     rows = await connection.fetch(
         f"""
-        WITH best AS MATERIALIZED (SELECT ARRAY({nearest}) AS by_meaning, ARRAY(
-            SELECT matched FROM unnest({arguments.bind(wanted.by_keyword)}::integer[]) AS matched
-            WHERE {passes} LIMIT {wanted.depth}
-        ) AS by_keyword),
+        WITH best AS MATERIALIZED (
+            SELECT {", ".join(f"{array} AS {name}" for name, array in found.items())}
+        ),
         pool AS (
-            SELECT unnest(by_meaning || by_keyword) AS number FROM best
-            UNION {_NEIGHBOURS.format(count=wanted.with_neighbours, allowed=allowed)}
+            SELECT unnest({" || ".join(found)}) AS number FROM best
+            UNION
+            SELECT {_PAGE_OF.format("abstract")}
+            FROM best, unnest(keyword_abstract || meaning_abstract) AS abstract
+            UNION
+            SELECT pages.number
+            FROM best, unnest(keyword_own[:{KEYWORD_SEEDS}] || meaning_own[:{MEANING_SEEDS}]) seed,
+            LATERAL (SELECT {_PLACE} FROM pages
+                     WHERE owner = $1 AND number = {_PAGE_OF.format("seed")} OFFSET 0) AS here,
+            LATERAL ((SELECT * {_BEFORE}) UNION ALL (SELECT * {_AFTER})) AS pages
+            WHERE {allowed}
         )
-        SELECT pool.number, passage.*, here.passages, here.tokens, here.conversation_id,
-               (SELECT number {_BESIDE.format(side="<", order="DESC")}), {cosine}, {signs}
+        SELECT pool.number, passage.*, here.passages, here.tokens,
+               coalesce(nullif(here.conversation_id, ''),
+                        (here.said_at AT TIME ZONE 'UTC')::date::text),
+               coalesce((SELECT number {_BEFORE}), -1), {cosine}, {signs}
         FROM pool,
         LATERAL (SELECT role, tokens, page FROM passages
                  WHERE owner = $1 AND number = pool.number OFFSET 0) AS passage,
@@ -96,61 +115,24 @@ async def _fetch(connection: Connection, wanted: Wanted, *, indexed: bool) -> li
         """,
         *arguments,
     )
-    return [Candidate(*row) for row in rows]
+    return Pool(*zip(*rows, strict=True)) if rows else None
 
 
-def _nearest(
-    space: Space, query: str, depth: int, allowed: str, in_role: str, indexed: bool
-) -> str:
-    own = f"FROM vectors WHERE owner = $1 AND space = {space.id}"
-    by_distance = f"ORDER BY vector <#> {query} LIMIT {depth}"
-    if indexed:
-        # HNSW filters by owner after its scan, and may give up early. Then the scan is exact.
-        return f"""
-            WITH approximate AS MATERIALIZED (
-                SELECT passage, vector {own} AND passage >= {UNINDEXED_PASSAGES}
-                ORDER BY vector::halfvec({space.dimensions}) <#> {query} LIMIT {depth}
-            )
-            SELECT passage FROM (
-                TABLE approximate UNION ALL
-                SELECT passage, vector {own} AND passage < {UNINDEXED_PASSAGES} UNION ALL
-                SELECT passage, vector {own} AND passage >= {UNINDEXED_PASSAGES}
-                AND (SELECT count(*) FROM approximate) < {depth}
-            ) AS near {by_distance}"""
-    if allowed == in_role == "true":
-        return f"SELECT passage {own} {by_distance}"
-    return f"""
-        SELECT passage {own} AND passage = ANY(ARRAY(
-            SELECT number FROM passages WHERE owner = $1 AND {in_role}
-            AND page = ANY(ARRAY(SELECT number FROM pages WHERE owner = $1 AND {allowed}))
-        )) {by_distance}"""
+def _passing(ranked: str, allowed: str, depth: int) -> str:
+    """The first of these passages whose pages pass the filter."""
+    if allowed == "true":
+        return f"{ranked}::integer[]"
+    return f"""ARRAY(
+        SELECT matched FROM unnest({ranked}::integer[]) AS matched WHERE (
+            SELECT {allowed} FROM pages WHERE owner = $1 AND number = {_PAGE_OF.format("matched")}
+        ) LIMIT {depth}
+    )"""
 
 
-_PLACE = "conversation_id, said_at, turn_number, number"
-
-_PASSES = """(
-    SELECT {} FROM passages JOIN pages ON pages.owner = $1 AND pages.number = passages.page
-    WHERE passages.owner = $1 AND passages.number = matched
-)"""
-
-# The turn just before or after the page `here`, in its conversation.
-_BESIDE = """
-    FROM pages WHERE owner = $1 AND conversation_id = here.conversation_id
-    AND (said_at, coalesce(turn_number, 0), number)
-        {side} (here.said_at, coalesce(here.turn_number, 0), here.number)
-    ORDER BY said_at {order}, coalesce(turn_number, 0) {order}, number {order} LIMIT 1
-"""
-
-_NEIGHBOURS = f"""
-    SELECT generate_series(pages.number, pages.number + least(passages, {_NEIGHBOUR_PASSAGES}) - 1)
-    FROM (
-        SELECT DISTINCT (SELECT page FROM passages WHERE owner = $1 AND number = seed)
-        FROM best, unnest(by_meaning[:{{count}}] || by_keyword[:{{count}}]) AS seed
-    ) AS seeds,
-    LATERAL (SELECT {_PLACE} FROM pages WHERE owner = $1 AND number = seeds.page OFFSET 0) AS here,
-    LATERAL (
-        (SELECT * {_BESIDE.format(side="<", order="DESC")}) UNION ALL
-        (SELECT * {_BESIDE.format(side=">", order="ASC")})
-    ) AS pages
-    WHERE {{allowed}}
-"""
+def _of_passage(value: str, table: str, space: Space | None) -> str:
+    if space is None:
+        return "NULL"
+    return f"""(
+        SELECT {value} FROM {table}
+        WHERE owner = $1 AND passage = pool.number AND space = {space.id}
+    )"""

@@ -4,7 +4,7 @@ The caller holds `owners.lock_for_deletion`. Foreign keys take the passages, vec
 """
 
 from app.models import Filter
-from app.repository import postings
+from app.repository import abstracts, postings, vectors
 from app.repository.database import Connection, owner_key
 from app.repository.filters import Arguments, condition
 
@@ -31,14 +31,17 @@ async def delete_pages(
             passages = passages - (SELECT count(*) FROM parts),
             terms = terms - (SELECT coalesce(sum(terms), 0) FROM parts)
         WHERE owner = $1
-        RETURNING (SELECT count(*) FROM gone), ARRAY(SELECT number FROM parts)
+        RETURNING ARRAY(TABLE gone), ARRAY(SELECT number FROM parts)
         """,
         *arguments,
     )
-    if row is None:
+    if row is None or not row[0]:
         return 0
-    await postings.remove(connection, owner_id, row[1])
-    return int(row[0])
+    pages, passages = row
+    await postings.remove(connection, owner_id, passages)
+    await abstracts.drop_written_from(connection, owner_id, pages)
+    await vectors.drop_led_in_by(connection, owner_id, pages)
+    return len(pages)
 
 
 async def delete_owner(connection: Connection, owner_id: str) -> int:

@@ -3,15 +3,30 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+from app.models import Lane, Role
+from app.repository import jobs
 from app.repository.database import Connection, owner_key
-from app.repository.jobs import START_OVER
 
 # An owner's first passages are always scanned exactly, so small owners never pay for HNSW.
 UNINDEXED_PASSAGES = 2_000
 # pgvector cannot index a longer halfvec.
 MAX_INDEXED_DIMENSIONS = 4_000
 _SPACES_LOCK = 0x67616D02
+
+# The end of the page that arrived just before, if it is of the same talk. The order of arrival
+# never changes, so a deleted page is the lead-in of the next page to arrive, and of no other.
+_LEAD_IN = """
+    SELECT (SELECT text FROM passages
+            WHERE owner = $1 AND number = earlier.number + earlier.passages - 1)
+    FROM pages AS here, LATERAL (
+        SELECT * FROM pages WHERE owner = $1 AND number < here.number ORDER BY number DESC LIMIT 1
+    ) AS earlier
+    WHERE here.owner = $1 AND here.number = passages.page
+      AND earlier.conversation_id = here.conversation_id
+      AND here.said_at - earlier.said_at BETWEEN '0' AND '1 hour'
+"""
 
 
 @dataclass(frozen=True)
@@ -21,7 +36,7 @@ class Space:
     model: str
     dimensions: int
 
-    @property
+    @cached_property
     def id(self) -> int:
         digest = hashlib.sha256(f"{self.model} {self.dimensions}".encode()).digest()
         return int.from_bytes(digest[:4], "big") >> 1
@@ -45,6 +60,8 @@ class Unembedded:
     number: int
     page: int
     text: str
+    # What was said just before a short turn, which often makes no sense alone.
+    lead_in: str
     needs_vector: bool
 
 
@@ -67,27 +84,28 @@ async def make_current(connection: Connection, spaces: Spaces) -> None:
     )
     await connection.execute(
         f"INSERT INTO jobs (owner, page, kind) SELECT owner, number, 'vectors' FROM pages"
-        f" FOR KEY SHARE {START_OVER}"
+        f" FOR KEY SHARE {jobs.START_OVER}"
     )
     await _index(connection, spaces.passages)
 
 
 async def _index(connection: Connection, space: Space) -> None:
-    name = f"vectors_hnsw_{space.id}"
-    if space.dimensions <= MAX_INDEXED_DIMENSIONS:
+    names = {lane: f"vectors_hnsw_{space.id}_{lane:d}" for lane in Lane}
+    for lane, name in names.items() if space.dimensions <= MAX_INDEXED_DIMENSIONS else ():
         await connection.execute(
             f"""
             CREATE INDEX IF NOT EXISTS {name} ON vectors
             USING hnsw ((vector::halfvec({space.dimensions})) halfvec_ip_ops)
-            WHERE space = {space.id} AND passage >= {UNINDEXED_PASSAGES}
+            WHERE space = {space.id} AND lane = {lane:d} AND passage >= {UNINDEXED_PASSAGES}
             """
         )
     outdated = await connection.fetch(
         """
         SELECT indexrelid::regclass::text FROM pg_index JOIN pg_class ON oid = indexrelid
-        WHERE indrelid = 'vectors'::regclass AND relname LIKE 'vectors_hnsw_%' AND relname <> $1
+        WHERE indrelid = 'vectors'::regclass AND relname LIKE 'vectors_hnsw_%'
+        AND relname <> ALL($1)
         """,
-        name,
+        list(names.values()),
     )
     for (index,) in outdated:
         await connection.execute(f"DROP INDEX {index}")
@@ -98,8 +116,10 @@ async def unembedded(
 ) -> list[Unembedded]:
     """These pages' passages that lack a vector or token vectors of the given spaces."""
     rows = await connection.fetch(
-        """
-        SELECT number, page, text, needs_vector FROM passages, LATERAL (SELECT
+        f"""
+        SELECT number, page, text,
+               coalesce(CASE role WHEN {Role.TURN:d} THEN ({_LEAD_IN}) END, ''), needs_vector
+        FROM passages, LATERAL (SELECT
             (SELECT space FROM vectors WHERE owner = $1 AND passage = number)
                 IS DISTINCT FROM $3 AS needs_vector,
             (SELECT space FROM token_vectors WHERE owner = $1 AND passage = number)
@@ -128,8 +148,9 @@ async def save(
     await connection.execute(
         """
         WITH new_vectors AS (
-            INSERT INTO vectors (owner, passage, space, vector)
-            SELECT $1, passage, $2, vector
+            INSERT INTO vectors (owner, passage, space, vector, lane)
+            SELECT $1, passage, $2, vector,
+                   (SELECT role / 2 FROM passages WHERE owner = $1 AND number = passage)
             FROM unnest($3::integer[], $4::halfvec[]) AS new (passage, vector)
             ON CONFLICT (owner, passage)
             DO UPDATE SET space = excluded.space, vector = excluded.vector
@@ -147,3 +168,26 @@ async def save(
         list(signs),
         list(signs.values()),
     )
+
+
+async def drop_led_in_by(connection: Connection, owner_id: str, gone: Sequence[int]) -> None:
+    """Drop the vectors that these deleted pages may have coloured, and queue them again."""
+    rows = await connection.fetch(
+        f"""
+        WITH following AS (
+            SELECT number FROM passages WHERE owner = $1 AND role = {Role.TURN:d}
+            AND number = ANY(ARRAY(
+                SELECT (SELECT min(number) FROM pages WHERE owner = $1 AND number > deleted)
+                FROM unnest($2::integer[]) AS deleted
+            ))
+        ),
+        whole AS (DELETE FROM vectors WHERE owner = $1 AND passage = ANY(ARRAY(TABLE following))),
+        tokens AS (
+            DELETE FROM token_vectors WHERE owner = $1 AND passage = ANY(ARRAY(TABLE following))
+        )
+        TABLE following
+        """,
+        owner_key(owner_id),
+        gone,
+    )
+    await jobs.enqueue(connection, owner_id, "vectors", [page for (page,) in rows])

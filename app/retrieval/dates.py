@@ -10,6 +10,9 @@ from dateparser.date import DateDataParser
 # No word's term starts with this.
 MARK = "@"
 MAX_PHRASES = 8
+# People often tell of a thing some days after it happened.
+TOLD_LATER_DAYS = 7
+TOLD_LATER_WEIGHT = 0.5
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -48,20 +51,30 @@ def told_of(text: str, said: date) -> list[str]:
     lowered = text.lower()
     if not _HINT.search(lowered):
         return []
-    spans = [span for span in _spans(_IN_PASSAGE, lowered, said) if (span[1] - span[0]).days < 31]
+    spans = [
+        span for span in _spans(_IN_PASSAGE, lowered, said).values() if len(_days(*span)) <= 31
+    ]
     return [term for span in spans for term in (*_terms(*span), _month_term(span[0]))]
 
 
-def asked_about(query: str, today: date) -> list[str]:
-    return [term for span in _spans(_IN_QUERY, query.lower(), today) for term in _terms(*span)]
+def asked_about(query: str, today: date) -> tuple[dict[str, float], list[str]]:
+    """Terms for the times that a query names, each with a weight, and the phrases naming them."""
+    spans = _spans(_IN_QUERY, query.lower(), today)
+    named = {term: 1.0 for span in spans.values() for term in _terms(*span)}
+    soon_after = {
+        _day_term(day): TOLD_LATER_WEIGHT
+        for _, last in spans.values()
+        for day in _days(last + timedelta(1), last + timedelta(TOLD_LATER_DAYS))
+    }
+    return soon_after | named, list(spans)
 
 
-def _spans(pattern: re.Pattern[str], text: str, today: date) -> list[tuple[date, date]]:
-    # Within a year of the calendar's ends, arithmetic on dates overflows.
+def _spans(pattern: re.Pattern[str], text: str, today: date) -> dict[str, tuple[date, date]]:
+    # Near the calendar's ends, arithmetic on dates overflows.
     if not 1000 < today.year < 9000:
-        return []
-    found = (_span(match, today) for match in list(pattern.finditer(text))[-MAX_PHRASES:])
-    return [span for span in found if span]
+        return {}
+    matches = list(pattern.finditer(text))[-MAX_PHRASES:]
+    return {match[0]: span for match in matches if (span := _span(match, today))}
 
 
 def _span(match: re.Match[str], today: date) -> tuple[date, date] | None:
@@ -112,8 +125,12 @@ def _season(match: re.Match[str], today: date) -> tuple[date, date]:
 
 
 def _terms(first: date, last: date) -> list[str]:
-    days = [first + timedelta(offset) for offset in range((last - first).days + 1)]
+    days = _days(first, last)
     return list(dict.fromkeys(map(_day_term if len(days) <= 7 else _month_term, days)))
+
+
+def _days(first: date, last: date) -> list[date]:
+    return [first + timedelta(offset) for offset in range((last - first).days + 1)]
 
 
 def _month_end(year: int, month: int) -> date:

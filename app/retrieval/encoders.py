@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 from app.providers.base import Embedder, Vectors
 from app.providers.local import Encoded, LocalEncoder
-from app.repository.vectors import Space, Spaces
+from app.repository.vectors import Space, Spaces, Unembedded
+from app.retrieval.labels import unlabelled
 
 
 @dataclass(frozen=True)
@@ -39,17 +41,17 @@ class Encoders:
         assert self.local
         return self.local.dimensions
 
-    async def encode(
-        self, texts: Sequence[str], need_vectors: Sequence[bool]
-    ) -> tuple[list[Vectors], list[Encoded]]:
-        """Passage vectors for the texts that need one, and the local encoding of every text."""
-        vectors = None
-        if self.remote:
-            wanted = [text for text, needed in zip(texts, need_vectors, strict=True) if needed]
-            vectors = list(await self.remote.embed(wanted)) if wanted else []
-        encoded = await self.local.encode(texts) if self.local else []
-        if vectors is None:
-            vectors = [e.vector for e, needed in zip(encoded, need_vectors, strict=True) if needed]
+    async def encode(self, passages: Sequence[Unembedded]) -> tuple[list[Vectors], list[Encoded]]:
+        """Vectors for the passages that need one, and the local encoding of every passage."""
+        texts = [unlabelled(passage.text) for passage in passages]
+        needed = [passage.needs_vector for passage in passages]
+        vectors: list[Vectors] = []
+        if self.remote and any(needed):
+            vectors += list(await self.remote.embed(list(compress(texts, needed))))
+        lead_ins = [unlabelled(passage.lead_in) for passage in passages]
+        encoded = await self.local.encode(texts, lead_ins) if self.local else []
+        if not self.remote:
+            vectors += [one.vector for one in compress(encoded, needed)]
         return vectors, encoded
 
     async def close(self) -> None:

@@ -1,51 +1,77 @@
 """Late interaction: each token of the query is matched with a passage's most similar token."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.providers.base import Vectors
 from app.providers.local import Encoded
+from app.retrieval.stopwords import STOPWORDS
 from app.retrieval.terms import terms
 
 MAX_QUERY_TOKENS = 24
 _WORD_BITS = 64
 
 
+@dataclass(frozen=True)
+class QueryTokens:
+    """The query's telling tokens, with weights that sum to 1."""
+
+    vectors: Vectors
+    weights: Vectors
+
+    @property
+    def centre(self) -> Vectors:
+        """A vector for the whole query that leans towards its rare words."""
+        vector = self.weights @ self.vectors
+        unit: Vectors = vector / np.linalg.norm(vector)
+        return unit
+
+
 def token_signs(passage: Encoded) -> bytes:
     """One bit for each dimension of each token, stopwords left out."""
-    telling = [bool(terms(word)) for word in passage.token_words]
+    telling = [bool(_terms_of(piece, word)) for piece, word in passage.tokens]
     return _signs(passage.token_vectors[telling]).tobytes()
 
 
-def late_scores(
-    query: Encoded, weight_of: Mapping[str, float], passages: Sequence[bytes | None]
-) -> Vectors:
-    """From about 0, for unrelated text, to 1. NaN for a passage with no token vectors yet."""
-    scores = np.array([np.nan if signs is None else 0 for signs in passages], dtype=np.float32)
+def weigh(query: Encoded, term_weights: Mapping[str, float]) -> QueryTokens | None:
+    """None if the query has no telling token."""
     weights = np.array(
-        [max((weight_of.get(t, 0) for t in terms(word)), default=0) for word in query.token_words],
+        [max(term_weights.get(t, 0) for t in _terms_of(*token) or [""]) for token in query.tokens],
         dtype=np.float32,
     )
-    heaviest = np.argsort(-weights, kind="stable")[: min(MAX_QUERY_TOKENS, np.sum(weights > 0))]
-    if not len(heaviest):
-        return np.full_like(scores, np.nan)
-    asked = _signs(query.token_vectors[heaviest]).view(np.uint64)
+    kept = np.argsort(-weights, kind="stable")[: min(MAX_QUERY_TOKENS, np.count_nonzero(weights))]
+    if not len(kept):
+        return None
+    return QueryTokens(query.token_vectors[kept], weights[kept] / weights[kept].sum())
+
+
+def late_scores(query: QueryTokens, passages: Sequence[bytes | None]) -> Vectors:
+    """The weighted mean of each query token's best cosine. NaN where there are no tokens yet."""
+    scores = np.full(len(passages), np.nan, dtype=np.float32)
     filled = [at for at, signs in enumerate(passages) if signs]
     if not filled:
         return scores
+    asked = _signs(query.vectors).view(np.uint64)
     stored = np.frombuffer(b"".join(filter(None, passages)), np.uint64).reshape(-1, asked.shape[1])
     sizes = np.array([len(signs) for signs in passages if signs]) // asked[0].nbytes
     distances = np.zeros((len(asked), len(stored)), dtype=np.uint16)
     for asked_word, stored_word in zip(asked.T, np.ascontiguousarray(stored.T), strict=True):
         distances += np.bitwise_count(asked_word[:, None] ^ stored_word)
     closest = np.minimum.reduceat(distances, np.cumsum(sizes) - sizes, axis=1)
-    similarity = 1 - 2 * closest.astype(np.float32) / query.token_vectors.shape[1]
-    scores[filled] = weights[heaviest] @ similarity / weights[heaviest].sum()
+    # The share of signs that differ is about the angle's share of a half turn.
+    scores[filled] = query.weights @ np.cos(closest * (np.pi / query.vectors.shape[1]))
     return scores
 
 
-def _signs(vectors: Vectors) -> "np.typing.NDArray[np.uint8]":
+def _terms_of(piece: str, word: str) -> list[str]:
+    # The piece may be a stopword where its word is not, as the "s" of "Zoe's".
+    return [] if piece in STOPWORDS else terms(word)
+
+
+def _signs(vectors: Vectors) -> NDArray[np.uint8]:
     signs = np.zeros((len(vectors), -(-vectors.shape[1] // _WORD_BITS) * _WORD_BITS), dtype=bool)
     signs[:, : vectors.shape[1]] = vectors > 0
     return np.packbits(signs, axis=1)

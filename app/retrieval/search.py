@@ -8,22 +8,21 @@ from typing import Literal
 import numpy as np
 
 from app.errors import ProviderError
-from app.models import Filter, Role
-from app.providers.base import Vectors
-from app.providers.local import Encoded
+from app.models import Filter, Lane
+from app.providers.base import Embedder, Vectors
 from app.repository import candidates, postings
 from app.repository.database import Database, to_halfvec
 from app.repository.vectors import Space
-from app.retrieval import dates
-from app.retrieval.bm25 import bm25, holding_any, idf
+from app.retrieval.bm25 import bm25, holding
 from app.retrieval.encoders import Encoders
-from app.retrieval.late import late_scores
-from app.retrieval.ranking import Hit, rank
-from app.retrieval.terms import terms
+from app.retrieval.late import late_scores, weigh
+from app.retrieval.ranking import Hit, Matches, rank
 from app.retrieval.timing import Stopwatch
+from app.retrieval.wording import read_query
 
-# A long query is usually a transcript, and its question comes last.
-QUERY_CHARS = 1_000
+# How many passages each retriever takes from each lane.
+THOROUGH_DEPTHS = {Lane.OWN: 60, Lane.REPLY: 20, Lane.ABSTRACT: 20}
+QUICK_DEPTHS = {Lane.OWN: 20, Lane.REPLY: 5, Lane.ABSTRACT: 5}
 # Past this, a search goes on by keyword alone.
 EMBEDDING_SECONDS = 5
 
@@ -35,6 +34,7 @@ class Query:
     filter: Filter = field(default_factory=Filter)
     now: datetime | None = None
     thorough: bool = True
+    # `headers` searches abstracts alone.
     by: Literal["everything", "keywords", "meaning", "headers"] = "everything"
 
 
@@ -45,70 +45,71 @@ class Ranking:
 
 
 async def search(database: Database, encoders: Encoders, query: Query, watch: Stopwatch) -> Ranking:
-    text = query.text[-QUERY_CHARS:]
+    wording = read_query(query.text, (query.now or datetime.now(UTC)).date())
     by_meaning = query.by != "keywords"
-    late = by_meaning and query.thorough and encoders.token_space is not None
-    local = encoders.local if late or (by_meaning and not encoders.remote) else None
-    encoding = local.encode_query(text) if local else None
+    token_space = encoders.token_space if by_meaning and query.thorough else None
+    local = encoders.local if token_space or (by_meaning and not encoders.remote) else None
+    # The encoder runs in its thread while the keywords are looked up.
+    encoding = local.encode_query(wording.text) if local else None
 
-    words = list(dict.fromkeys(terms(text)))
-    days = dates.asked_about(text, (query.now or datetime.now(UTC)).date())
     async with database.connection() as db:
-        found = await postings.read(db, query.owner_id, words + days)
+        found = await postings.read(db, query.owner_id, [*wording.words, *wording.days])
     if not found.passages:
         return Ranking([], [])
-    weights = {word: idf(found, word) for word in words}
+    weights = wording.weights(found)
     keyword = bm25(found, {} if query.by == "meaning" else weights)
-    seeds = bm25(found, weights | {day: idf(found, day) for day in days}) if days else keyword
-    watch.lap("keywords", terms=words, dates=[day[1:] for day in days])
+    dated, exact = holding(found, wording.days), holding(found, wording.identifiers)
+    depths = THOROUGH_DEPTHS if query.thorough else QUICK_DEPTHS
+    if query.by == "headers":
+        depths = {Lane.ABSTRACT: depths[Lane.OWN]}
+    leads, unfiltered = keyword.plus(dated).plus(exact), query.filter == Filter()
+    by_keyword = {lane: leads.best(lane, n if unfiltered else None) for lane, n in depths.items()}
+    watch.lap("keywords", terms=wording.words, dates=[day[1:] for day in wording.days])
 
-    encoded = await encoding if encoding else None
-    vector, degraded = await _vector(encoders, text, encoded) if by_meaning else (None, [])
+    vector, tokens, degraded = None, None, []
+    if encoding:
+        encoded = await encoding
+        tokens = weigh(encoded, weights)
+        vector = tokens.centre if tokens else encoded.vector
+    if by_meaning and encoders.remote:
+        vector, degraded = await _ask_provider(encoders.remote, wording.text)
     watch.lap("encode")
 
-    depth = 50 if query.thorough else 25
-    role = Role.HEADERS if query.by == "headers" else None
     wanted = candidates.Wanted(
         owner_id=query.owner_id,
         filter=query.filter,
-        by_keyword=seeds.best(depth if query.filter == Filter() and not role else None),
+        depths=depths,
+        by_keyword=by_keyword,
         vector=None if vector is None else to_halfvec(vector),
         space=None if vector is None else Space(encoders.name, len(vector)),
-        token_space=encoders.token_space if late else None,
-        depth=depth,
-        with_neighbours=5 if query.thorough else 2,
-        role=role,
+        token_space=token_space,
     )
     async with database.connection() as db:
         pool = await candidates.find(db, wanted, found.passages)
-    watch.lap("candidates", count=len(pool))
+    watch.lap("candidates", count=len(pool.number) if pool else 0)
     if not pool:
         return Ranking([], degraded)
 
-    numbers = np.array([one.number for one in pool], dtype=np.int32)
-    signals = {
-        "keyword": keyword.of(numbers),
-        "vector": np.array([one.cosine for one in pool], dtype=np.float32),
-        "late_interaction": late_scores(encoded, weights, [one.signs for one in pool])
-        if late and encoded
-        else np.full(len(pool), np.nan, dtype=np.float32),
-        "date": holding_any(found, days).of(numbers),
-    }
-    hits = rank(pool, signals)
+    numbers = np.array(pool.number)
+    matches = Matches(
+        keyword=keyword.of(numbers),
+        late_interaction=late_scores(tokens, pool.signs)
+        if tokens
+        else np.full(len(numbers), np.nan),
+        identifier=exact.of(numbers),
+        date=np.minimum(dated.of(numbers), 1),
+    )
+    hits = rank(pool, matches, found.passages)
     watch.lap("rank")
     return Ranking(hits, degraded)
 
 
-async def _vector(
-    encoders: Encoders, text: str, encoded: Encoded | None
-) -> tuple[Vectors | None, list[str]]:
-    if not encoders.remote:
-        return encoded.vector if encoded else None, []
+async def _ask_provider(provider: Embedder, text: str) -> tuple[Vectors | None, list[str]]:
     try:
         async with asyncio.timeout(EMBEDDING_SECONDS):
-            return await encoders.remote.embed_query(text), []
+            return await provider.embed_query(text), []
     except TimeoutError:
-        cause = f"{encoders.name} did not answer in {EMBEDDING_SECONDS} seconds"
+        cause = f"{provider.name} did not answer in {EMBEDDING_SECONDS} seconds"
     except ProviderError as error:
         cause = str(error)
     return None, [f"vector search was skipped: {cause}"]

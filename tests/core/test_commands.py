@@ -1,0 +1,88 @@
+import json
+import socket
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+
+from app.errors import SetupError
+from app.repository.migrations import migrate
+from tests.processes import gam
+from tests.servers import sql
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_memorize_research_forget_and_cleanup(server, owner):
+    target = ["--url", server.url, "--owner", owner]
+    gam("memorize", "My bike is [red]\x1b[2J", "--timestamp", "2020-01-01", *target)
+    gam("memorize", "I ride it to work", "Good for you", *target)
+
+    shown = gam("research", "bike colour", *target).stdout
+    assert "My bike is [red]" in shown
+    assert "\x1b[2J" not in shown
+    assert gam("cleanup", "--max-age-days", 30, *target).stdout.startswith("Deleted 1 page ")
+    unclear = gam("forget", *target)
+    assert (unclear.returncode, "exactly one" in unclear.stderr) == (1, True)
+    assert json.loads(gam("forget", "--all", "--json", *target).stdout)["deleted"] == 1
+
+
+def test_a_missing_server_is_one_line():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        url = f"127.0.0.1:{unheard.getsockname()[1]}"
+        result = gam("research", "x", "--owner", "a", "--url", url)
+    [line] = result.stderr.splitlines()
+    assert "gam serve" in line
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("GAM_TTL__MAX_AGE_DAYS", "-1"),
+        ("GAM_TTL__MAX_AGE", "3"),
+        ("GAM_LLM__PROVIDER", "gpt"),
+        ("GAM_DATABASE_URL", "mysql://user:hunter2@db/x"),
+        ("GAM_SCOPED_KEYS", "hunter2"),
+    ],
+)
+def test_a_bad_setting_is_one_line_that_names_it(name, value):
+    result = gam("serve", **{name: value})
+    [line] = result.stderr.splitlines()
+    assert (result.returncode, name in line, "hunter2" in line) == (1, True, False)
+
+
+def test_another_address_needs_a_key():
+    result = gam("serve", "--host", "0.0.0.0")
+    assert (result.returncode, "GAM_API_KEYS" in result.stderr) == (1, True)
+
+
+def test_a_busy_port_names_the_flag(server):
+    result = gam("serve", "--port", server.url.rpartition(":")[2])
+    assert (result.returncode, "--port" in result.stderr) == (1, True)
+
+
+async def test_migrate_makes_the_tables(database_url):
+    assert gam("migrate", GAM_DATABASE_URL=database_url).returncode == 0
+    assert await sql(database_url, "SELECT FROM pages") == []
+
+
+async def test_a_role_is_told_which_right_it_lacks(database_url):
+    role = f"role_{uuid.uuid4().hex}"
+    await sql(database_url, f"CREATE ROLE {role}")
+    as_role = f"{database_url}&role={role}"
+
+    with pytest.raises(SetupError, match="CREATE EXTENSION vector"):
+        await migrate(as_role)
+    await sql(database_url, "CREATE EXTENSION vector")
+    with pytest.raises(SetupError, match="GRANT CREATE"):
+        await migrate(as_role)
+    await sql(database_url, f"GRANT CREATE ON SCHEMA public TO {role}")
+    await migrate(as_role)
+
+
+def test_the_quickstart_example(server):
+    command = [sys.executable, EXAMPLES / "quickstart.py", server.url]
+    assert "Porto" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
