@@ -1,0 +1,53 @@
+"""Hindsight's other routes, which answer that GAM does not offer them."""
+
+from fastapi import APIRouter, Request, Response
+
+from app.api.hindsight.paths import BANK, EncodedRoute
+from app.api.problems import problem
+
+router = APIRouter(route_class=EncodedRoute, include_in_schema=False)
+
+_METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
+_PATHS = (
+    BANK,
+    BANK + "/{rest:path}",
+    "/v1/default/banks",
+    "/v1/default/chunks/{rest:path}",
+    "/v1/default/files/{rest:path}",
+    "/v1/bank-template-schema",
+)
+_EXPORT = "Use GET /export and POST /import."
+# By the first word of the path, after the bank.
+_INSTEAD = {
+    "reflect": "POST /research with budget high gives an integrated finding.",
+    "memories": "Use GET /pages to list memories, and POST /forget to delete them.",
+    "documents": "GET /pages gives each page's document_id.",
+    "banks": "GET /owners lists the banks.",
+    "config": "Set a mission with a PUT on the bank.",
+    "profile": "A PUT on the bank with an empty object gives its profile.",
+    "export": _EXPORT,
+    "import": _EXPORT,
+    "transfer": _EXPORT,
+    "document-transfer": _EXPORT,
+}
+_OFFERED = "It offers banks, retain, recall and the status of an operation."
+
+
+async def not_offered(request: Request) -> Response:
+    if "bank_id" in request.path_params:
+        rest = request.path_params.get("rest", "")
+        route = f"{BANK}/{rest}".removesuffix("/")
+    else:
+        route = request.url.path
+        rest = route.removeprefix("/v1/").removeprefix("default/")
+    feature = rest.partition("/")[0][:80]
+    name = feature.replace("-", " ") or "bank"
+    return problem(
+        501,
+        f"GAM does not offer Hindsight's {name} route {request.method} {route:.200}."
+        f" {_INSTEAD.get(feature, _OFFERED)}",
+    )
+
+
+for path in _PATHS:
+    router.add_api_route(path, not_offered, methods=_METHODS)
