@@ -1,9 +1,9 @@
 """The limits on requests in flight and on each key's rate. Every process counts by itself."""
 
 import math
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from time import monotonic
 
 from starlette.exceptions import HTTPException
 
@@ -37,7 +37,7 @@ class Traffic:
 
     def _spend(self, key_number: int | None, rate: int) -> None:
         """An allowance grows back steadily, up to a minute's worth."""
-        now = time.monotonic()
+        now = monotonic()
         left, then = self._allowances.get(key_number, (rate, now))
         left = min(rate, left + (now - then) * rate / _MINUTE)
         if left < 1:
