@@ -10,7 +10,7 @@ from app.agents.extractive import abstract_of
 from app.agents.formatting import whole_turn
 from app.api.schemas.fields import Id, Time
 from app.api.schemas.memorize import OwnerField
-from app.models import EnrichmentState, Page
+from app.models import EnrichmentState, Filter, Owner, Page
 
 Cursor = Annotated[Id | None, Field(description="The `next_cursor` of the answer before.")]
 
@@ -24,14 +24,23 @@ class OwnerQuery(QueryString):
 
 
 class OwnersQuery(QueryString):
+    search: Annotated[Id | None, Field(description="Only names that hold this, in any case.")] = (
+        None
+    )
     cursor: Cursor = None
     limit: Annotated[int, Field(ge=1, le=1_000)] = 100
 
 
-class PagesQuery(OwnerQuery):
+class FilterQuery(OwnerQuery):
     conversation_id: Id | None = None
     after: Time | None = None
     before: Time | None = None
+
+    def filter(self) -> Filter:
+        return Filter(conversation_id=self.conversation_id, after=self.after, before=self.before)
+
+
+class PagesQuery(FilterQuery):
     order: Literal["newest", "oldest"] = "newest"
     cursor: Cursor = None
     limit: Annotated[int, Field(ge=1, le=1_000)] = 50
@@ -43,6 +52,16 @@ class OwnerInfo(BaseModel):
     first_created_at: datetime | None
     last_created_at: datetime | None
     mission: str | None
+
+    @classmethod
+    def of(cls, owner: Owner) -> Self:
+        return cls(
+            owner_id=owner.owner_id,
+            page_count=owner.page_count,
+            first_created_at=owner.first_said_at,
+            last_created_at=owner.last_said_at,
+            mission=owner.mission,
+        )
 
 
 class OwnerList(BaseModel):
@@ -110,3 +129,7 @@ class PageInfo(BaseModel):
 class PageList(BaseModel):
     pages: list[PageInfo]
     next_cursor: str | None
+
+
+class PageCount(BaseModel):
+    page_count: int

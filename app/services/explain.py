@@ -1,0 +1,89 @@
+"""Why a question does or does not bring a page back."""
+
+import asyncio
+from dataclasses import dataclass, replace
+from typing import Literal
+from uuid import UUID
+
+from app.agents.context import build_context
+from app.agents.formatting import whole_turn
+from app.limits import MAX_CONTEXT_TOKENS
+from app.models import FoundPage, Question
+from app.retrieval.ranking import Hit
+from app.retrieval.search import Query, search
+from app.retrieval.terms import matching_words
+from app.retrieval.timing import Stopwatch
+from app.services.browse import count_pages, get_page
+from app.services.research import research
+from app.services.runtime import Gam
+
+Outcome = Literal["returned", "no_room", "low_score", "not_a_candidate", "filtered_out"]
+
+NEAR_MISSES = 10
+
+
+@dataclass(frozen=True)
+class Verdict:
+    page_id: UUID
+    outcome: Outcome
+    matching_words: list[str]
+    # With its best passage. None if it was not ranked.
+    page: FoundPage | None = None
+
+
+async def near_misses(gam: Gam, question: Question) -> list[Verdict]:
+    """The best pages that were ranked and then left out."""
+    trial = await _try(gam, question)
+    verdicts = await _judge(gam, trial, trial.best[: len(trial.returned) + NEAR_MISSES])
+    return [verdict for verdict in verdicts if verdict.outcome != "returned"][:NEAR_MISSES]
+
+
+async def explain_page(gam: Gam, question: Question, page_id: UUID) -> Verdict:
+    position, page = await get_page(gam, question.owner_id, page_id)
+    trial = await _try(gam, question)
+    if ranked := await _judge(gam, trial, [h for h in trial.best if h.page == position.number]):
+        return ranked[0]
+    passes = await count_pages(gam, question.owner_id, replace(question.filter, page_ids=[page_id]))
+    words = await asyncio.to_thread(matching_words, whole_turn(page.turn), trial.terms)
+    return Verdict(page_id, "not_a_candidate" if passes else "filtered_out", words)
+
+
+@dataclass(frozen=True)
+class _Trial:
+    question: Question
+    returned: set[UUID]
+    # Each ranked page's best hit, best first.
+    best: list[Hit]
+    terms: set[str]
+
+
+async def _try(gam: Gam, question: Question) -> _Trial:
+    """Ask without the agent, and search again for the ranking that research keeps to itself."""
+    thorough = question.budget != "low"
+    findings = await research(gam, replace(question, budget="mid" if thorough else "low"))
+    query = Query(
+        owner_id=question.owner_id,
+        text=question.query,
+        filter=question.filter,
+        now=question.now,
+        thorough=thorough,
+    )
+    best: dict[int, Hit] = {}
+    for hit in (await search(gam.database, gam.encoders, query, Stopwatch())).hits:
+        best.setdefault(hit.page, hit)
+    terms = {term for step in findings.steps for term in step.detail.get("terms", ())}
+    return _Trial(question, {page.page_id for page in findings.pages}, list(best.values()), terms)
+
+
+async def _judge(gam: Gam, trial: _Trial, hits: list[Hit]) -> list[Verdict]:
+    def outcome(page: FoundPage) -> Outcome:
+        if page.page_id in trial.returned:
+            return "returned"
+        enough = page.relevance_score >= gam.settings.research.min_relevance_score
+        return "no_room" if enough else "low_score"
+
+    context = await build_context(gam.database, trial.question, hits, MAX_CONTEXT_TOKENS)
+    return [
+        Verdict(page.page_id, outcome(page), matching_words(page.content, trial.terms), page)
+        for page in context.pages
+    ]
