@@ -3,7 +3,6 @@
 import re
 import subprocess
 import sys
-import tarfile
 import zipfile
 from pathlib import Path
 
@@ -22,8 +21,8 @@ def build(target, source, output):
 def dist(tmp_path_factory):
     folder = tmp_path_factory.mktemp("built here")
     build("sdist", ROOT, folder)
-    with tarfile.open(next(folder.glob("*.tar.gz"))) as sdist:
-        sdist.extractall(folder / "source", filter="data")
+    (folder / "source").mkdir()
+    subprocess.run(["tar", "-xf", *folder.glob("*.tar.gz")], cwd=folder / "source", check=True)
     build("wheel", next((folder / "source").iterdir()), folder)
     with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
         wheel.extractall(folder / "site")
@@ -50,6 +49,7 @@ def test_the_installed_command_loads_and_finds_its_folders_outside_the_checkout(
     migrations, prompts = map(Path, output.splitlines())
     assert migrations.parent == prompts.parent == dist / "site/app/_bundled"
     assert list(migrations.glob("versions/*.py"))
+    assert list(prompts.glob("*.txt"))
 
 
 def test_the_image_is_built_from_all_that_the_wheel_needs():
