@@ -14,6 +14,7 @@ from app.jobs.background import background_work
 from app.prompts import load_prompts
 from app.providers.local import DEFAULT_MODEL, LocalEncoder
 from app.providers.remote import chat_model, remote_embedder
+from app.repository import bm25_extensions
 from app.repository.database import Database
 from app.repository.migrations import migrate
 from app.repository.private import private_postgres
@@ -57,7 +58,9 @@ async def running(settings: Settings) -> AsyncIterator[Gam]:
         await asyncio.to_thread(count_tokens, "")
         database = await Database.open(url, settings.database_pool_size)
         stack.push_async_callback(database.close)
-        gam = Gam(settings, database, encoders, chat, prompts)
+        async with database.transaction() as db:
+            extension = await bm25_extensions.adopt(db, settings.search.keyword_engine)
+        gam = Gam(settings, database, encoders, chat, prompts, extension)
         if dimensions := await _check(encoders.dimensions()):
             await adopt_models(gam, dimensions)
         await stack.enter_async_context(background_work(gam))

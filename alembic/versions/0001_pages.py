@@ -78,6 +78,18 @@ CREATE TABLE postings (
 ) WITH (fillfactor = 80, toast_tuple_target = 8160);
 CREATE INDEX postings_by_block ON postings (owner, block);
 
+-- What a BM25 extension indexes. Empty unless one is in use.
+CREATE TABLE keyword_texts (
+    owner uuid NOT NULL,
+    passage integer NOT NULL,
+    -- pg_search wants one column that tells rows apart.
+    key uuid NOT NULL DEFAULT gen_random_uuid(),
+    role smallint NOT NULL,
+    words text NOT NULL,
+    PRIMARY KEY (owner, passage),
+    FOREIGN KEY (owner, passage) REFERENCES passages ON DELETE CASCADE
+);
+
 -- `space` names the model that made a vector. A space gets its HNSW indexes when first used.
 CREATE TABLE vectors (
     owner uuid NOT NULL,

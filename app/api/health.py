@@ -32,7 +32,7 @@ async def get_health(request: Request) -> Health:
     return Health(
         status="healthy",
         version=VERSION,
-        keyword_engine="builtin",
+        keyword_engine=gam.keyword_extension.name if gam.keyword_extension else "builtin",
         embedding=gam.encoders.name,
         llm=gam.chat.name if gam.chat else None,
     )

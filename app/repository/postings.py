@@ -28,6 +28,12 @@ APPEND = f"""
     ON CONFLICT (owner, term, block) DO UPDATE SET entries = postings.entries || excluded.entries
 """
 
+# The same entries, as rows of owner, passage, role, term and count.
+NEW_ENTRIES = """
+    SELECT $1, first.number + place, tail >> 16 & 255, term, tail >> 24
+    FROM first, unnest($2, $3, $4) AS new (term, place, tail)
+"""
+
 
 @dataclass(frozen=True)
 class Postings:

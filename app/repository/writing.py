@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from app.models import Abstract, JobKind, NewPage, Passage
-from app.repository import jobs, postings
+from app.repository import bm25_extensions, jobs, postings
 from app.repository.database import Connection, owner_key, to_json
 
 # Rows for a batch of more passages than this are laid out off the event loop.
@@ -31,7 +31,8 @@ _INDEX = f"""
         FROM first, unnest($5::integer[], $6, $7::integer[], $8::integer[], $9::text[])
             WITH ORDINALITY AS new (page, role, tokens, terms, text, place)
     ),
-    new_postings AS ({postings.APPEND})
+    new_postings AS ({postings.APPEND}),
+    for_extension AS ({bm25_extensions.APPEND.format(entries=postings.NEW_ENTRIES)})
 """
 
 _INSERT_PAGES = f"""

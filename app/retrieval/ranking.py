@@ -161,7 +161,7 @@ def _best_by(keys: Sequence[Hashable], values: Column, wanted: Sequence[Hashable
 
 def _relevance(score: Column, best_match: float, owner_passages: int) -> Column:
     """From 0 to 1: how near the best score, times how sure it is that the best is no accident."""
-    by_chance = 0.5 + 0.04 * math.log(min(owner_passages, 1000))
+    by_chance = 0.5 + 0.05 * math.log(min(owner_passages, 1000))
     sure = 1 / (1 + math.exp((by_chance - best_match) / 0.1))
-    relevance: Column = sure * np.maximum(score, 0) / max(score.max(), 1e-9)
+    relevance: Column = sure * (0.1 + 0.9 * np.maximum(score, 0) / max(score.max(), 1e-9))
     return relevance

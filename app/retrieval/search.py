@@ -11,10 +11,12 @@ from app.errors import ProviderError
 from app.models import Filter, Lane
 from app.providers.base import Embedder, Vectors
 from app.repository import candidates, postings
+from app.repository.bm25_extensions import Extension
 from app.repository.database import Database, to_halfvec
 from app.repository.vectors import Space
-from app.retrieval.bm25 import bm25, holding
+from app.retrieval.bm25 import holding
 from app.retrieval.encoders import Encoders
+from app.retrieval.keywords import keyword_scores
 from app.retrieval.late import late_scores, weigh
 from app.retrieval.ranking import Hit, Matches, rank
 from app.retrieval.timing import Stopwatch
@@ -44,7 +46,13 @@ class Ranking:
     degraded: list[str]
 
 
-async def search(database: Database, encoders: Encoders, query: Query, watch: Stopwatch) -> Ranking:
+async def search(
+    database: Database,
+    encoders: Encoders,
+    query: Query,
+    watch: Stopwatch,
+    extension: Extension | None = None,
+) -> Ranking:
     wording = read_query(query.text, (query.now or datetime.now(UTC)).date())
     by_meaning = query.by != "keywords"
     token_space = encoders.token_space if by_meaning and query.thorough else None
@@ -57,7 +65,8 @@ async def search(database: Database, encoders: Encoders, query: Query, watch: St
     if not found.passages:
         return Ranking([], [])
     weights = wording.weights(found)
-    keyword = bm25(found, {} if query.by == "meaning" else weights)
+    asked = {} if query.by == "meaning" else weights
+    keyword = await keyword_scores(database, extension, query.owner_id, found, asked)
     dated, exact = holding(found, wording.days), holding(found, wording.identifiers)
     depths = THOROUGH_DEPTHS if query.thorough else QUICK_DEPTHS
     if query.by == "headers":

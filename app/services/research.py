@@ -34,7 +34,7 @@ async def research(
         now=question.now,
         thorough=question.budget != "low",
     )
-    ranking = await search(gam.database, gam.encoders, query, watch)
+    ranking = await search(gam.database, gam.encoders, query, watch, gam.keyword_extension)
     degraded = ranking.degraded
     hits = [hit for hit in ranking.hits if hit.score >= settings.min_relevance_score]
     max_tokens = settings.max_context_tokens if question.max_tokens is None else question.max_tokens

@@ -9,6 +9,7 @@ from app.config import Prompts, Settings
 from app.models import JobKind
 from app.prompts import PromptProvider
 from app.providers.base import ChatModel
+from app.repository.bm25_extensions import Extension
 from app.repository.database import Database
 from app.retrieval.encoders import Encoders
 
@@ -41,6 +42,8 @@ class Gam:
     encoders: Encoders
     chat: ChatModel | None
     prompts: PromptProvider = field(default_factory=lambda: PromptProvider(Prompts()))
+    # None for the built-in BM25.
+    keyword_extension: Extension | None = None
     work_queued: Bell = field(default_factory=Bell)
     work_done: Bell = field(default_factory=Bell)
 

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Annotated, Any
 
 from pydantic import (
@@ -29,6 +29,8 @@ from app import limits
 
 # PostgreSQL cannot store a NUL, nor UTF-8 half of a surrogate pair.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+# As databases print it, or as it arrives in a query string, with a space for its plus.
+_LOOSE_OFFSET = re.compile(r"(:\d\d(?:\.\d+)?)(?: ?([-+])| )(\d\d):?(\d\d)?$")
 _TIME_FORMS = "use ISO 8601, such as 2025-03-10 or 2025-03-10T14:30:00Z, or Unix seconds"
 
 
@@ -67,13 +69,15 @@ def _time(value: object, parse: ValidatorFunctionWrapHandler) -> datetime:
         value = value.strip()
         if re.fullmatch(r"\d{1,8}", value):
             raise ValueError(f"could be a year, a date or Unix seconds; {_TIME_FORMS}")
-        # In a query string, an offset's unescaped plus arrives as a space.
-        value = re.sub(r"(?<=:\d\d) (?=\d\d:?\d\d$)", "+", value)
+        value = _LOOSE_OFFSET.sub(lambda m: f"{m[1]}{m[2] or '+'}{m[3]}:{m[4] or '00'}", value)
     try:
         moment: datetime = parse(value)
         moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     except (ValidationError, OverflowError):
         raise ValueError(f"is not a time; {_TIME_FORMS}") from None
+    # The calendar's two ends are how .NET and others spell "no time".
+    if moment.date() in (date.min, date.max):
+        raise ValueError("is the calendar's first or last day; leave it out if there is no time")
     return moment
 
 

@@ -1,0 +1,140 @@
+"""Reads, writes and bulk loads, as ratios to the least that a pgvector app does.
+
+python -m benchmarks.speed locomo10.json
+"""
+
+import argparse
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, takewhile
+from pathlib import Path
+
+from app.config import Settings
+from app.providers.local import DEFAULT_MODEL, LocalEncoder
+from benchmarks import harness
+from benchmarks.corpus import Corpus, store, wait_until_embedded
+from benchmarks.datasets import load
+from benchmarks.harness import Client, interleaved, percentile_95, print_table, timed_ms
+
+PASSAGES = 1_000
+BULK_TURNS = 1_900
+ROUNDS = 300
+THROUGHPUT_SECONDS = 4
+
+
+def text_of(turn):
+    return f"{turn['user_message']}\n{turn['assistant_message']}"
+
+
+def row(what, measured, baseline, unit="ms"):
+    return what, f"{measured:.1f} {unit}", f"{baseline:.1f} {unit}", f"{measured / baseline:.2f}"
+
+
+def reads(corpus, gam, baseline):
+    turns = corpus.turns("reader", PASSAGES, "reader")
+    store(gam, turns)
+    plain = Client(baseline.url)
+    plain.post("/load", [{"owner_id": "reader", "text": text_of(turn)} for turn in turns])
+    medians = interleaved(
+        {
+            "baseline": lambda n: plain.send(
+                "POST", "/read", {"owner_id": "reader", "text": corpus.question(n)}
+            ),
+            "low": corpus.asker(gam.url, "reader", budget="low"),
+            "mid": corpus.asker(gam.url, "reader", budget="mid"),
+            "mid, 8,000 tokens": corpus.asker(gam.url, "reader", budget="mid", max_tokens=8_000),
+        },
+        ROUNDS,
+    )
+    least = medians.pop("baseline")
+    return [row(f"/research, {name}", taken, least) for name, taken in medians.items()]
+
+
+def writes(corpus, gam, baseline):
+    turns = corpus.turns("writer", 2 * ROUNDS, "writer")
+    ours, plain = Client(gam.url), Client(baseline.url)
+    medians = interleaved(
+        {
+            "gam": lambda n: ours.send("POST", "/memorize", turns[n]),
+            "baseline": lambda n: plain.send(
+                "POST", "/write", {"owner_id": "writer", "text": text_of(turns[n])}
+            ),
+        },
+        ROUNDS,
+    )
+    wait_until_embedded(gam)
+    return [row("/memorize", medians["gam"], medians["baseline"])]
+
+
+def bulk(corpus, gam):
+    turns = corpus.turns("bulk", BULK_TURNS, "bulk")
+    texts = [text_of(turn) for turn in turns[: BULK_TURNS // 4]]
+    encoder = LocalEncoder(DEFAULT_MODEL, Settings(_env_file=None).cache_dir)
+
+    def encoder_rate(lead_ins):
+        return 1000 * len(texts) / timed_ms(asyncio.run, encoder.encode(texts, lead_ins))
+
+    same_input, alone = encoder_rate(["", *texts[:-1]]), encoder_rate([])
+    rate = 1000 * len(turns) / timed_ms(store, gam, turns)
+    return [
+        row("bulk load, against the encoder on the same input", rate, same_input, "turns/s"),
+        row("bulk load, against the encoder with no lead-ins", rate, alone, "turns/s"),
+    ]
+
+
+def reads_during_bulk(corpus, gam):
+    ask = corpus.asker(gam.url, "reader", budget="mid")
+    idle = [timed_ms(ask, number) for number in range(ROUNDS)]
+    with ThreadPoolExecutor(1) as thread:
+        loading = thread.submit(store, gam, corpus.turns("loader", BULK_TURNS, "loader"))
+        busy = [timed_ms(ask, n) for n in takewhile(lambda _: not loading.done(), count())]
+    return [row("/research in a bulk load, p95", percentile_95(busy), percentile_95(idle))]
+
+
+def throughput(make_call, clients):
+    def work(client):
+        call, end = make_call(client), time.monotonic() + THROUGHPUT_SECONDS
+        return sum(
+            bool(call(n)) for n in takewhile(lambda _: time.monotonic() < end, count(client * 20))
+        )
+
+    with ThreadPoolExecutor(clients) as threads:
+        return round(sum(threads.map(work, range(clients))) / THROUGHPUT_SECONDS)
+
+
+def throughputs(corpus, gam):
+    turns = corpus.turns("", 1_000, "many")
+
+    def writer(number):
+        client = Client(gam.url)
+        return lambda n: client.send("POST", "/memorize", turns[n % 1_000] | {"owner_id": number})
+
+    calls = {
+        "/research, low": lambda _: corpus.asker(gam.url, "reader", budget="low"),
+        "/research, mid": lambda _: corpus.asker(gam.url, "reader", budget="mid"),
+        "/memorize": writer,
+    }
+    return [[name, *(throughput(call, n) for n in (1, 8, 32))] for name, call in calls.items()]
+
+
+def main(path):
+    corpus = Corpus(load(path))
+    with (
+        harness.gam() as gam,
+        harness.serve(["benchmarks.baseline"], gam.database_url, {}) as plain,
+    ):
+        rows = [
+            *reads(corpus, gam, plain),
+            *writes(corpus, gam, plain),
+            *bulk(corpus, gam),
+            *reads_during_bulk(corpus, gam),
+        ]
+        print_table(["what", "GAM", "compared with", "ratio"], rows)
+        print_table(["requests a second", "1 client", "8", "32"], throughputs(corpus, gam))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="a LoCoMo file or a BEAM folder")
+    main(parser.parse_args().data)
