@@ -17,7 +17,7 @@ from app.repository.private.programs import GET_THE_EXTRA, MAJOR, needs_the_extr
 
 def check_database(settings: Settings) -> Iterator[Finding]:
     if settings.database_url:
-        yield from _check_server(settings.database_url.get_secret_value())
+        yield from _check_server(settings, settings.database_url.get_secret_value())
         return
     cluster = Cluster(settings.data_dir)
     try:
@@ -29,7 +29,7 @@ def check_database(settings: Settings) -> Iterator[Finding]:
     if running:
         yield Finding("ok", f"The private PostgreSQL runs on {cluster.data}.")
         yield Finding("ok", f"Its address is {_without_password(cluster.address.url())}")
-        yield from _check_server(cluster.address.url())
+        yield from _check_server(settings, cluster.address.url())
         return
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise SetupError(f"{nearest} is no folder that GAM can write to. Change GAM_DATA_DIR.")
@@ -45,7 +45,7 @@ def _without_password(url: str) -> str:
     return re.sub(r"(?<=://)(\w+):\w+@", r"\1@", url)
 
 
-def _check_server(url: str) -> Iterator[Finding]:
+def _check_server(settings: Settings, url: str) -> Iterator[Finding]:
     try:
         facts = asyncio.run(examine(url))
     except SetupError as error:
@@ -61,6 +61,10 @@ def _check_server(url: str) -> Iterator[Finding]:
         text = "A crash may lose acknowledged pages. Turn on fsync and synchronous_commit."
         yield Finding("warning", text)
     yield _pgvector(facts)
+    engine = settings.search.keyword_engine
+    if engine not in ("builtin", "auto", *facts.extensions_offered):
+        fix = "Install it on the PostgreSQL server, or unset GAM_SEARCH__KEYWORD_ENGINE."
+        yield Finding("error", f"{engine} is missing. {fix}")
     yield _schema(facts)
     if facts.failed_jobs:
         yield Finding("warning", f"Failed enrichments: {facts.failed_jobs}. Run `gam failures`.")

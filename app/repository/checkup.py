@@ -21,6 +21,7 @@ class Facts:
     may_create: bool
     pgvector_enabled: str | None
     pgvector_offered: str | None
+    extensions_offered: list[str]
     schema: str | None
     failed_jobs: int
 
@@ -44,7 +45,8 @@ async def examine(url: str) -> Facts:
                        current_setting('is_superuser') = 'on' AS is_superuser,
                        coalesce(has_schema_privilege(current_schema(), 'CREATE'), false)
                            AS may_create,
-                       installed_version AS pgvector_enabled, default_version AS pgvector_offered
+                       installed_version AS pgvector_enabled, default_version AS pgvector_offered,
+                       ARRAY(SELECT name::text FROM pg_available_extensions) AS extensions_offered
                 FROM (SELECT) AS one LEFT JOIN pg_available_extensions ON name = 'vector'
                 """
             )

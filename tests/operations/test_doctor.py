@@ -86,10 +86,14 @@ def test_a_role_without_rights_is_told_what_to_ask_for(doctor, database_url):
     role = f"role_{uuid.uuid4().hex}"
     run(sql(database_url, f"CREATE ROLE {role} LOGIN"))
 
-    findings = doctor(GAM_DATABASE_URL=database_url.replace("gam@", f"{role}@"))
+    findings = doctor(
+        GAM_DATABASE_URL=database_url.replace("gam@", f"{role}@"),
+        GAM_SEARCH__KEYWORD_ENGINE="vchord_bm25",
+    )
 
     assert has(findings, "warning database", "CREATE EXTENSION vector")
     assert has(findings, "error database", "GRANT CREATE")
+    assert has(findings, "error database", "vchord_bm25 is missing")
 
 
 def test_a_schema_of_another_version_is_told(doctor, database_url):

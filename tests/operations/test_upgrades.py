@@ -1,15 +1,17 @@
 """What earlier versions wrote still opens, and what a later one wrote is left alone."""
 
 import re
+import shutil
 
 import pytest
 
 from app.errors import SetupError
 from app.repository.migrations import VERSION_TABLE, migrate
+from app.repository.private import private_postgres
 from tests.calls import eventually, memorize, ok, pages, research
 from tests.operations.support import export, imported, records, run_program
 from tests.operations.write_fixtures import FIXTURES, OWNER
-from tests.servers import sql
+from tests.servers import Server, settings_for, sql
 
 each_version = pytest.mark.parametrize("folder", sorted(FIXTURES.iterdir()), ids=lambda f: f.name)
 
@@ -72,3 +74,22 @@ async def test_a_backup_taken_while_serving_restores(server, api, owner, start, 
     again = start(restored).api
     assert records(await export(again, owner)) == records(await export(api, owner))
     assert (await research(again, owner, "dog"))["pages"][0]["page_id"] == page_id
+
+
+async def test_a_copy_of_the_private_database_opens(server, owner, tmp_path):
+    cache_dir, live = server.settings.cache_dir, tmp_path / "live"
+    with private_postgres(live, cache_dir) as url, Server(settings_for(url)) as first:
+        async with first.api:
+            await memorize(first.api, owner, "My beagle is called Biscuit.")
+            exported = await export(first.api, owner)
+        target = tmp_path / "while-running" / "postgres" / "data"
+        run_program("pg_basebackup", "--checkpoint=fast", f"--dbname={url}", "-D", target)
+    shutil.copytree(live, tmp_path / "while-stopped")
+
+    for backup in ("while-running", "while-stopped"):
+        with (
+            private_postgres(tmp_path / backup, cache_dir) as url,
+            Server(settings_for(url)) as restored,
+        ):
+            async with restored.api:
+                assert records(await export(restored.api, owner)) == records(exported)
