@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from itertools import compress
 
 from app.providers.base import Embedder, Vectors
-from app.providers.local import Encoded, LocalEncoder
+from app.providers.local import LocalEncoder
 from app.repository.vectors import Space, Spaces, Unembedded
 from app.retrieval.labels import unlabelled
+from app.retrieval.late import token_signs
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class Encoders:
         assert self.local
         return self.local.dimensions
 
-    async def encode(self, passages: Sequence[Unembedded]) -> tuple[list[Vectors], list[Encoded]]:
-        """Vectors for the passages that need one, and the local encoding of every passage."""
+    async def encode(self, passages: Sequence[Unembedded]) -> tuple[list[Vectors], list[bytes]]:
+        """Vectors for the passages that need one, and any token signs for every passage."""
         texts = [unlabelled(passage.text) for passage in passages]
         needed = [passage.needs_vector for passage in passages]
         vectors: list[Vectors] = []
@@ -52,7 +53,9 @@ class Encoders:
         encoded = await self.local.encode(texts, lead_ins) if self.local else []
         if not self.remote:
             vectors += [one.vector for one in compress(encoded, needed)]
-        return vectors, encoded
+        if not self.token_space:
+            return vectors, []
+        return vectors, await asyncio.to_thread(lambda: [token_signs(one) for one in encoded])
 
     async def close(self) -> None:
         await asyncio.gather(*(model.close() for model in (self.local, self.remote) if model))

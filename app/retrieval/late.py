@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,6 +67,7 @@ def late_scores(query: QueryTokens, passages: Sequence[bytes | None]) -> Vectors
     return scores
 
 
+@lru_cache(maxsize=20_000)
 def _terms_of(piece: str, word: str) -> list[str]:
     # The piece may be a stopword where its word is not, as the "s" of "Zoe's".
     return [] if piece in STOPWORDS else terms(word)

@@ -4,7 +4,6 @@ from app.repository import jobs, owners, vectors
 from app.repository.database import to_halfvec
 from app.repository.jobs import Claim
 from app.repository.vectors import Spaces
-from app.retrieval.late import token_signs
 from app.services.runtime import Gam
 
 # A longer page is done in several rounds, between which other owners get their turn.
@@ -35,12 +34,12 @@ class Embedding:
             )
         # They come by falling page number, so what is left over is this page and those below it.
         left_from = passages.pop().page if len(passages) > PASSAGES_PER_ROUND else -1
-        made, encoded = await gam.encoders.encode(passages)
+        made, signs = await gam.encoders.encode(passages)
         if made and len(made[0]) != spaces.passages.dimensions:
             self._spaces = await adopt_models(gam, len(made[0]))
             return
         embedded = list(zip([p for p in passages if p.needs_vector], made, strict=True))
-        signed = list(zip(passages, encoded, strict=True)) if spaces.tokens else []
+        signed = list(zip(passages, signs, strict=True)) if spaces.tokens else []
 
         async with gam.database.transaction() as db:
             await owners.hold(db, claim.owner_id)
@@ -53,7 +52,7 @@ class Embedding:
                 claim.owner_id,
                 spaces,
                 {p.number: to_halfvec(vector) for p, vector in embedded if p.page in held},
-                {p.number: token_signs(encoding) for p, encoding in signed if p.page in held},
+                {p.number: bits for p, bits in signed if p.page in held},
             )
 
     async def is_ready(self) -> bool:
