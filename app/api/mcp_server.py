@@ -76,12 +76,8 @@ class HttpExchange(Response):
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            async with self._manager.run():
-                await self._manager.handle_request(scope, receive, send)
-        except* GamError as refusals:
-            # The guard refuses a chunked body while it is read, inside the SDK's task group.
-            raise refusals.exceptions[0] from None
+        async with self._manager.run():
+            await self._manager.handle_request(scope, receive, send)
 
 
 class _Input(anyio.AsyncFile[str]):

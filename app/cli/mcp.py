@@ -1,8 +1,8 @@
 """The command that serves MCP over stdio."""
 
 import asyncio
+import os
 import signal
-from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -27,9 +27,14 @@ def mcp(
     from app.wiring import with_database
 
     # As Ctrl-C, so that the private database is stopped on the way out.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
-    with suppress(KeyboardInterrupt), with_database(settings) as settings:
-        asyncio.run(_serve(settings, access))
+    try:
+        with with_database(settings) as settings:
+            asyncio.run(_serve(settings, access))
+    except KeyboardInterrupt:
+        # All is closed by now. A plain exit would wait for the thread that reads the input.
+        os._exit(0)
 
 
 def _checked(owner: str) -> str:
