@@ -32,7 +32,11 @@ async def find_continuation(
             or await _from_the_middle(db, owner_id, sent)
             or found
         )
-    return await _with_question(db, owner_id, turns, sent, found)
+    # An opening turn that is followed by an unanswered message has not been matched above.
+    for known in range(found.known, min(len(turns), max(found.known, 1) + 1)):
+        if document_id := await _after_question(db, owner_id, turns[known], sent[:known]):
+            return Continuation(known, document_id, found.start, question_known=True)
+    return found
 
 
 async def _from_the_start(
@@ -73,18 +77,13 @@ async def _from_the_middle(
     return None
 
 
-async def _with_question(
-    db: Connection, owner_id: str, turns: Sequence[Turn], sent: Sequence[Mark], found: Continuation
-) -> Continuation:
-    if found.known == len(turns):
-        return found
-    turn = turns[found.known]
+async def _after_question(
+    db: Connection, owner_id: str, turn: Turn, earlier: Sequence[Mark]
+) -> str | None:
+    """The document that ends with this turn's user message, still unanswered."""
     if not (turn.user_message and turn.assistant_message):
-        return found
-    history = sent[found.known - 1].history if found.known else ""
+        return None
     unanswered = replace(turn, assistant_message="", tool_calls=())
-    [mark] = marks([unanswered], named=False, history=history)
-    for one in await documents.sightings(db, owner_id, [mark.prefix]):
-        if one.is_last:
-            return replace(found, document_id=one.document_id, question_known=True)
-    return found
+    [mark] = marks([unanswered], named=False, history=earlier[-1].history if earlier else "")
+    seen = await documents.sightings(db, owner_id, [mark.prefix])
+    return next((one.document_id for one in seen if one.is_last), None)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from app.api.hindsight.messages import ROLES, Message, said_by
+from app.api.hindsight.messages import ROLES, Message, bounded, said_by
 from app.api.schemas.fields import storable_json
 from app.models import ToolCall
 
@@ -22,7 +22,7 @@ def json_messages(content: str) -> list[Message] | None:
     except (ValueError, RecursionError):
         return None
     try:
-        return [_message(entry) for entry in _entries(value)]
+        return bounded(map(_message, _entries(value)))
     except _NotMessagesError:
         return []
 

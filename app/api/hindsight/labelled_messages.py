@@ -1,9 +1,8 @@
 """Transcripts written as text, with a label before each message."""
 
 import re
-from itertools import islice
 
-from app.api.hindsight.messages import MAX_MESSAGES, ROLES, Message, said_by
+from app.api.hindsight.messages import ROLES, Message, bounded, said_by
 
 _ROLE = f"(?P<name>{'|'.join(ROLES)})"
 # Prose and logs start lines with `Model:`, `System:` or `Tool:` too often for those to count.
@@ -27,7 +26,7 @@ _FORMS = [
 def labelled_messages(content: str) -> list[Message]:
     """Empty if the text has no labels."""
     text = content.lstrip("\ufeff").lstrip()
-    opening = [_labels(form, text) for form in _FORMS if form.match(text)]
+    opening = [bounded(form.finditer(text)) for form in _FORMS if form.match(text)]
     if opening:
         labels = next((labels for labels in opening if len(labels) > 1), opening[0])
         # A note may well open with `AI:` or `Meeting (2025-03-10):`.
@@ -35,16 +34,12 @@ def labelled_messages(content: str) -> list[Message]:
         return [] if is_note else _messages(text, labels)
     # After a heading, it takes both sides to make a conversation.
     for form in _FORMS:
-        labels = _labels(form, text)
+        labels = bounded(form.finditer(text))
         if {"user", "assistant"} <= {ROLES.get(label["name"].lower()) for label in labels}:
             first, *rest = _messages(text, labels)
             heading = text[: labels[0].start()].rstrip()
             return [first._replace(text=f"{heading}\n{first.text.strip()}"), *rest]
     return []
-
-
-def _labels(form: re.Pattern[str], text: str) -> list[re.Match[str]]:
-    return list(islice(form.finditer(text), MAX_MESSAGES + 1))
 
 
 def _messages(text: str, labels: list[re.Match[str]]) -> list[Message]:

@@ -1,16 +1,19 @@
 """One message of a transcript, in whatever form it came."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple
+from itertools import islice
+from typing import Literal, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from app.api.schemas.fields import Time
+from app.errors import TooLargeError
 from app.models import ToolCall
 
 MAX_MESSAGES = 100_000
 
+T = TypeVar("T")
 Speaker = Literal["user", "assistant", "system", "tool"]
 
 ROLES: dict[str, Speaker] = {
@@ -35,6 +38,13 @@ class Message(NamedTuple):
     text: str
     time: datetime | None = None
     calls: Sequence[ToolCall] = ()
+
+
+def bounded(messages: Iterable[T]) -> list[T]:
+    first = list(islice(messages, MAX_MESSAGES + 1))
+    if len(first) > MAX_MESSAGES:
+        raise TooLargeError(f"content: past the limit of {MAX_MESSAGES} messages. Send fewer.")
+    return first
 
 
 def said_by(name: str, text: str, time: object = None, calls: Sequence[ToolCall] = ()) -> Message:

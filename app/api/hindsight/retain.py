@@ -7,13 +7,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from starlette.exceptions import HTTPException
 
 from app import limits
-from app.api.hindsight.transcripts import MAX_TURNS, exchanges
+from app.api.hindsight.transcripts import exchanges
 from app.api.hindsight.wire import CONTEXT_KEY, OpenBody
 from app.api.schemas.fields import Id, JsonObject, Tags, Text, Time
 from app.errors import InvalidInputError, TooLargeError
 from app.models import Turn
 from app.services.retain import Item
 
+MAX_TURNS = 20_000
 # Every turn of a transcript gets a copy of its item's metadata and tags.
 MAX_COPIED_CHARS = 64_000_000
 

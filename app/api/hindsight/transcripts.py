@@ -6,11 +6,7 @@ from datetime import datetime
 from app.agents.retelling import SYSTEM
 from app.api.hindsight.json_messages import json_messages
 from app.api.hindsight.labelled_messages import labelled_messages
-from app.api.hindsight.messages import MAX_MESSAGES
-from app.errors import TooLargeError
 from app.models import ToolCall
-
-MAX_TURNS = MAX_MESSAGES // 5
 
 
 @dataclass(slots=True)
@@ -28,10 +24,6 @@ def exchanges(content: str) -> list[Exchange]:
     messages = json_messages(content)
     if messages is None:
         messages = labelled_messages(content)
-    if len(messages) > MAX_MESSAGES:
-        raise TooLargeError(
-            f"content: past the limit of {MAX_MESSAGES} messages. Send it in parts."
-        )
     found: list[Exchange] = []
     instructions: list[ToolCall] = []
     for role, text, time, calls in messages:

@@ -1,0 +1,31 @@
+"""A scripted chat model for Microsoft Agent Framework."""
+
+import asyncio
+from uuid import uuid4
+
+from agent_framework import BaseChatClient, ChatResponse, ChatResponseUpdate, Content, Message
+
+
+class ScriptedChat(BaseChatClient):
+    """Replies `Noted: ...`, and fails on the word `fail`. `seen` has each input's instructions."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen = {}
+
+    def _inner_get_response(self, *, messages, stream, options, **_):
+        said = messages[-1].text
+        self.seen[said] = options.get("instructions") or ""
+
+        async def updates():
+            for piece in ("Noted: ", said):
+                await asyncio.sleep(0)
+                yield ChatResponseUpdate(role="assistant", contents=[Content.from_text(piece)])
+                if said == "fail":
+                    raise RuntimeError("the model failed")
+
+        async def whole():
+            text = "".join([update.text async for update in updates()])
+            return ChatResponse(messages=[Message("assistant", [text], message_id=str(uuid4()))])
+
+        return self._build_response_stream(updates()) if stream else whole()

@@ -1,0 +1,123 @@
+"""Both clients on a wire that fails."""
+
+import httpx
+import pytest
+
+import gam_client
+from gam_client import GamClient, Turn
+from tests.calls import pages
+from tests.client.sockets import dead_address
+
+URL = "http://gam.test"
+HEALTHY = {"status": "healthy"}
+
+
+class Wire:
+    """Gives these answers in turn, and repeats the last."""
+
+    def __init__(self, *answers):
+        self.answers = answers
+        self.requests = []
+
+    def __call__(self, request):
+        answer = self.answers[min(len(self.requests), len(self.answers) - 1)]
+        self.requests.append(request)
+        if isinstance(answer, Exception):
+            raise answer
+        if isinstance(answer, dict):
+            return httpx.Response(200, json=answer)
+        return httpx.Response(answer.status_code, headers=answer.headers, content=answer.content)
+
+
+async def test_a_write_whose_answer_is_lost_is_stored_once(connect, server, api, owner):
+    sent = []
+
+    def losing_every_other_answer(request):
+        sent.append(answer := real.send(request))
+        if len(sent) % 2:
+            raise httpx.ReadError("lost")
+        return httpx.Response(answer.status_code, content=answer.content)
+
+    gam = connect(server.url, wire=losing_every_other_answer)
+    with httpx.Client(timeout=60) as real:
+        assert not (await gam.memorize(owner, "same")).created
+        await gam.memorize_batch([Turn(owner, "same")] * 2)
+        await gam.retain(owner, "same")
+    assert (len(sent), len(await pages(api, owner))) == (6, 4)
+
+
+@pytest.mark.parametrize(
+    ("answer", "error", "tries", "tries_of_forget"),
+    [
+        (httpx.ConnectError("refused"), gam_client.UnreachableError, 3, 3),
+        (httpx.ReadTimeout("slow"), gam_client.TimedOutError, 3, 1),
+        (httpx.Response(502, text="<html>"), gam_client.ServerError, 3, 1),
+        (httpx.Response(501), gam_client.ServerError, 1, 1),
+        (httpx.Response(429), gam_client.BusyError, 3, 3),
+        (httpx.Response(429, headers={"Retry-After": "60"}), gam_client.BusyError, 1, 1),
+        (httpx.Response(401), gam_client.UnauthorizedError, 1, 1),
+        (httpx.Response(403), gam_client.ForbiddenError, 1, 1),
+        (httpx.Response(308), gam_client.StatusError, 1, 1),
+        (httpx.Response(200, text="<html>"), gam_client.InvalidResponseError, 1, 1),
+        ({"status": 3, "deleted": "all"}, gam_client.InvalidResponseError, 1, 1),
+    ],
+)
+async def test_what_is_tried_again(connect, answer, error, tries, tries_of_forget):
+    wire = Wire(answer)
+    gam = connect(URL, wire=wire)
+    with pytest.raises(error):
+        await gam.health()
+    assert len(wire.requests) == tries
+    with pytest.raises(error):
+        await gam.forget("ann", all=True)
+    assert len(wire.requests) == tries + tries_of_forget
+
+
+async def test_new_fields_and_nulls_are_passed_over(connect):
+    result = {"id": "1", "text": "Tea", "tags": None, "metadata": None, "novelty": 1}
+    gam = connect(URL, wire=Wire(httpx.Response(503), {"results": [result], "novelty": 1}))
+    [memory] = await gam.recall("ann", "tea")
+    assert (memory.text, memory.tags, memory.context) == ("Tea", [], None)
+
+
+@pytest.mark.parametrize(
+    ("events", "error"),
+    [
+        (": ping\n\n", gam_client.UnreachableError),
+        ('event: error\r\ndata: {"status": 503, "detail": "away"}\r\n\r\n', gam_client.ServerError),
+        ("event: result\ndata: {\n\n", gam_client.InvalidResponseError),
+    ],
+)
+async def test_a_stream_without_a_result_is_an_error(connect, events, error):
+    with pytest.raises(error):
+        await connect(URL, wire=Wire(httpx.Response(200, text=events))).research_stream("a", "b")
+
+
+async def test_a_silent_server_times_out(connect):
+    with dead_address(hanging=True) as url, pytest.raises(gam_client.TimedOutError):
+        await connect(url, timeout=0.05, retries=0).health()
+
+
+async def test_the_address_and_key_come_from_the_environment(connect, monkeypatch):
+    monkeypatch.setenv("GAM_URL", f"{URL}/memory/")
+    monkeypatch.setenv("GAM_API_KEY", "secret\n")
+    await connect(wire=(wire := Wire(HEALTHY))).health()
+    assert wire.requests[0].url == f"{URL}/memory/health"
+    assert wire.requests[0].headers["authorization"] == "Bearer secret"
+    with pytest.raises(ValueError, match="http://"):
+        connect("gam.test:5000")
+
+
+def test_an_injected_client_keeps_its_settings_and_stays_open(monkeypatch):
+    monkeypatch.setenv("GAM_API_KEY", "other")
+    wire = Wire(HEALTHY)
+    headers = {"Authorization": "Bearer own"}
+    http = httpx.Client(
+        base_url=URL, headers=headers, timeout=7, transport=httpx.MockTransport(wire)
+    )
+    with GamClient(http_client=http) as gam:
+        gam.health()
+    [request] = wire.requests
+    assert (request.url, request.headers["authorization"]) == (f"{URL}/health", "Bearer own")
+    assert request.extensions["timeout"]["read"] == 7
+    assert not http.is_closed
