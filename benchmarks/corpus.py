@@ -17,7 +17,8 @@ BATCH_TURNS = 200
 
 
 class Corpus:
-    def __init__(self, histories: Sequence[History]) -> None:
+    def __init__(self, histories: Sequence[History], minutes_apart: int = 1) -> None:
+        self._gap = timedelta(minutes=minutes_apart)
         messages = (
             turn[side]
             for history in histories
@@ -46,9 +47,8 @@ class Corpus:
     def _endless(self, owner: str, rng: random.Random) -> Iterator[dict[str, str]]:
         for number in count():
             conversation, place = divmod(number, TURNS_PER_CONVERSATION)
-            said_at = datetime(2023, 1, 1, tzinfo=UTC) + timedelta(
-                hours=conversation, minutes=place
-            )
+            said_at = datetime(2023, 1, 1, tzinfo=UTC) + timedelta(hours=conversation)
+            said_at += place * self._gap
             yield {
                 "owner_id": owner,
                 "user_message": rng.choice(self._sentences),

@@ -71,7 +71,8 @@ def measure(corpus, gam, control):
 
 
 def main(options):
-    corpus = Corpus(load(options.data))
+    # Turns this far apart are encoded with no lead-in, which halves the time that loading takes.
+    corpus = Corpus(load(options.data), minutes_apart=61)
     large = corpus.turns("large", options.up_to, "large")
     small = corpus.turns("small", SMALL_OWNER_TURNS, "small")
     rows, lines = [], {"mid": {}, "low": {}}
@@ -84,11 +85,16 @@ def main(options):
                 medians, figures = measure(corpus, gam, control)
                 rows.append([f"{size:,}", *figures.values()])
                 for budget, points in lines.items():
-                    points[size] = medians[budget]
+                    points[size] = medians[budget] / medians["mid at 1,000"]
                 print(size, figures, flush=True)
     print_table(["passages", *figures], rows)
     if options.plot:
-        plots.draw(options.plot, lines, "passages of one owner", "median /research, ms")
+        plots.draw(
+            options.plot,
+            lines,
+            "passages of one owner",
+            "median /research, as a ratio to mid at 1,000",
+        )
 
 
 if __name__ == "__main__":

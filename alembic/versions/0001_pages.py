@@ -5,6 +5,11 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
+# Every index leads with the owner. When the planner expects an owner to have few rows, all of them
+# look as good to it, and for a large owner the wrong one is a scan. Three things prevent that:
+# - `n_distinct = 1` makes it plan for large owners;
+# - `IS NOT NULL` on a column that never is null keeps an index to statements that test the column;
+# - before there are statistics a tie goes to the newest index, so `pages_by_time` is made first.
 SCHEMA = """
 CREATE TABLE owners (
     -- A hash of the name, so that no statement has to look it up.
@@ -44,13 +49,14 @@ CREATE TABLE pages (
     tool_calls json NOT NULL,
     summary text,
     headers text[],
-    abstract_model text,
-    PRIMARY KEY (owner, number),
-    UNIQUE (owner, id)
+    abstract_model text
 );
 CREATE INDEX pages_by_time ON pages (owner, said_at, number);
+ALTER TABLE pages ADD PRIMARY KEY (owner, number);
+CREATE UNIQUE INDEX pages_by_id ON pages (owner, id) WHERE id IS NOT NULL;
 CREATE INDEX pages_by_conversation
-    ON pages (owner, conversation_id, said_at, coalesce(turn_number, 0), number);
+    ON pages (owner, conversation_id, said_at, coalesce(turn_number, 0), number)
+    WHERE conversation_id IS NOT NULL;
 CREATE INDEX pages_by_document ON pages (owner, document_id, number) WHERE document_id IS NOT NULL;
 CREATE UNIQUE INDEX pages_by_key ON pages (owner, idempotency_key)
     WHERE idempotency_key IS NOT NULL;
@@ -66,7 +72,7 @@ CREATE TABLE passages (
     PRIMARY KEY (owner, number),
     FOREIGN KEY (owner, page) REFERENCES pages ON DELETE CASCADE
 );
-CREATE INDEX passages_by_page ON passages (owner, page);
+CREATE INDEX passages_by_page ON passages (owner, page) WHERE page IS NOT NULL;
 
 -- One row for each term and block of passages. app/repository/postings.py has the layout.
 CREATE TABLE postings (
@@ -76,7 +82,7 @@ CREATE TABLE postings (
     entries bytea NOT NULL,
     PRIMARY KEY (owner, term, block)
 ) WITH (fillfactor = 80, toast_tuple_target = 8160);
-CREATE INDEX postings_by_block ON postings (owner, block);
+CREATE INDEX postings_by_block ON postings (owner, block) WHERE block IS NOT NULL;
 
 -- What a BM25 extension indexes. Empty unless one is in use.
 CREATE TABLE keyword_texts (
@@ -100,7 +106,7 @@ CREATE TABLE vectors (
     PRIMARY KEY (owner, passage),
     FOREIGN KEY (owner, passage) REFERENCES passages ON DELETE CASCADE
 ) WITH (toast_tuple_target = 8160);
-CREATE INDEX vectors_by_lane ON vectors (owner, lane);
+CREATE INDEX vectors_by_lane ON vectors (owner, lane) WHERE lane IS NOT NULL;
 
 -- The signs of each token's vector. Kept apart, so that a scan of `vectors` stays narrow.
 CREATE TABLE token_vectors (
@@ -139,3 +145,5 @@ CREATE TABLE shared_state (
 def upgrade() -> None:
     for statement in SCHEMA.split(";\n"):
         op.execute(statement)
+    for table in ("pages", "passages", "postings", "vectors", "token_vectors", "jobs"):
+        op.execute(f"ALTER TABLE {table} ALTER owner SET (n_distinct = 1)")

@@ -17,12 +17,15 @@ _HEADING = re.compile(
     r"(?=#|(?:=++|-++)[ \t\r]*+$)",
     re.MULTILINE,
 )
+_UNDERLINE_END = re.compile(r"[=-][ \t\r]*+$", re.MULTILINE)
 # Wherever it stands, so that not even a plain search for GAM's headings finds a stored one.
 _OWN_HEADING = re.compile(r"#(?= (?:Memory from|Relevant Memory Context))")
 
 
 def as_text(stored: str) -> str:
     """Escape what could pass for a heading of the context."""
+    if "#" not in stored and not _UNDERLINE_END.search(stored):
+        return stored
     return _HEADING.sub(r"\1\\", _OWN_HEADING.sub(r"#\\", stored))
 
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from app.cli import memory, server
+from app.cli import abstracts, doctor, exporting, failures, importing, mcp, memory, server
 from app.errors import GamError
 
 cli = typer.Typer(
@@ -14,11 +14,18 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 cli.command(rich_help_panel="Run")(server.serve)
+cli.command(rich_help_panel="Run")(server.worker)
+cli.command(rich_help_panel="Run")(mcp.mcp)
 cli.command(rich_help_panel="Run")(server.migrate)
+cli.command(rich_help_panel="Run")(doctor.doctor)
 cli.command(rich_help_panel="Talk to a running server")(memory.memorize)
 cli.command(rich_help_panel="Talk to a running server")(memory.research)
 cli.command(rich_help_panel="Talk to a running server")(memory.forget)
 cli.command(rich_help_panel="Talk to a running server")(memory.cleanup)
+cli.command("import", rich_help_panel="Talk to a running server")(importing.import_)
+cli.command(rich_help_panel="Talk to a running server")(exporting.export)
+cli.command(rich_help_panel="Talk to a running server")(abstracts.abstracts)
+cli.command(rich_help_panel="Talk to a running server")(failures.failures)
 
 
 def main() -> None:

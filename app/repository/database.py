@@ -1,9 +1,10 @@
 """The connection pool. Its failures are translated here, once."""
 
+import asyncio
 import hashlib
 import json
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 from uuid import UUID
@@ -13,14 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.errors import SetupError, UnavailableError
+from app.repository.watchdog import SERVER_KEEPALIVE, Watchdog
 
 if TYPE_CHECKING:
     Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[Any] | asyncpg.Connection[Any]
 else:
     Connection = asyncpg.Connection
 
-CONNECT_SECONDS = 3
 ACQUIRE_SECONDS = 10
+PING_SECONDS = 3
+CLOSE_SECONDS = 2
 
 _OUTAGES = (
     OSError,
@@ -59,8 +62,10 @@ async def connect(url: str) -> "asyncpg.Connection[Any]":
 
 
 class Database:
-    def __init__(self, pool: "asyncpg.Pool[Any]") -> None:
+    def __init__(self, pool: "asyncpg.Pool[Any]", watchdog: Watchdog) -> None:
         self._pool = pool
+        self._watchdog = watchdog
+        self._watching = asyncio.create_task(watchdog.run())
 
     @classmethod
     async def open(cls, url: str, size: int) -> Self:
@@ -80,30 +85,40 @@ class Database:
                 "halfvec", schema=vector_schema, encoder=bytes, decoder=bytes, format="binary"
             )
 
+        watchdog = Watchdog(url)
         pool = await asyncpg.create_pool(
             url,
-            min_size=2,
+            # To keep up a minimum, asyncpg reconnects by itself and logs a stack at each failure.
+            min_size=0,
             max_size=size,
-            timeout=CONNECT_SECONDS,
+            connect=watchdog.connect,
             init=prepare,
             reset=_keep_session,
             statement_cache_size=200 if direct else 0,
             max_cached_statement_lifetime=0,
             server_settings={"application_name": "gam", **(_SESSION if direct else {})},
         )
-        return cls(pool)
+        return cls(pool, watchdog)
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
+        cancellations = _cancellations()
+        self._watchdog.callers += 1
         try:
             async with self._pool.acquire(timeout=ACQUIRE_SECONDS) as connection:
                 yield connection
+            self._watchdog.answered = True
         except asyncpg.DataError:
             raise
         except _OUTAGES as error:
+            # A rollback that fails must not swallow the cancellation that led to it.
+            if _cancellations() > cancellations:
+                raise asyncio.CancelledError from None
             raise UnavailableError(
                 f"The database is unavailable ({type(error).__name__}). Try again shortly."
             ) from error
+        finally:
+            self._watchdog.callers -= 1
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Connection]:
@@ -112,15 +127,30 @@ class Database:
 
     async def ping(self) -> None:
         async with self.connection() as connection:
-            await connection.fetchval("SELECT 1", timeout=CONNECT_SECONDS)
+            await connection.fetchval("SELECT 1", timeout=PING_SECONDS)
 
     async def close(self) -> None:
-        await self._pool.close()
+        self._watching.cancel()
+        # Once cancelled, the pool drops its connections without a goodbye.
+        with suppress(*_OUTAGES):
+            async with asyncio.timeout(CLOSE_SECONDS):
+                await self._pool.close()
+
+
+def _cancellations() -> int:
+    task = asyncio.current_task()
+    return task.cancelling() if task else 0
 
 
 # Every statement is written for index lookups under one owner. A plan made while the tables were
 # small would scan them instead, and be kept as they grow.
-_SESSION = {"jit": "off", "enable_seqscan": "off", "plan_cache_mode": "force_generic_plan"}
+_PLANNING = {
+    "jit": "off",
+    "enable_memoize": "off",
+    "enable_seqscan": "off",
+    "plan_cache_mode": "force_generic_plan",
+}
+_SESSION = _PLANNING | SERVER_KEEPALIVE
 
 
 async def _keep_session(_: Connection) -> None:

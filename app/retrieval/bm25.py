@@ -52,12 +52,17 @@ class Scores:
     def best(self, lane: Lane, limit: int | None) -> list[int]:
         """Of equal scores, the newer passage comes first."""
         kept = np.flatnonzero(Lane.of(self.roles) == lane)
+        if not len(kept):
+            return []
         if limit is not None and len(kept) > limit:
             values = self.values[kept]
             kept = kept[values >= np.partition(values, -limit)[-limit]]
         order = kept[np.argsort(self.values[kept], kind="stable")[::-1][:limit]]
         best: list[int] = self.passages[order].tolist()
         return best
+
+
+_NO_SCORES = Scores(np.empty(0, np.int64), np.empty(0, np.uint8), np.empty(0))
 
 
 def idf(postings: Postings, term: str) -> float:
@@ -78,6 +83,8 @@ def bm25(postings: Postings, weights: Mapping[str, float]) -> Scores:
 
 def holding(postings: Postings, weights: Mapping[str, float]) -> Scores:
     """For each passage, the sum of the weights of the terms that it holds."""
+    if not weights:
+        return _NO_SCORES
     entries, weight = _entries(postings, weights)
     return Scores.summed(entries["passage"], entries["role"], weight)
 

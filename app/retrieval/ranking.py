@@ -71,7 +71,7 @@ def rank(pool: Pool, matches: Matches, owner_passages: int) -> list[Hit]:
     signals["keyword"] = signals["keyword"] + unknown * (matches.keyword > 0)
     signals["date"] = WEIGHTS.date * matches.date
     signals |= _context_signals(pool, roles, pages, match)
-    if Lane.ABSTRACT in lanes:
+    if max(pool.role) >= Role.SUMMARY:
         signals |= _abstract_signals(roles, pages, match)
 
     tokens = np.maximum(pool.tokens, _FEWEST_TOKENS)
