@@ -18,7 +18,8 @@ TINY_OWNERS = """
     INSERT INTO owners (owner, name) SELECT gen_random_uuid(), n FROM generate_series(1, 2000) n;
     INSERT INTO pages (owner, id, said_at, stored_at, number, passages, tokens, conversation_id,
                        tags, metadata, user_message, assistant_message, tool_calls)
-    SELECT owner, gen_random_uuid(), now(), now(), 0, 1, 1, '', '{}', '{}', 'x', '', '[]' FROM owners;
+    SELECT owner, gen_random_uuid(), now(), now(), 0, 1, 1, '', '{}', '{}', 'x', '', '[]'
+    FROM owners;
     INSERT INTO passages SELECT owner, 0, 0, 0, 1, 1, 'x' FROM owners;
     INSERT INTO postings SELECT owner, 0, 'x', '' FROM owners;
     INSERT INTO vectors SELECT owner, 0, 1, 0, '[1]' FROM owners;
