@@ -68,8 +68,9 @@ async def _try(gam: Gam, question: Question) -> _Trial:
         now=question.now,
         thorough=thorough,
     )
+    ranking = await search(gam.database, gam.encoders, query, Stopwatch(), gam.keyword_extension)
     best: dict[int, Hit] = {}
-    for hit in (await search(gam.database, gam.encoders, query, Stopwatch())).hits:
+    for hit in ranking.hits:
         best.setdefault(hit.page, hit)
     terms = {term for step in findings.steps for term in step.detail.get("terms", ())}
     return _Trial(question, {page.page_id for page in findings.pages}, list(best.values()), terms)

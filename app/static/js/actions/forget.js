@@ -51,7 +51,7 @@ async function forget({ title, subject, request, counted, destination }) {
     title,
     body: [
       h("blockquote.text", subject),
-      h("p", `This deletes ${pages}, with all that was derived. It cannot be undone.`),
+      h("p", `This deletes ${pages}, with abstracts and vectors. It cannot be undone.`),
     ],
     action: `Forget ${pages}`,
     danger: true,

@@ -16,14 +16,14 @@ export function pagesView(owner, lastAsked) {
 
   async function show({ conversation, page, after, before }) {
     const range = { after, before };
-    const loading = [
-      load(pages, () => (page ? onePage(owner, page, card) : many(owner, conversation, range, card))),
-    ];
+    const chosen = () => (page ? one(owner, page, card) : many(owner, conversation, range, card));
+    const loading = [load(pages, chosen)];
     if (shownRange !== href(range)) {
       shownRange = href(range);
       loading.push(load(conversations, () => conversationList(owner, range)));
     }
     await Promise.all(loading);
+    if (pages.getBoundingClientRect().top < 0) pages.scrollIntoView();
     markCurrent(conversations, (link) => link.title === (route().conversation ?? ""));
   }
 
@@ -76,7 +76,7 @@ async function many(owner, conversation, range, card) {
   ];
 }
 
-async function onePage(owner, id, card) {
+async function one(owner, id, card) {
   const page = await get(`pages/${encodeURIComponent(id)}`, { owner_id: owner });
   return [h("header.heading", h("h2", "One page")), card(page, true)];
 }

@@ -55,8 +55,14 @@ export function markCurrent(element, isCurrent) {
 
 /** A form's values, without the blank ones. */
 export function values(form) {
-  const given = [...new FormData(form)].filter(([, value]) => value.trim());
+  const named = [...form.elements].filter((control) => control.name);
+  const given = named.map((one) => [one.name, typed(one)]).filter(([, value]) => value.trim());
   const { tags, ...others } = Object.fromEntries(given);
   const listed = tags?.split(",").map((tag) => tag.trim());
   return { ...others, tags: listed?.filter(Boolean) };
+}
+
+/** An input drops the line breaks of the id that it was given, which would make it another id. */
+function typed({ value, defaultValue }) {
+  return value === defaultValue?.replace(/[\r\n]/g, "") ? defaultValue : value;
 }

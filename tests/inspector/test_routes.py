@@ -1,0 +1,167 @@
+"""The routes behind the inspector."""
+
+import random
+from collections import Counter
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from app.services import browse
+from tests.calls import found, memorize, memorize_all, ok, post
+from tests.inspector.bulk import fill_owners
+
+
+async def get(api, path, **params):
+    response = await api.get(path, params=params)
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+async def parts(api, name, **params):
+    """Each answer of a listing, to its end."""
+    answer = await get(api, f"/{name}", **params)
+    cursor = answer["next_cursor"]
+    return [
+        answer[name],
+        *(await parts(api, name, **params | {"cursor": cursor}) if cursor else []),
+    ]
+
+
+def said(time, **fields):
+    return {"user_message": f"Said at {time}", "timestamp": str(time), **fields}
+
+
+@pytest.mark.parametrize(
+    ("hours", "unit"),
+    [(1, "minute"), (50, "hour"), (2e3, "day"), (1e4, "week"), (5e4, "month"), (5e5, "year")],
+)
+async def test_each_period_counts_what_its_range_lists(api, owner, hours, unit):
+    chance, first = random.Random(hours), datetime(1990, 5, 17, 3, 4, tzinfo=UTC)
+    times = [first + timedelta(hours=hours * chance.random() ** 3) for _ in range(12)]
+    times += [first, first + timedelta(hours=hours)]
+    await memorize_all(api, owner, map(said, times), wait=False)
+    timeline = await get(api, "/timeline", owner_id=owner)
+    assert timeline["unit"] == unit
+    assert sum(period["page_count"] for period in timeline["periods"]) == len(times)
+    for period in timeline["periods"]:
+        within = {"owner_id": owner, "after": period["start"], "before": period["end"]}
+        assert await get(api, "/pages/count", **within) == {"page_count": period["page_count"]}
+
+
+async def test_a_timeline_keeps_to_its_range_and_to_the_calendar(api, owner):
+    assert (await get(api, "/timeline", owner_id=owner))["periods"] == []
+    days = ["0001-06-01", "2025-01-01", "2025-12-31", "2026-01-01", "9999-06-01"]
+    await memorize_all(api, owner, map(said, days), wait=False)
+    assert len((await get(api, "/timeline", owner_id=owner))["periods"]) == 4
+    year = await get(api, "/timeline", owner_id=owner, after="2025-01-01", before="2026-01-01")
+    assert [tuple(period.values()) for period in year["periods"]] == [
+        ("2025-01-01T00:00:00Z", "2025-01-06T00:00:00Z", 1),
+        ("2025-12-29T00:00:00Z", "2026-01-01T00:00:00Z", 1),
+    ]
+
+
+async def test_conversations_come_once_each_and_latest_first(api, owner):
+    chance = random.Random(1)
+    names = ["a_b", "é/?", "1", *(letter * 255 for letter in "wxyz")]
+    turns = [
+        said(f"2025-01-0{chance.randint(1, 4)}", conversation_id=chance.choice(names))
+        for _ in range(30)
+    ]
+    await memorize_all(api, owner, [*turns, "In no conversation."], wait=False)
+    answers = await parts(api, "conversations", owner_id=owner, limit=2)
+    listed = [one for answer in answers for one in answer]
+    counts = Counter(turn["conversation_id"] for turn in turns)
+    assert sorted((one["conversation_id"], one["page_count"]) for one in listed) == sorted(
+        counts.items()
+    )
+    latest = [one["last_created_at"] for one in listed]
+    assert latest == sorted(latest, reverse=True)
+    assert all(one["opening"] == f"Said at {one['first_created_at'][:10]}" for one in listed)
+
+
+@pytest.mark.parametrize("path", ["/pages", "/conversations"])
+@pytest.mark.parametrize("cursor", ["x", "1_", "1_\0", f"{10**30}_1"])
+async def test_a_made_up_cursor_is_refused(api, owner, path, cursor):
+    response = await api.get(path, params={"owner_id": owner, "cursor": cursor})
+    assert (response.status_code, response.json()["detail"][:7]) == (422, "cursor:")
+
+
+async def test_owners_are_found_by_any_part_of_the_name(api, server, owner):
+    await fill_owners(server, [f"{owner}-{end}" for end in ("Abc", "abd", "a%", "École", "z")])
+
+    async def named(part):
+        answers = await parts(api, "owners", search=f"{owner[3:]}-{part}", limit=1)
+        return [one["owner_id"].removeprefix(f"{owner}-") for each in answers for one in each]
+
+    assert await named("AB") == ["Abc", "abd"]
+    assert await named("a%") == ["a%"]
+    assert await named("école") == ["École"]
+    assert await named("_") == []
+
+
+async def test_a_pinned_caller_learns_nothing_of_another_owner(api, owner):
+    page_id = await memorize(api, owner, "A secret.", wait=False)
+    api.headers["X-GAM-Owner"] = "someone-else"
+    for path in ("/owner", "/timeline", "/conversations", "/pages/count"):
+        assert (await api.get(path, params={"owner_id": owner})).status_code == 403
+    assert (await get(api, "/owners", search=owner))["owners"] == []
+    question = {"query": "secret", "page_id": page_id}
+    assert (await post(api, "/research/explain", question)).status_code == 404
+    assert (await post(api, "/research/explain", question | {"owner_id": owner})).status_code == 403
+
+
+@pytest.mark.parametrize(
+    "bulk",
+    [
+        {"assistant_message": "é" * 200},
+        {"metadata": {"note": "x" * 400}},
+        {"tool_calls": [{"tool_name": "read", "result": "x" * 400}]},
+    ],
+)
+async def test_a_listing_ends_early_once_it_is_large(api, owner, monkeypatch, bulk):
+    monkeypatch.setattr(browse, "MAX_LISTING_BYTES", 1_000)
+    ids = await memorize_all(api, owner, [said("2025-01-01", **bulk)] * 6, wait=False)
+
+    async def listed(**params):
+        answers = await parts(api, "pages", owner_id=owner, **params)
+        return [[ids.index(page["page_id"]) for page in answer] for answer in answers]
+
+    assert await listed() == [[5, 4, 3], [2, 1, 0]]
+    assert await listed(order="oldest", limit=3) == [[0, 1, 2], [3, 4, 5]]
+    assert await listed(order="oldest", limit=2) == [[0, 1], [2, 3], [4, 5]]
+
+
+async def test_each_way_of_being_left_out_is_told_apart(api, owner):
+    knees = ["My knee aches.", "The physio looked at my knee and said that it would heal."]
+    tin = [{"user_message": f"Tin cost {n} in May.", "conversation_id": "tin"} for n in range(30)]
+    ids = await memorize_all(api, owner, [*knees, *tin])
+    limits = {"budget": "low", "max_tokens": 30}
+    question = {"owner_id": owner, "query": "knee aches", **limits}
+
+    async def verdicts(**fields):
+        return (await ok(api, "/research/explain", question | fields))["verdicts"]
+
+    outcomes = [(await verdicts(page_id=page_id))[0]["outcome"] for page_id in ids]
+    assert await found(api, owner, "knee aches", **limits) == ids[:1]
+    assert outcomes[:2] == ["returned", "no_room"]
+    assert set(outcomes[2:]) == {"low_score", "not_a_candidate"}
+    [old] = await verdicts(page_id=ids[1], before="2020-01-01")
+    assert (old["outcome"], old["matching_words"], old["page"]) == ("filtered_out", ["knee"], None)
+
+    misses = await verdicts()
+    assert [miss["outcome"] for miss in misses] == ["no_room"] + ["low_score"] * 9
+    assert sum(misses[0]["signals"].values()) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize("path", ["/", "/docs", "/static/index.html"])
+async def test_pages_are_served_under_a_strict_policy(api, path):
+    policy = (await api.get(path)).headers["content-security-policy"]
+    directives = {name: sources for name, *sources in map(str.split, policy.split(";"))}
+    assert directives["default-src"] == directives["frame-ancestors"] == ["'none'"]
+    assert directives["script-src"] == directives["style-src"] == ["'self'"]
+    assert directives["connect-src"] == ["'self'"]
+
+
+@pytest.mark.parametrize("path", ["", "js", "%2e%2e/config.py", "%2f", "%00", "x" * 300])
+async def test_only_the_static_files_are_served(api, path):
+    assert (await api.get(f"/static/{path}")).status_code == 404
