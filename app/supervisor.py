@@ -76,7 +76,7 @@ class Supervisor:
         # Not a fork: this process has threads.
         context = multiprocessing.get_context("spawn")
         reports, theirs = context.Pipe(duplex=False)
-        process = context.Process(target=_run, args=(self._work, theirs))
+        process = context.Process(target=_run, args=(self._work, theirs), daemon=True)
         # A terminal sends Ctrl-C to every process. Workers inherit deafness to it, and are told.
         handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:

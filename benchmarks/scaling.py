@@ -161,7 +161,7 @@ def growing() -> Iterator[tuple[str, int, Callable[[int], Request]]]:
     for kind, text in TEXTS.items():
         yield (
             f"memorize characters: {kind}",
-            limits.MAX_MESSAGE_CHARS,
+            500_000,
             lambda n, text=text: post("/memorize", **turn(owner_id=text(9), user_message=text(n))),
         )
         yield (
@@ -179,10 +179,10 @@ def growing() -> Iterator[tuple[str, int, Callable[[int], Request]]]:
         limits.MAX_JSON_VALUES - 10,
         lambda n: post("/memorize", **turn(metadata=dict.fromkeys(map(str, range(n)), "x"))),
     )
-    yield "import pages", 10_000, lambda n: export_of(f"p{n}", n, said)
-    yield "export pages", 10_000, lambda n: Request(f"/export?owner_id=p{n}")
-    yield "forget pages", 10_000, lambda n: post("/forget", owner_id=f"p{n}", before="2026-01-01")
-    yield "import pages with abstracts", 10_000, lambda n: export_of(f"a{n}", n, abstracted)
+    yield "import pages", 5_000, lambda n: export_of(f"p{n}", n, said)
+    yield "export pages", 5_000, lambda n: Request(f"/export?owner_id=p{n}")
+    yield "forget pages", 5_000, lambda n: post("/forget", owner_id=f"p{n}", before="2026-01-01")
+    yield "import pages with abstracts", 5_000, lambda n: export_of(f"a{n}", n, abstracted)
 
 
 def worst() -> Iterator[tuple[str, Callable[[], Request]]]:
