@@ -87,7 +87,9 @@ async def relabel(connection: Connection, owner_id: str, turns: dict[int, Turn])
                          tags = ARRAY(SELECT json_array_elements_text(new.tags))
         FROM unnest($2::integer[], $3::text[], $4::integer[], $5::json[], $6::json[])
             AS new (number, key, place, tags, metadata)
-        WHERE owner = $1 AND pages.number = new.number
+        WHERE owner = $1 AND pages.number = new.number AND (
+            idempotency_key, turn_number, to_jsonb(pages.tags), pages.metadata::text
+        ) IS DISTINCT FROM (key, place, new.tags::jsonb, new.metadata::text)
         """,
         owner_key(owner_id),
         *zip(*rows, strict=True),

@@ -86,11 +86,13 @@ class _Batch:
         revision = revise(stored, told.marks)
         # Plug-ins stamp each sending with new metadata, which is no reason to rewrite every page.
         grew = revision.added and not revision.removed
-        changed = {
-            parts[page].number: told.turn(at, document_id)
-            for at, page in revision.kept.items()
-            if not (grew and stored[page] == told.marks[at] and parts[page].tags == told.tags(at))
-        }
+        changed = {}
+        for at, page in revision.kept.items():
+            part = parts[page]
+            if stored[page] != told.marks[at]:
+                changed[part.number] = told.turn(at, document_id)
+            elif not grew or part.tags != told.tags(at):
+                changed[part.number] = replace(told.turn(at, document_id), idempotency_key=part.key)
         if revision.removed:
             await owners.lock_for_deletion(self._db, self._owner_id)
             numbers = [parts[page].number for page in revision.removed]

@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 from agent_framework import Agent, Message
+from hindsight_client_api.models import CreateBankRequest, RecallRequest, RetainRequest
 
 from gam_client.agent_framework import GamProvider
 from tests.calls import memorize, pages
@@ -77,6 +78,15 @@ async def test_one_conversation_is_known_in_the_next_and_only_new_turns_are_sent
     assert [page["user_message"] for page in stored] == texts[:3]
     assert stored[0]["tags"] == ["pets"]
     assert stored[0]["metadata"]["retain_context"] == "agent-framework"
+
+
+async def test_hindsights_own_models_take_what_is_sent(rig, owner):
+    one = rig(mission="Count", tags=["a"], recall_tags=["a"])
+    await one.agent.run("a")
+    models = {owner: CreateBankRequest, "/recall": RecallRequest, "/memories": RetainRequest}
+    for ending, model in models.items():
+        [body] = one.sent(ending)
+        assert body.keys() <= model.from_dict(body).to_dict().keys()
 
 
 async def test_history_that_the_caller_passes_is_not_new(rig):

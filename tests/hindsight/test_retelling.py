@@ -147,6 +147,20 @@ async def test_a_replace_changes_tags_metadata_and_a_notes_date(api, owner):
     assert [page["tags"] for page in await stored(api, owner)] == [["y"], ["y"]]
 
 
+async def test_a_document_sent_again_rewrites_no_page(api, db, owner):
+    async def row_versions():
+        return await db.fetch(
+            "SELECT xmin FROM pages WHERE document_id = $1 ORDER BY number", owner
+        )
+
+    item = {"document_id": owner, "tags": ["é"], "metadata": {"b": "é", "a": "1"}}
+    await send(api, owner, "ab", **item)
+    before = await row_versions()
+    await send(api, owner, "ab", **item)
+    await send(api, owner, "abc", document_id=owner, tags=["é"], metadata={"count": "3"})
+    assert (await row_versions())[:2] == before
+
+
 async def test_twenty_appends_at_once_are_all_kept(api, owner):
     append = {"document_id": "d", "update_mode": "append"}
     await asyncio.gather(*(retain(api, owner, f"line {n % 10}", **append) for n in range(20)))
