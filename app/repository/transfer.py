@@ -3,11 +3,12 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
-from app.models import Page, Turn
+from app.models import JobKind, NewPage, Page, Passage, Turn
+from app.repository import writing
 from app.repository.database import Connection, owner_key, to_json
 from app.repository.pages import COLUMNS, from_row
 
@@ -148,16 +149,40 @@ async def link_sources(
     return [(page_id, source_id) for page_id, source_id in rows]
 
 
-async def drop_abstract_jobs(
-    connection: Connection, owner_id: str, page_ids: Sequence[UUID]
+async def insert_with_abstracts(
+    connection: Connection,
+    owner_id: str,
+    pages: Sequence[tuple[NewPage, Sequence[Passage]]],
+    to_do: Sequence[JobKind],
 ) -> None:
-    await connection.execute(
+    """Store each page with its abstract's passages. Needs a transaction.
+
+    It leaves what `writing.add_abstract` would, but writes the keyword index once for all of them.
+    """
+    whole = [replace(new, passages=[*new.passages, *more]) for new, more in pages]
+    await writing.insert_pages(connection, owner_id, whole, to_do)
+    # A page's counts are of its own passages alone.
+    rows = [
+        (
+            owner_key(owner_id),
+            new.page.id,
+            len(new.passages),
+            sum(passage.tokens for passage in new.passages),
+            abstract.summary,
+            abstract.headers,
+            abstract.model,
+        )
+        for new, _ in pages
+        if (abstract := new.page.abstract)
+    ]
+    await connection.executemany(
         """
-        DELETE FROM jobs WHERE owner = $1 AND kind = 'abstract' AND page = ANY(ARRAY(
-            SELECT (SELECT number FROM pages WHERE owner = $1 AND id = wanted)
-            FROM unnest($2::uuid[]) AS wanted
-        ))
+        WITH written AS (
+            UPDATE pages SET passages = $3, tokens = $4, summary = $5, headers = $6,
+                             abstract_model = $7
+            WHERE owner = $1 AND id = $2 RETURNING number
+        )
+        DELETE FROM jobs WHERE owner = $1 AND page = (TABLE written) AND kind = 'abstract'
         """,
-        owner_key(owner_id),
-        page_ids,
+        rows,
     )

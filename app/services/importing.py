@@ -9,7 +9,7 @@ from uuid import UUID
 
 from app.agents.paging import abstract_passages, prepare
 from app.errors import ConflictError
-from app.models import NewPage, Page
+from app.models import NewPage, Page, Passage
 from app.repository import owners, transfer, writing
 from app.repository.database import Connection
 from app.repository.transfer import Entry, Profile
@@ -69,8 +69,10 @@ async def _store(gam: Gam, db: Connection, batch: Batch) -> list[Entry]:
     prepared = await asyncio.to_thread(lambda: {n: prepare(page) for n, page in unknown.items()})
     fresh = await _with_unused_keys(db, batch.owner_id, prepared)
     if fresh:
-        await writing.insert_pages(db, batch.owner_id, list(fresh.values()), gam.to_do)
-        await _add_abstracts(db, batch.owner_id, [new.page for new in fresh.values()])
+        pages = await asyncio.to_thread(
+            lambda: [(new, _abstract_passages(new.page)) for new in fresh.values()]
+        )
+        await transfer.insert_with_abstracts(db, batch.owner_id, pages, gam.to_do)
     return [batch.entries[line] for line in fresh]
 
 
@@ -110,14 +112,5 @@ async def _with_unused_keys(
     return fresh
 
 
-async def _add_abstracts(db: Connection, owner_id: str, pages: list[Page]) -> None:
-    written = await asyncio.to_thread(
-        lambda: [
-            (page.id, page.abstract, abstract_passages(page.abstract, page.said_at))
-            for page in pages
-            if page.abstract
-        ]
-    )
-    for page_id, abstract, passages in written:
-        await writing.add_abstract(db, owner_id, page_id, abstract, passages)
-    await transfer.drop_abstract_jobs(db, owner_id, [page_id for page_id, _, _ in written])
+def _abstract_passages(page: Page) -> list[Passage]:
+    return abstract_passages(page.abstract, page.said_at) if page.abstract else []

@@ -65,6 +65,25 @@ async def test_a_round_trip_keeps_everything_and_pays_no_llm(admin, llm, owner):
     assert records(await export(admin, owner)) == records(exported)
 
 
+async def test_imported_abstracts_are_indexed_as_written_ones_are(admin, keyed_server, owner):
+    async def index_of(name):
+        return await sql(
+            keyed_server.database_url,
+            """
+            SELECT o.passages, o.terms, p.passages, p.tokens, s.role, s.terms, s.text,
+                   s.number < p.number + p.passages
+            FROM owners o JOIN pages p USING (owner)
+            JOIN passages s ON s.owner = o.owner AND s.page = p.number
+            WHERE o.name = $1 ORDER BY p.number, s.number
+            """,
+            name,
+        )
+
+    await fill(admin, owner)
+    await imported(admin, await export(admin, owner), owner_id=f"{owner}-copy")
+    assert await index_of(f"{owner}-copy") == await index_of(owner) != []
+
+
 async def test_an_imported_abstract_is_forgotten_with_its_source(admin, llm, owner, monkeypatch):
     ids = await fill(admin, owner)
     monkeypatch.setattr("app.api.export_files.BATCH_PAGES", 1)
