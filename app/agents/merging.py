@@ -30,7 +30,8 @@ def merge(
                 behind.append(hit)
 
     # Scores of different searches cannot be compared, so an added hit's follows from its place.
-    top, last = (first[0].score, first[-1].score) if first else (1.0, 1.0)
+    top = max((hit.score for hit in first or ahead + behind), default=0.0)
+    last = first[-1].score if first else top
     hits = [*first[:1], *(hit._replace(score=top) for hit in ahead), *first[1:]]
     behind = [hit._replace(score=min(hit.score, last)) for hit in behind]
     behind.sort(key=lambda hit: -hit.score)

@@ -68,7 +68,7 @@ def llama_cpp_server():
         # Ollama converts the models to GGUF, which spares installing PyTorch.
         with ollama_server():
             pass
-    chat = ["--ctx-size", "8192", "--n-predict", "512", "--chat-template", "chatml"]
+    chat = ["--ctx-size", "8192", "--n-predict", "128", "--chat-template", "chatml"]
     with (
         _llama_server("LLM", CHAT_MODEL, chat) as llm,
         _llama_server("EMBEDDING", EMBEDDING_MODEL, ["--embeddings"]) as embedding,
