@@ -1,5 +1,6 @@
 """Deleting pages past their time to live."""
 
+import asyncio
 import logging
 
 from app.errors import UnavailableError
@@ -19,3 +20,6 @@ async def expire(gam: Gam) -> None:
                 log.log(logging.INFO if deleted else logging.DEBUG, "%d pages expired", deleted)
     except UnavailableError as error:
         log.warning("cleanup is put off: %s", error)
+    except asyncio.CancelledError:
+        # GAM is stopping. The scheduler would log this with a stack.
+        log.info("cleanup was broken off")

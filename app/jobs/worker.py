@@ -16,6 +16,8 @@ from app.repository.jobs import Claim
 from app.services.runtime import Gam, rung
 
 POLL_SECONDS = 1.0
+# Every lane meets an outage at every poll, which would flood the log.
+WARN_SECONDS = 60
 MAX_RETRY_SECONDS = 3_600
 # Each of these attempts is paid for, and a model that made no sense twice seldom will.
 MAX_NONSENSE_ATTEMPTS = 2
@@ -44,6 +46,7 @@ class Worker:
         self._last_owner = ""
         self._outage = Outage(kind, probe, self._settings.retry_seconds)
         self._explain_at = 0.0
+        self._warn_at = 0.0
 
     async def run(self) -> None:
         while True:
@@ -53,7 +56,9 @@ class Worker:
                     await rung(ring, min(POLL_SECONDS, self._settings.retry_seconds))
             except Exception as error:
                 # Whatever was claimed comes back when its lease runs out.
-                log.warning("%s work is paused: %s", self._kind, _describe(error))
+                if time.monotonic() >= self._warn_at:
+                    self._warn_at = time.monotonic() + WARN_SECONDS
+                    log.warning("%s work is paused: %s", self._kind, _describe(error))
                 await asyncio.sleep(POLL_SECONDS)
 
     async def _work_once(self) -> bool:
