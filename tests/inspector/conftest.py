@@ -1,4 +1,4 @@
-"""One Chromium for the folder. Every test also fails on what must never happen in any page."""
+"""One Chromium for a module. Every test also fails on what must never happen in any page."""
 
 import os
 from urllib.parse import urlencode, urlsplit
@@ -17,7 +17,7 @@ addEventListener("securitypolicyviolation", (event) =>
 """
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 async def browser():
     if not CHROMIUM:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")

@@ -90,7 +90,7 @@ async def shoot(server, target):
         await fill(api)
         # A server's first question also prepares its statements.
         await research(api, "me", QUESTION)
-        page = await browser.new_page(viewport={"width": 1280, "height": 820})
+        page = await browser.new_page(viewport={"width": 1280, "height": 841})
         await page.goto(f"{server.url}/#owner=me")
         await page.get_by_label("Question").fill(QUESTION)
         await page.keyboard.press("Enter")
