@@ -66,4 +66,6 @@ async def test_schemathesis_finds_no_500_and_no_response_outside_the_schema(star
         *("--phases", "examples,fuzzing", "--max-examples", 12, "--seed", 1),
         *("--suppress-health-check", "all", "--generation-database", "none", "--no-shrink"),
         cwd=tmp_path,
+        PYTHONPATH=str(ROOT),
+        SCHEMATHESIS_HOOKS="tests.integrations.schemathesis_hooks",
     )

@@ -32,9 +32,14 @@ def test_a_generated_typescript_client(guarded, owner, tmp_path):
 
 
 def test_a_generated_python_client(guarded, owner, tmp_path):
-    generate = ["uv", "tool", "run", PYTHON_GENERATOR, "generate", "--fail-on-warning"]
+    generate = ["uv", "tool", "run", PYTHON_GENERATOR, "generate"]
     options = ["--meta", "none", "--output-path", "gam_api"]
     run(*generate, "--url", f"{guarded.url}/openapi.json", *options, cwd=tmp_path)
+    document = json.loads((ROOT / "openapi.json").read_text())
+    operations = [one for methods in document["paths"].values() for one in methods.values()]
+    # The generator leaves out an operation that takes NDJSON, and must leave out no other.
+    expected = [one for one in operations if "x-ndjson" not in str(one.get("requestBody"))]
+    assert len(list(tmp_path.glob("gam_api/api/*/[a-z]*.py"))) == len(expected)
     shutil.copy(GENERATED / "client.py", tmp_path)
     check_client(run(sys.executable, "client.py", cwd=tmp_path, **as_user(guarded, owner)))
 

@@ -31,6 +31,7 @@ from app import limits
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # As databases print it, or as it arrives in a query string, with a space for its plus.
 _LOOSE_OFFSET = re.compile(r"(:\d\d(?:\.\d+)?)(?: ?([-+])| )(\d\d):?(\d\d)?$")
+_MOST_FIELDS = 100
 _TIME_FORMS = "use ISO 8601, such as 2025-03-10 or 2025-03-10T14:30:00Z, or Unix seconds"
 
 
@@ -156,6 +157,8 @@ class Body(BaseModel):
     def _drop_nulls(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
+        if len(data) > _MOST_FIELDS:
+            raise ValueError(f"has more than {_MOST_FIELDS} fields, so most are unknown")
         # An unknown field stays even when null, so that it is refused by name.
         return {
             _storable(name): value

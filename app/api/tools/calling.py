@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from app.api.bodies import check_values
 from app.api.caller import Call
 from app.api.problems import describe
 from app.api.schemas.tools import ToolOutput
@@ -43,6 +44,8 @@ def json_object(value: object, field: str) -> dict[str, Any]:
 
 def _decode(text: str | bytes, field: str) -> object:
     """Broken JSON is never repaired: a call that was cut short could delete too much."""
+    if isinstance(text, str):
+        check_values(text.encode(errors="surrogatepass"))
     try:
         # Models write raw line breaks inside strings, which is not ambiguous.
         return json.loads(text, strict=False)
