@@ -90,7 +90,9 @@ class Passage:
     role: Role
     text: str
     tokens: int
-    terms: Mapping[str, int]
+    # Its distinct terms joined by spaces, and a count for each. A dict would take 20 times as much.
+    terms: str
+    counts: bytes
 
 
 @dataclass(frozen=True)

@@ -50,12 +50,13 @@ def _passages(texts: dict[Role, str], said_at: datetime) -> Iterator[Passage]:
     for role, text in texts.items():
         if text.strip():
             for piece in [text] if role == Role.TURN else split(text, PASSAGE_CHARS):
-                yield Passage(role, piece, count_tokens(as_text(piece)), _terms(piece, day))
+                yield Passage(role, piece, count_tokens(as_text(piece)), *_terms(piece, day))
 
 
-def _terms(text: str, day: date) -> Counter[str]:
+def _terms(text: str, day: date) -> tuple[str, bytes]:
     times = {*dates.said_on(day), *dates.told_of(text, day)}
-    return Counter([*terms(unlabelled(text)), *times])
+    counts = Counter([*terms(unlabelled(text)), *times])
+    return " ".join(counts), bytes(min(count, 255) for count in counts.values())
 
 
 def _fingerprint(turn: Turn) -> bytes:

@@ -80,7 +80,7 @@ APPEND = f"""
         repeat({_WORD.format(owner="owner", vocabulary="vocabulary")} || ' ', count), ''
     ))
     FROM (SELECT value::bigint AS vocabulary FROM shared_state WHERE name = 'vocabulary') AS chosen,
-         LATERAL ({{entries}}) AS entries (owner, passage, role, term, count)
+         ({{entries}}) AS entries (owner, passage, role, term, count)
     GROUP BY owner, passage, role
 """
 

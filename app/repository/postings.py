@@ -12,26 +12,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.models import Passage
 from app.repository.database import Connection, owner_key
 
 BLOCK = 256
 ENTRY = np.dtype([("passage", ">i4"), ("count", "u1"), ("role", "u1"), ("length", ">u2")])
 
-# Part of a statement in which $1 is the owner and `first.number` the first new passage's number.
+# Adds the rows of `new_entries`: owner, passage, role, term, count and length.
 APPEND = f"""
     INSERT INTO postings (owner, block, term, entries)
-    SELECT $1, (first.number + place) / {BLOCK}, term COLLATE "C",
-           string_agg(int4send(first.number + place) || int4send(tail), '')
-    FROM first, unnest($2::text[], $3::integer[], $4::integer[]) AS new (term, place, tail)
-    GROUP BY 2, 3
+    SELECT $1, passage / {BLOCK}, term COLLATE "C", string_agg(
+        int4send(passage) || int4send((count << 24) | (role::integer << 16) | least(length, 65535)),
+        ''
+    )
+    FROM new_entries GROUP BY 2, 3
     ON CONFLICT (owner, term, block) DO UPDATE SET entries = postings.entries || excluded.entries
-"""
-
-# The same entries, as rows of owner, passage, role, term and count.
-NEW_ENTRIES = """
-    SELECT $1, first.number + place, tail >> 16 & 255, term, tail >> 24
-    FROM first, unnest($2, $3, $4) AS new (term, place, tail)
 """
 
 
@@ -42,19 +36,6 @@ class Postings:
     passages: int
     terms: int
     entries: dict[str, NDArray[Any]]
-
-
-def columns(passages: Sequence[Passage]) -> tuple[list[str], list[int], list[int]]:
-    """The arguments $2 to $4 of `APPEND`."""
-    terms: list[str] = []
-    places: list[int] = []
-    tails: list[int] = []
-    for place, passage in enumerate(passages):
-        rest = passage.role << 16 | min(sum(passage.terms.values()), 0xFFFF)
-        terms += passage.terms
-        places += [place] * len(passage.terms)
-        tails += [min(count, 0x7F) << 24 | rest for count in passage.terms.values()]
-    return terms, places, tails
 
 
 async def read(connection: Connection, owner_id: str, terms: Sequence[str]) -> Postings:

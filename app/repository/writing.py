@@ -17,22 +17,29 @@ _FEW_PASSAGES = 32
 _INDEX = f"""
     first AS (
         INSERT INTO owners (owner, name, pages, passages, terms, next_passage)
-        VALUES ($1, $10, $11, cardinality($6::smallint[]), $12, cardinality($6))
+        VALUES ($1, $2, $3, $4, $5, $4)
         ON CONFLICT (owner) DO UPDATE SET
             pages = owners.pages + excluded.pages,
             passages = owners.passages + excluded.passages,
             terms = owners.terms + excluded.terms,
             next_passage = owners.next_passage + excluded.passages
-        RETURNING next_passage - cardinality($6) AS number
+        RETURNING next_passage - $4 AS number
     ),
     new_passages AS (
         INSERT INTO passages (owner, number, page, role, tokens, terms, text)
-        SELECT $1, first.number + place - 1, {{page}}, role, tokens, terms, text
-        FROM first, unnest($5::integer[], $6, $7::integer[], $8::integer[], $9::text[])
-            WITH ORDINALITY AS new (page, role, tokens, terms, text, place)
+        SELECT $1, first.number + place - 1, {{page}}, role, tokens, length, text
+        FROM first, unnest($6::smallint[], $7::integer[], $8::integer[], $9::integer[], $10::text[])
+            WITH ORDINALITY AS new (role, length, page, tokens, text, place)
+    ),
+    new_entries AS NOT MATERIALIZED (
+        SELECT $1 AS owner, first.number + place::integer - 1 AS passage, role, term,
+               get_byte(counts, at::integer - 1) AS count, length
+        FROM first, unnest($6, $7, $11::text[], $12::bytea[])
+                WITH ORDINALITY AS new (role, length, terms, counts, place),
+            string_to_table(terms, ' ') WITH ORDINALITY AS each (term, at)
     ),
     new_postings AS ({postings.APPEND}),
-    for_extension AS ({bm25_extensions.APPEND.format(entries=postings.NEW_ENTRIES)})
+    for_extension AS ({bm25_extensions.APPEND.format(entries="TABLE new_entries")})
 """
 
 _INSERT_PAGES = f"""
@@ -156,16 +163,18 @@ def _page_row(new: NewPage) -> tuple[Any, ...]:
 def _index_arguments(
     owner_id: str, passages: Sequence[Passage], pages: Sequence[int], *, new_pages: int
 ) -> list[Any]:
-    lengths = [sum(passage.terms.values()) for passage in passages]
+    lengths = [sum(passage.counts) for passage in passages]
     return [
         owner_key(owner_id),
-        *postings.columns(passages),
-        pages,
-        [passage.role for passage in passages],
-        [passage.tokens for passage in passages],
-        lengths,
-        [passage.text for passage in passages],
         owner_id,
         new_pages,
+        len(passages),
         sum(lengths),
+        [passage.role for passage in passages],
+        lengths,
+        pages,
+        [passage.tokens for passage in passages],
+        [passage.text for passage in passages],
+        [passage.terms for passage in passages],
+        [passage.counts for passage in passages],
     ]

@@ -77,6 +77,7 @@ async def test_times_at_the_ends_of_the_calendar(api, owner, written):
         ({"timestamp": 1e30}, "timestamp"),
         ({"timestamp": "0001-01-01T00:00:00+05:00"}, "timestamp"),
         ({"timestamp": "0001-01-01"}, "timestamp"),
+        (dict.fromkeys(map(str, range(200))), "more than 100 fields"),
         ({"turn_number": 2**40}, "turn_number"),
         ({"metadata": {"n": float("nan")}}, "metadata"),
         ({"tool_calls": [{"name": "f"}]}, "tool_calls[0]"),

@@ -38,6 +38,7 @@ def test_symbols_tell_languages_apart():
 
 @given(st.text() | st.text("aB_/.ǆ", min_size=70))
 def test_terms_are_short_and_never_look_like_dates(text):
+    assert " ".join(terms(text)).split() == terms(text)
     assert all(0 < len(t) <= MAX_TERM_CHARS and not t.startswith(dates.MARK) for t in terms(text))
 
 
