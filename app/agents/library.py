@@ -10,11 +10,9 @@ from app.agents.packing import WHOLE_TURN_TOKENS
 from app.agents.plans import Search
 from app.models import Filter, Page, Question
 from app.repository import excerpts, openings, pages
-from app.repository.database import Database
 from app.repository.excerpts import Excerpt
-from app.retrieval.encoders import Encoders
 from app.retrieval.ranking import Hit
-from app.retrieval.search import Query, search
+from app.retrieval.search import Index, Query, search
 from app.retrieval.timing import Stopwatch
 
 # How much of a long page is taken up: its best passages, or by id its first ones.
@@ -52,8 +50,7 @@ def leads(hits: Iterable[Hit], query: str) -> list[Lead]:
 
 @dataclass(frozen=True)
 class Library:
-    database: Database
-    encoders: Encoders
+    index: Index
     question: Question
     min_score: float
     # What searches had to skip. After any of that, they go by keyword and wait for no provider.
@@ -71,7 +68,7 @@ class Library:
             now=self.question.now,
             by="keywords" if self.degraded else asked.by,
         )
-        ranking = await search(self.database, self.encoders, query, Stopwatch())
+        ranking = await search(self.index, query, Stopwatch())
         self.degraded.extend(ranking.degraded)
         return leads((hit for hit in ranking.hits if hit.score >= self.min_score), asked.query)
 
@@ -81,7 +78,7 @@ class Library:
             return []
         owner_id = self.question.owner_id
         numbers = [number for lead in wanted for number in _passages(lead)]
-        async with self.database.connection() as db:
+        async with self.index.database.connection() as db:
             found = await excerpts.read(db, owner_id, self.question.filter, numbers)
             ids = [source.id for source, _ in found.values()]
             rows = await pages.in_order(db, owner_id, Filter(page_ids=ids), len(ids))
@@ -89,13 +86,13 @@ class Library:
         return [Evidence(x, whole[x.page], found[x.page][1]) for x in wanted if x.page in whole]
 
     async def holds(self, page_ids: Sequence[UUID]) -> bool:
-        async with self.database.connection() as db:
+        async with self.index.database.connection() as db:
             left = await pages.count(db, self.question.owner_id, Filter(page_ids=page_ids))
         return left == len(page_ids)
 
     async def _list(self, wanted: Filter, limit: int) -> list[Lead]:
         passages = _OPENING_PASSAGES if wanted.page_ids else _BEST_PASSAGES
-        async with self.database.connection() as db:
+        async with self.index.database.connection() as db:
             found = await openings.read(db, self.question.owner_id, wanted, limit, passages)
         listed: dict[int, Lead] = {}
         for opening in found:

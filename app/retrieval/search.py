@@ -3,12 +3,12 @@
 import asyncio
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
 from app.errors import ProviderError
-from app.models import Filter, Lane
+from app.models import Filter, Lane, Question
 from app.providers.base import Embedder, Vectors
 from app.repository import candidates, postings
 from app.repository.bm25_extensions import Extension
@@ -39,6 +39,16 @@ class Query:
     # `headers` searches abstracts alone.
     by: Literal["everything", "keywords", "meaning", "headers"] = "everything"
 
+    @classmethod
+    def of(cls, question: Question) -> Self:
+        return cls(
+            owner_id=question.owner_id,
+            text=question.query,
+            filter=question.filter,
+            now=question.now,
+            thorough=question.budget != "low",
+        )
+
 
 @dataclass(frozen=True)
 class Ranking:
@@ -46,13 +56,18 @@ class Ranking:
     degraded: list[str]
 
 
-async def search(
-    database: Database,
-    encoders: Encoders,
-    query: Query,
-    watch: Stopwatch,
-    extension: Extension | None = None,
-) -> Ranking:
+@dataclass(frozen=True)
+class Index:
+    """What a search runs on."""
+
+    database: Database
+    encoders: Encoders
+    # None for the built-in BM25.
+    keyword_extension: Extension | None
+
+
+async def search(index: Index, query: Query, watch: Stopwatch) -> Ranking:
+    database, encoders = index.database, index.encoders
     wording = read_query(query.text, (query.now or datetime.now(UTC)).date())
     by_meaning = query.by != "keywords"
     token_space = encoders.token_space if by_meaning and query.thorough else None
@@ -66,7 +81,7 @@ async def search(
         return Ranking([], [])
     weights = wording.weights(found)
     asked = {} if query.by == "meaning" else weights
-    keyword = await keyword_scores(database, extension, query.owner_id, found, asked)
+    keyword = await keyword_scores(database, index.keyword_extension, query.owner_id, found, asked)
     dated, exact = holding(found, wording.days), holding(found, wording.identifiers)
     depths = THOROUGH_DEPTHS if query.thorough else QUICK_DEPTHS
     if query.by == "headers":

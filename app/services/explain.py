@@ -61,14 +61,7 @@ async def _try(gam: Gam, question: Question) -> _Trial:
     """Ask without the agent, and search again for the ranking that research keeps to itself."""
     thorough = question.budget != "low"
     findings = await research(gam, replace(question, budget="mid" if thorough else "low"))
-    query = Query(
-        owner_id=question.owner_id,
-        text=question.query,
-        filter=question.filter,
-        now=question.now,
-        thorough=thorough,
-    )
-    ranking = await search(gam.database, gam.encoders, query, Stopwatch(), gam.keyword_extension)
+    ranking = await search(gam.index, Query.of(question), Stopwatch())
     best: dict[int, Hit] = {}
     for hit in ranking.hits:
         best.setdefault(hit.page, hit)

@@ -27,14 +27,7 @@ async def research(
 ) -> Findings:
     settings = gam.settings.research
     watch = Stopwatch(on_step)
-    query = Query(
-        owner_id=question.owner_id,
-        text=question.query,
-        filter=question.filter,
-        now=question.now,
-        thorough=question.budget != "low",
-    )
-    ranking = await search(gam.database, gam.encoders, query, watch, gam.keyword_extension)
+    ranking = await search(gam.index, Query.of(question), watch)
     degraded = ranking.degraded
     hits = [hit for hit in ranking.hits if hit.score >= settings.min_relevance_score]
     max_tokens = settings.max_context_tokens if question.max_tokens is None else question.max_tokens
@@ -42,7 +35,7 @@ async def research(
     agent = None
     if question.budget in ("high", None) and max_tokens and (model := gam.model):
         least = settings.min_relevance_score
-        library = Library(gam.database, gam.encoders, question, least, degraded)
+        library = Library(gam.index, question, least, degraded)
         agent = ResearchAgent(model, library, hits, settings, watch)
         if cause := await _run(gam, agent, question.owner_id, watch):
             degraded.append(f"the research agent stopped early: {cause}")

@@ -12,6 +12,7 @@ from app.providers.base import ChatModel
 from app.repository.bm25_extensions import Extension
 from app.repository.database import Database
 from app.retrieval.encoders import Encoders
+from app.retrieval.search import Index
 
 
 class Bell:
@@ -46,6 +47,10 @@ class Gam:
     keyword_extension: Extension | None = None
     work_queued: Bell = field(default_factory=Bell)
     work_done: Bell = field(default_factory=Bell)
+
+    @property
+    def index(self) -> Index:
+        return Index(self.database, self.encoders, self.keyword_extension)
 
     @property
     def model(self) -> Model | None:
