@@ -38,11 +38,11 @@ def abstract_passages(abstract: Abstract, said_at: datetime) -> list[Passage]:
 
 def _parts(turn: Turn) -> dict[Role, str]:
     """A short turn is one passage. A long one is split by speaker."""
-    parts = spoken(turn)
-    talk = {role: text for role, text in parts.items() if role != Role.TOOL}
+    talk = spoken(turn)
+    tools = {Role.TOOL: talk.pop(Role.TOOL, "")}
     if sum(map(len, talk.values())) > PASSAGE_CHARS:
-        return parts
-    return {Role.TURN: labelled(talk), Role.TOOL: parts.get(Role.TOOL, "")}
+        return talk | tools
+    return {Role.TURN: labelled(talk)} | tools
 
 
 def _passages(texts: dict[Role, str], said_at: datetime) -> Iterator[Passage]:

@@ -94,7 +94,7 @@ def rank(pool: Pool, matches: Matches, owner_passages: int) -> list[Hit]:
             relevance[at],
             dict(zip(names, parts[at], strict=True)),
         )
-        for at in np.lexsort((pool.number, score))[::-1].tolist()
+        for at in np.lexsort([np.array(pool.number), score])[::-1].tolist()
         if pool.role[at] < Role.SUMMARY
     ]
 

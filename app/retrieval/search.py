@@ -90,7 +90,8 @@ async def search(index: Index, query: Query, watch: Stopwatch) -> Ranking:
     by_keyword = {lane: leads.best(lane, n if unfiltered else None) for lane, n in depths.items()}
     watch.lap("keywords", terms=wording.words, dates=[day[1:] for day in wording.days])
 
-    vector, tokens, degraded = None, None, []
+    vector, tokens = None, None
+    degraded: list[str] = []
     if encoding:
         encoded = await encoding
         tokens = weigh(encoded, weights)
