@@ -6,12 +6,26 @@ from dataclasses import dataclass, field
 import httpx
 
 from gam_client import AsyncGamClient
+from gam_client._call import Call
+from gam_client.models import Memory
+
+
+@dataclass
+class _Text:
+    text: str
+
+
+class Client(AsyncGamClient):
+    async def texts(self, recall: Call[list[Memory]]) -> list[str]:
+        """Only the results' texts are read, which keeps the provider's own time small."""
+        call = Call(recall.method, recall.path, list[_Text], recall.content, under=recall.under)
+        return [one.text for one in call.result((await self._send(call)).content) if one.text]
 
 
 @dataclass(frozen=True)
 class Link:
     http: httpx.AsyncClient
-    client: AsyncGamClient
+    client: Client
     creating_bank: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
@@ -44,5 +58,5 @@ class Links:
     def _new(self) -> Link:
         # The provider sets one deadline for all that it does.
         http = self._given or httpx.AsyncClient(verify=self._tls, timeout=None)
-        client = AsyncGamClient(self._base_url, self._api_key, retries=1, http_client=http)
+        client = Client(self._base_url, self._api_key, retries=1, http_client=http)
         return Link(http, client)

@@ -10,9 +10,9 @@ from typing import Any, Self, get_args
 import httpx
 from agent_framework import AgentSession, ContextProvider, SessionContext, SupportsAgentRun
 
-from gam_client import AsyncGamClient, StatusError
+from gam_client import StatusError, _banks
 from gam_client.agent_framework import _texts
-from gam_client.agent_framework._links import Links
+from gam_client.agent_framework._links import Client, Links
 from gam_client.models import Budget, TagsMatch
 
 SHORTEST_RETAIN = 32
@@ -94,7 +94,7 @@ class GamProvider(ContextProvider):
                 return
             if not (query := _texts.query(_texts.new_input(context.input_messages))):
                 return
-            memories = await (await self._client()).recall(
+            recall = _banks.recall(
                 self.bank_id,
                 query,
                 budget=self.budget,
@@ -102,7 +102,7 @@ class GamProvider(ContextProvider):
                 tags=self.recall_tags,
                 tags_match=self.recall_tags_match,
             )
-            if texts := [memory.text for memory in memories if memory.text]:
+            if texts := await (await self._client()).texts(recall):
                 context.extend_instructions(self.source_id, _texts.instructions(texts))
 
     async def after_run(
@@ -147,7 +147,7 @@ class GamProvider(ContextProvider):
             context.metadata[key] = await answer if inspect.isawaitable(answer) else answer
         return bool(context.metadata[key])
 
-    async def _client(self) -> AsyncGamClient:
+    async def _client(self) -> Client:
         link = self._links.current()
         if self.mission and not self._bank_created:
             async with _harmless("creating the bank", self.timeout / 2), link.creating_bank:
