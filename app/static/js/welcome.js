@@ -22,7 +22,7 @@ export function welcome() {
     way(
       "Bring your history",
       h("p", "A ChatGPT or Claude export, JSON messages or a CSV:"),
-      h("pre", `gam import export.zip --owner me --url ${url}`),
+      h("pre", storedKey() && "GAM_API_KEY=$KEY ", `gam import export.zip --owner me --url ${url}`),
     ),
     way("Call it from your agent", h("pre", curl.filter(Boolean).join(" \\\n  "))),
     h("button", { onclick: () => changed() }, "Look again"),
