@@ -52,33 +52,47 @@ async def claim(
     connection: Connection, kind: JobKind, *, after_owner: str, limit: int, lease_seconds: float
 ) -> Claim | None:
     """Take the next owner's newest due jobs. Owners take turns, so a bulk load starves nobody."""
-    claim_id = uuid4()
-    rows = await connection.fetch(
-        """
-        WITH turn AS (
-            SELECT coalesce(
-                (SELECT owner FROM jobs WHERE kind = $1 AND due_at <= now() AND owner > $2
-                 ORDER BY owner LIMIT 1),
-                (SELECT owner FROM jobs WHERE kind = $1 AND due_at <= now() ORDER BY owner LIMIT 1)
-            ) AS owner
+    claim_id, tried = uuid4(), set()
+    owner = await _next_owner(connection, kind, owner_key(after_owner))
+    # An owner whose due jobs are all locked, as by a big forget, is passed over.
+    while owner and owner not in tried:
+        rows = await connection.fetch(
+            """
+            UPDATE jobs
+            SET claim = $4, due_at = now() + make_interval(secs => $5), attempts = attempts + 1
+            WHERE owner = $1 AND kind = $2 AND page = ANY(ARRAY(
+                SELECT page FROM jobs WHERE owner = $1 AND kind = $2 AND due_at <= now()
+                ORDER BY page DESC LIMIT $3 FOR UPDATE SKIP LOCKED
+            ))
+            RETURNING (SELECT name FROM owners WHERE owner = $1), page, attempts
+            """,
+            owner,
+            kind,
+            limit,
+            claim_id,
+            lease_seconds,
         )
-        UPDATE jobs
-        SET claim = $4, due_at = now() + make_interval(secs => $5), attempts = attempts + 1
-        WHERE owner = (TABLE turn) AND kind = $1 AND page = ANY(ARRAY(
-            SELECT page FROM jobs WHERE kind = $1 AND owner = (TABLE turn) AND due_at <= now()
-            ORDER BY page DESC LIMIT $3 FOR UPDATE SKIP LOCKED
-        ))
-        RETURNING (SELECT name FROM owners WHERE owner = (TABLE turn)), page, attempts
+        if rows:
+            return Claim(claim_id, kind, rows[0][0], {page: attempts for _, page, attempts in rows})
+        tried.add(owner)
+        owner = await _next_owner(connection, kind, owner)
+    return None
+
+
+async def _next_owner(connection: Connection, kind: JobKind, after: UUID) -> UUID | None:
+    """A statement of its own, since Citus locks rows only in one that names their owner."""
+    owner: UUID | None = await connection.fetchval(
+        """
+        SELECT coalesce(
+            (SELECT owner FROM jobs WHERE kind = $1 AND due_at <= now() AND owner > $2
+             ORDER BY owner LIMIT 1),
+            (SELECT owner FROM jobs WHERE kind = $1 AND due_at <= now() ORDER BY owner LIMIT 1)
+        )
         """,
         kind,
-        owner_key(after_owner),
-        limit,
-        claim_id,
-        lease_seconds,
+        after,
     )
-    if not rows:
-        return None
-    return Claim(claim_id, kind, rows[0][0], {page: attempts for _, page, attempts in rows})
+    return owner
 
 
 async def renew(connection: Connection, held: Claim, lease_seconds: float) -> None:

@@ -6,13 +6,14 @@ from app.repository.database import Connection
 
 async def explain_wait(connection: Connection, kind: JobKind, cause: str) -> None:
     """Give the waiting jobs an error, with no attempt counted. They stay due."""
-    await connection.execute(
-        """
-        UPDATE jobs SET error = $2 WHERE kind = $1 AND (owner, page) IN (
-            SELECT owner, page FROM jobs WHERE kind = $1 AND due_at <= now() AND error IS NULL
-            FOR UPDATE SKIP LOCKED
-        )
+    waiting = "kind = $1 AND due_at <= now() AND error IS NULL"
+    owners = await connection.fetch(f"SELECT DISTINCT owner FROM jobs WHERE {waiting}", kind)
+    # Owner by owner, since Citus locks rows only within one shard.
+    await connection.executemany(
+        f"""
+        UPDATE jobs SET error = $3 WHERE owner = $2 AND kind = $1 AND page = ANY(ARRAY(
+            SELECT page FROM jobs WHERE owner = $2 AND {waiting} FOR UPDATE SKIP LOCKED
+        ))
         """,
-        kind,
-        cause,
+        [(kind, owner, cause) for (owner,) in owners],
     )
