@@ -1,5 +1,6 @@
 """The tools as an MCP server, over either transport."""
 
+import re
 import sys
 
 import anyio
@@ -8,7 +9,7 @@ from mcp.server import Server
 from mcp.server.stdio import stdio_server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from app.api.caller import Call
 from app.api.health import VERSION
@@ -21,6 +22,15 @@ _INSTRUCTIONS = (
     "Long-term memory across conversations. Search it with gam_research before you answer anything"
     " that may depend on the past, and store what is worth keeping with gam_memorize."
 )
+# An escaped backslash, a whole surrogate pair, or (in the group) half of one.
+_ESCAPES = re.compile(rb"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})")
+
+
+def _parsable(message: bytes) -> bytes:
+    """The SDK's parser refuses half of an emoji. It takes a NUL, which GAM treats the same way."""
+    if b"\\ud" not in message.lower():
+        return message
+    return _ESCAPES.sub(lambda escape: rb"\u0000" if escape[1] else escape[0], message)
 
 
 def _server(call: Call) -> Server:
@@ -76,15 +86,22 @@ class HttpExchange(Response):
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def mended() -> Message:
+            # The guard hands the body over in one piece.
+            message = await receive()
+            body = await anyio.to_thread.run_sync(_parsable, message.get("body", b""))
+            return {**message, "body": body}
+
         async with self._manager.run():
-            await self._manager.handle_request(scope, receive, send)
+            await self._manager.handle_request(scope, mended, send)
 
 
 class _Input(anyio.AsyncFile[str]):
     """The SDK's own reader waits for one more line before a signal can stop the process."""
 
     async def readline(self) -> str:
-        return await anyio.to_thread.run_sync(self.wrapped.readline, abandon_on_cancel=True)
+        line = await anyio.to_thread.run_sync(self.wrapped.readline, abandon_on_cancel=True)
+        return _parsable(line.encode()).decode()
 
 
 async def serve_stdio(call: Call) -> None:
