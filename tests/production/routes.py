@@ -1,0 +1,168 @@
+"""How to call each route of the app about one owner. A new route needs an entry here."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from tests.calls import memorize, ok
+
+PUBLIC = {
+    "GET /",
+    "GET /docs",
+    "GET /static/{path:path}",
+    "GET /openapi.json",
+    "HEAD /openapi.json",
+    "GET /health",
+    "GET /health/live",
+    "GET /health/ready",
+    "GET /version",
+}
+BANK = "/v1/default/banks/{bank_id}"
+
+
+@dataclass(frozen=True)
+class Seeded:
+    """An owner with a page and a document. Both hold `secret`."""
+
+    owner: str
+    secret: str
+    page_id: str
+    export: bytes
+
+
+async def seed(api, owner):
+    secret = f"confidential{owner.replace('-', '')}"
+    page_id = await memorize(api, owner, f"tea {secret}", conversation_id=secret, wait=False)
+    item = {"content": f"tea {secret}", "document_id": "doc"}
+    body = {"items": [item], "async": True, "operation_id": f"op-{owner}"}
+    await ok(api, f"{BANK.format(bank_id=owner)}/memories", body)
+    export = (await api.get("/export", params={"owner_id": owner})).raise_for_status()
+    return Seeded(owner, secret, page_id, export.content)
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    path: str
+    # What it does to the owner that it names. `none` names no owner and shows no memory.
+    does: Literal["reads", "writes", "lists", "oversees", "none"]
+    # From a `Seeded` to httpx's options.
+    options: Callable = lambda seeded: {}
+    status: int = 200
+    # Whether `owner_id` may be left out, to mean every owner that the caller may see.
+    sweeps: bool = False
+
+    async def send(self, api, seeded, headers=None, *, named=True):
+        path = self.path.replace(":path", "").format(
+            bank_id=seeded.owner,
+            page_id=seeded.page_id,
+            document_id="doc",
+            operation_id=f"op-{seeded.owner}",
+            name="gam_memorize",
+            rest="other",
+        )
+        options = self.options(seeded)
+        if not named:
+            options = {part: _unnamed(fields) for part, fields in options.items()}
+        sent = {"Accept": "application/json", "Content-Type": "application/json"}
+        return await api.request(self.method, path, headers=sent | (headers or {}), **options)
+
+    def is_refusal(self, response):
+        """MCP tells of a refusal inside a 200, for the model to read."""
+        if self.path == "/mcp" and response.status_code == 200:
+            return response.json()["result"]["isError"]
+        return response.status_code == 403
+
+
+def _unnamed(value):
+    if isinstance(value, dict):
+        return {name: _unnamed(inner) for name, inner in value.items() if name != "owner_id"}
+    return [*map(_unnamed, value)] if isinstance(value, list) else value
+
+
+def _query(seeded):
+    return {"params": {"owner_id": seeded.owner}}
+
+
+def _body(fields, wrap=lambda body: body):
+    return lambda seeded: {"json": wrap({"owner_id": seeded.owner, **fields})}
+
+
+def _execute(name):
+    return lambda body: {"name": f"gam_{name}", "arguments": body}
+
+
+def _mcp(name):
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call"}
+    return lambda body: message | {"params": _execute(name)(body)}
+
+
+def _new_export(seeded):
+    """Without its keys, and with other ids, so that importing it adds pages."""
+    lines = [json.loads(line) for line in seeded.export.splitlines()]
+    for number, line in enumerate(lines[1:-1]):
+        line |= {"page_id": f"{number:032d}", "idempotency_key": None}
+    return {"content": "\n".join(map(json.dumps, lines))}
+
+
+_TURN = {"user_message": "a confidential remark", "assistant_message": ""}
+_QUESTION = {"query": "tea, confidential"}
+_TOOLS = {
+    "memorize": ("writes", _TURN),
+    "research": ("reads", _QUESTION),
+    "forget": ("writes", {"all": True}),
+}
+_NOT_OFFERED = [
+    BANK,
+    BANK + "/{rest:path}",
+    "/v1/default/banks",
+    "/v1/default/chunks/{rest:path}",
+    "/v1/default/files/{rest:path}",
+    "/v1/bank-template-schema",
+]
+
+_CALLS = [
+    *(
+        call
+        for name, (does, fields) in _TOOLS.items()
+        for call in (
+            Call("POST", f"/{name}", does, _body(fields)),
+            Call("POST", f"/v1/tools/{name}", does, _body(fields)),
+            Call("POST", "/tools/execute", does, _body(fields, _execute(name))),
+            Call("POST", "/mcp", does, _body(fields, _mcp(name))),
+        )
+    ),
+    Call("POST", "/v1/tools/{name}", "writes", _body(_TURN)),
+    Call("POST", "/memorize/batch", "writes", _body(_TURN, lambda turn: {"turns": [turn]})),
+    Call("POST", "/research/stream", "reads", _body(_QUESTION)),
+    Call("POST", "/research/explain", "reads", _body(_QUESTION)),
+    Call("POST", "/cleanup", "writes", _body({"before": "9000-01-01"}), sweeps=True),
+    Call("POST", "/abstracts", "writes", _body({"max_pages": 100}), sweeps=True),
+    Call("GET", "/abstracts", "reads", _query, sweeps=True),
+    Call("POST", "/failures/retry", "writes", _body({}), sweeps=True),
+    Call("GET", "/failures", "reads", _query, sweeps=True),
+    Call("GET", "/owners", "lists", sweeps=True),
+    *(
+        Call("GET", path, "reads", _query)
+        for path in ("/owner", "/timeline", "/conversations", "/export")
+    ),
+    *(Call("GET", f"/pages{end}", "reads", _query) for end in ("", "/count", "/{page_id}")),
+    Call("POST", "/import", "writes", _new_export),
+    Call("POST", "/import", "writes", lambda seeded: _new_export(seeded) | _query(seeded)),
+    Call("GET", "/tools", "none"),
+    Call("GET", "/metrics", "oversees"),
+    Call("PUT", BANK, "writes", lambda seeded: {"json": {"mission": "A confidential mission."}}),
+    Call("DELETE", BANK, "writes"),
+    Call("POST", f"{BANK}/memories", "writes", lambda _: {"json": {"items": [{"content": "x"}]}}),
+    Call("POST", f"{BANK}/memories/recall", "reads", lambda _: {"json": _QUESTION}),
+    Call("DELETE", BANK + "/documents/{document_id}", "writes"),
+    Call("GET", BANK + "/operations/{operation_id}", "reads"),
+    *(
+        Call(method, path, "none", status=501)
+        for path in _NOT_OFFERED
+        for method in ("GET", "POST", "PUT", "PATCH", "DELETE")
+        if (method, path) not in (("PUT", BANK), ("DELETE", BANK))
+    ),
+]
+CALLS = {f"{call.method} {call.path} #{number}": call for number, call in enumerate(_CALLS)}
