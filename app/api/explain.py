@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from app.api.caller import Caller
-from app.api.schemas.research import Explanation, QuestionBody, ResearchPage
+from app.api.schemas.research import Explanation, QuestionBody, ResearchPage, shares
 from app.services.explain import Outcome, Verdict, explain_page, near_misses
 
 router = APIRouter(tags=["memory"])
@@ -24,11 +24,10 @@ class PageVerdict(Explanation):
     @classmethod
     def of(cls, verdict: Verdict) -> Self:
         page = verdict.page
-        parts = {name: part for name, part in page.signals.items() if part > 0} if page else {}
         return cls(
             page_id=verdict.page_id,
             outcome=verdict.outcome,
-            signals={name: round(part / sum(parts.values()), 3) for name, part in parts.items()},
+            signals=shares(page.signals if page else {}),
             matching_words=verdict.matching_words,
             page=ResearchPage.model_validate(page) if page else None,
         )

@@ -3,10 +3,7 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-from app.api import explain
-
 router = APIRouter()
-router.include_router(explain.router)
 
 # fastapi-offline is there for its copy of Swagger UI.
 _FILES = StaticFiles(packages=[("app", "static"), ("fastapi_offline", "static")])

@@ -127,9 +127,13 @@ def _context_signals(pool: Pool, roles: Column, pages: Column, match: Column) ->
     before = _best_by(pool.page, excess, previous)
     after = _best_by(previous, excess, pool.page)
     reply = _best_by(pool.page, excess * (Lane.of(roles) == Lane.REPLY), pool.page)
+    # A conversation wanders, so it lifts only what has some bearing on the query itself.
+    on_topic = np.clip(match, 0, 1) ** 2
     return {
         "neighbours": WEIGHTS.neighbours * (before + after),
-        "conversation": WEIGHTS.conversation * _best_by(pool.thread, excess, pool.thread),
+        "conversation": WEIGHTS.conversation
+        * on_topic
+        * _best_by(pool.thread, excess, pool.thread),
         "own_reply": WEIGHTS.own_reply * reply * (roles == Role.USER),
     }
 
@@ -161,7 +165,8 @@ def _best_by(keys: Sequence[Hashable], values: Column, wanted: Sequence[Hashable
 
 def _relevance(score: Column, best_match: float, owner_passages: int) -> Column:
     """From 0 to 1: how near the best score, times how sure it is that the best is no accident."""
-    by_chance = 0.5 + 0.05 * math.log(min(owner_passages, 1000))
-    sure = 1 / (1 + math.exp((by_chance - best_match) / 0.1))
+    # The more passages an owner has, the better the best of them matches any query at all.
+    by_chance = 0.35 + 0.07 * math.log(min(owner_passages, 1000))
+    sure = 1 / (1 + math.exp((by_chance - best_match) / 0.12))
     relevance: Column = sure * (0.1 + 0.9 * np.maximum(score, 0) / max(score.max(), 1e-9))
     return relevance

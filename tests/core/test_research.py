@@ -55,6 +55,14 @@ async def test_an_unrelated_query_returns_little(api, chatty, budget):
     assert len(await found(api, chatty, "quantum chromodynamics lattice gauge", budget=budget)) <= 1
 
 
+@pytest.mark.parametrize(
+    ("query", "first"), [("who am I?", 0), ("what is my job?", 0), ("hobbies", 2)]
+)
+async def test_a_loose_question_to_a_new_owner_is_answered(api, owner, query, first):
+    ids = await memorize_all(api, owner, ["I'm a nurse", "My dog is called Rex", "I love hiking"])
+    assert (await found(api, owner, query))[0] == ids[first]
+
+
 @budgets
 async def test_both_sides_of_a_changed_fact_come_back_dated(api, chatty, budget):
     await memorize(api, chatty, "I live in Lyon", timestamp="2024-01-05")

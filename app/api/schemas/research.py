@@ -1,5 +1,6 @@
 """What `/research` takes and gives."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any, Self
 from uuid import UUID
@@ -87,6 +88,11 @@ class Explanation(BaseModel):
     matching_words: list[str]
 
 
+def shares(signals: Mapping[str, float]) -> dict[str, float]:
+    parts = {name: part for name, part in signals.items() if part > 0}
+    return {name: round(part / sum(parts.values()), 3) for name, part in parts.items()}
+
+
 class ResearchResponse(BaseModel):
     pages: list[ResearchPage]
     page_count: int
@@ -121,10 +127,11 @@ class ResearchResponse(BaseModel):
 
 def _explanations(findings: Findings) -> list[Explanation]:
     asked = {term for step in findings.steps for term in step.detail.get("terms", ())}
-    explanations = []
-    for page in findings.pages:
-        parts = {name: part for name, part in page.signals.items() if part > 0}
-        shares = {name: round(part / sum(parts.values()), 3) for name, part in parts.items()}
-        words = matching_words(page.content, asked)
-        explanations.append(Explanation(page_id=page.page_id, signals=shares, matching_words=words))
-    return explanations
+    return [
+        Explanation(
+            page_id=page.page_id,
+            signals=shares(page.signals),
+            matching_words=matching_words(page.content, asked),
+        )
+        for page in findings.pages
+    ]
