@@ -13,10 +13,11 @@ from app.repository.excerpts import Excerpt, Source
 from app.retrieval.labels import LABELS
 from app.retrieval.ranking import Hit
 from app.retrieval.splitting import sentences
-from app.retrieval.terms import terms
+from app.retrieval.terms import matching_words, terms
 from app.tokens import count_tokens
 
 _RETRIEVERS = {"keyword", "vector", "date", "summary", "headers", "neighbours", "agent"}
+_CUT_MARKS_TOKENS = packing.PASSAGE_TOKENS + 2 * packing.GAP_TOKENS
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,9 @@ def _cut_down(part: Excerpt, query: str, max_tokens: int) -> tuple[str, int]:
     pieces = sentences(part.text)
     best = max(range(len(pieces)), key=lambda at: len(asked.intersection(terms(pieces[at]))))
     text = "".join(pieces[best:]).strip()
+    words = matching_words(pieces[best], asked)
+    if words and count_tokens(pieces[best]) > max_tokens - _CUT_MARKS_TOKENS:
+        text = text[max(text.find(words[0]), 0) :]
     while text:
         content = f"{LABELS[Role(part.role)]}{GAP} {text} {GAP}"
         if (tokens := count_tokens(as_text(content))) <= max_tokens:

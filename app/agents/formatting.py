@@ -11,22 +11,18 @@ from app.retrieval.labels import LABELS
 TITLE = "# Relevant Memory Context"
 GAP = "[...]"
 
-# A line that starts with hashes, perhaps inside a quote or list, or that underlines the one above.
-_HEADING = re.compile(
-    r"(?:^|(?<=[\r\v\f\x1c-\x1e\x85\u2028\u2029]))((?:[^\S\r\n]|[>\ufeff\u200b-\u200d\u2060]){0,80}+)"
-    r"(?=#|(?:=++|-++)[ \t\r]*+$)",
-    re.MULTILINE,
-)
-_UNDERLINE_END = re.compile(r"[=-][ \t\r]*+$", re.MULTILINE)
-# Wherever it stands, so that not even a plain search for GAM's headings finds a stored one.
-_OWN_HEADING = re.compile(r"#(?= (?:Memory from|Relevant Memory Context))")
+# Only what could pass for one of GAM's own headings is escaped, so that code stays as it was.
+_OWN_WORDS = r"(?:Memory[\W_]{1,9}from|Relevant[\W_]{1,9}Memory)"
+_HASH = re.compile(rf"#(?=[\W_]{{0,20}}{_OWN_WORDS})", re.IGNORECASE)
+_UNDERLINED = re.compile(rf"({_OWN_WORDS}[^\r\n]{{0,80}}\r?[\r\n] {{0,3}})(?=[=-])", re.IGNORECASE)
+_RULE = re.compile(r"[\r\n] {0,3}[=-]")
 
 
 def as_text(stored: str) -> str:
     """Escape what could pass for a heading of the context."""
-    if "#" not in stored and not _UNDERLINE_END.search(stored):
-        return stored
-    return _HEADING.sub(r"\1\\", _OWN_HEADING.sub(r"#\\", stored))
+    if "#" in stored:
+        stored = _HASH.sub(r"\\#", stored)
+    return _UNDERLINED.sub(r"\1\\", stored) if _RULE.search(stored) else stored
 
 
 def section(said_at: datetime, content: str) -> str:

@@ -1,6 +1,6 @@
 """Choosing what goes into the token budget."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -8,6 +8,8 @@ from app.retrieval.ranking import Hit
 
 # A turn up to this long comes back whole.
 WHOLE_TURN_TOKENS = 200
+# With budget to spare, so does one up to this long: half a recipe is of little use.
+COMPLETED_TURN_TOKENS = 1_000
 # Past this share of the budget, other pages go ahead of more passages of a page already in.
 DEPTH_SHARE = 0.5
 
@@ -24,6 +26,7 @@ class Choice:
 
     best: Hit
     passages: set[int] = field(default_factory=set)
+    tokens: int = 0
 
 
 def choose(hits: Sequence[Hit], max_tokens: int) -> list[Choice]:
@@ -40,18 +43,35 @@ def choose(hits: Sequence[Hit], max_tokens: int) -> list[Choice]:
             continue
         cost, passages = _addition(hit, is_new_page=choice is None)
         if cost <= left:
-            chosen.setdefault(hit.page, Choice(hit)).passages.update(passages)
+            choice = chosen.setdefault(hit.page, Choice(hit))
+            choice.passages.update(passages)
+            choice.tokens += cost
             left -= cost
         elif not chosen:
             # The best hit is never passed over. It is cut down when its text is at hand.
             return [Choice(hit, {hit.passage})]
+    _complete(chosen.values(), left)
     return list(chosen.values())
+
+
+def _complete(chosen: Iterable[Choice], left: int) -> None:
+    for choice in chosen:
+        hit = choice.best
+        if len(choice.passages) < hit.page_passages and hit.page_tokens <= COMPLETED_TURN_TOKENS:
+            cost, passages = _whole(hit)
+            if cost - choice.tokens <= left:
+                choice.passages.update(passages)
+                left -= cost - choice.tokens
+
+
+def _whole(hit: Hit) -> tuple[int, range]:
+    cost = SECTION_TOKENS + hit.page_tokens + PASSAGE_TOKENS * hit.page_passages
+    return cost, range(hit.page, hit.page + hit.page_passages)
 
 
 def _addition(hit: Hit, *, is_new_page: bool) -> tuple[int, range]:
     """The tokens that a hit adds, and the passages."""
     if hit.page_passages == 1 or hit.page_tokens <= WHOLE_TURN_TOKENS:
-        cost = SECTION_TOKENS + hit.page_tokens + PASSAGE_TOKENS * hit.page_passages
-        return cost, range(hit.page, hit.page + hit.page_passages)
+        return _whole(hit)
     cost = hit.tokens + PASSAGE_TOKENS + GAP_TOKENS + is_new_page * (SECTION_TOKENS + GAP_TOKENS)
     return cost, range(hit.passage, hit.passage + 1)

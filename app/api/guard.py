@@ -19,7 +19,15 @@ from app.services.access import Access, Keyring
 
 # Everything else needs a key, so a new route is guarded unless it is listed here.
 PUBLIC_PATHS = frozenset(
-    {"/", "/docs", "/openapi.json", "/health", "/health/live", "/health/ready", "/version"}
+    {
+        "/",
+        "/docs",
+        "/openapi.json",
+        "/health",
+        "/health/live",
+        "/health/ready",
+        "/version",
+    }
 )
 PUBLIC_PREFIX = "/static/"
 # These read their body as a stream, and have limits of their own.

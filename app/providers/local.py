@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import regex
 import tokenizers
 
 from app.errors import SetupError
@@ -23,6 +24,8 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 WINDOW_TOKENS = 256
 LEAD_IN_TOKENS = 64
 _MAX_THREADS = 4
+_LATIN = regex.compile(r"\p{Latin}")
+_OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}]")
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class LocalEncoder:
     def __init__(self, model: str, cache_dir: Path) -> None:
         """Blocks while the model loads, and the first time while it downloads."""
         self.name = f"local/{model}"
+        self._latin_only = model == DEFAULT_MODEL
         tokenizer_file = locate(model, TOKENIZER_FILES, cache_dir)
         model_file = locate(model, MODEL_FILES, cache_dir)
         tokenizers.set_max_threads(1)
@@ -60,6 +64,12 @@ class LocalEncoder:
         threads = min(os.cpu_count() or 1, _MAX_THREADS)
         self._queries = ThreadPoolExecutor(threads, "encode-query")
         self._background = ThreadPoolExecutor(max(1, threads - 1), "encode", _yield_to_requests)
+
+    def can_read(self, text: str) -> bool:
+        """To the default model, any two texts in another script look alike."""
+        if text.isascii() or not self._latin_only:
+            return True
+        return len(_OTHER_SCRIPT.findall(text)) <= len(_LATIN.findall(text))
 
     def encode_query(self, text: str) -> "asyncio.Future[Encoded]":
         """Starts at once, so that the caller can do other work meanwhile."""

@@ -36,6 +36,8 @@ class Postings:
     passages: int
     terms: int
     entries: dict[str, NDArray[Any]]
+    # Whether all that lacks vectors is a few pages stored a moment ago.
+    vectors_imminent: bool = False
 
 
 async def read(connection: Connection, owner_id: str, terms: Sequence[str]) -> Postings:
@@ -45,6 +47,10 @@ async def read(connection: Connection, owner_id: str, terms: Sequence[str]) -> P
             SELECT (SELECT string_agg(entries, '') FROM postings
                     WHERE owner = $1 AND term = wanted)
             FROM unnest($2::text[]) AS wanted
+        ), (
+            SELECT page >= next_passage - 16 AND error IS NULL AND queued_at > now() - interval '1s'
+            FROM jobs WHERE kind = 'vectors' AND owner = $1 AND due_at IS NOT NULL
+            ORDER BY page LIMIT 1
         )
         FROM owners WHERE owner = $1
         """,
@@ -54,7 +60,8 @@ async def read(connection: Connection, owner_id: str, terms: Sequence[str]) -> P
     if row is None:
         return Postings(0, 0, {})
     found = zip(terms, row[2], strict=True)
-    return Postings(row[0], row[1], {t: np.frombuffer(data, ENTRY) for t, data in found if data})
+    entries = {term: np.frombuffer(data, ENTRY) for term, data in found if data}
+    return Postings(row[0], row[1], entries, bool(row[3]))
 
 
 async def remove(connection: Connection, owner_id: str, passages: Sequence[int]) -> None:

@@ -62,7 +62,7 @@ class Hit(NamedTuple):
     signals: Mapping[str, float]
 
 
-def rank(pool: Pool, matches: Matches, owner_passages: int) -> list[Hit]:
+def rank(pool: Pool, matches: Matches, owner_passages: int, *, open_ended: bool) -> list[Hit]:
     """Best first. An abstract is no hit itself, but lifts its page."""
     roles, pages = np.array(pool.role), np.array(pool.page)
     lanes = Lane.of(roles)
@@ -82,7 +82,8 @@ def rank(pool: Pool, matches: Matches, owner_passages: int) -> list[Hit]:
     replies = np.flatnonzero(lanes == Lane.REPLY)
     score[replies[np.argsort(-score[replies])[1:]]] -= WEIGHTS.reply
 
-    relevance = _relevance(score, (match + signals["date"]).max(), owner_passages).tolist()
+    sure = 1 if open_ended else _confidence((match + signals["date"]).max(), owner_passages)
+    relevance = (sure * (0.1 + 0.9 * np.maximum(score, 0) / max(score.max(), 1e-9))).tolist()
     names, parts = list(signals), np.array(list(signals.values())).T.tolist()
     return [
         Hit(
@@ -163,10 +164,8 @@ def _best_by(keys: Sequence[Hashable], values: Column, wanted: Sequence[Hashable
     return np.array([best.get(key, 0.0) for key in wanted])
 
 
-def _relevance(score: Column, best_match: float, owner_passages: int) -> Column:
-    """From 0 to 1: how near the best score, times how sure it is that the best is no accident."""
+def _confidence(best_match: float, owner_passages: int) -> float:
+    """From 0 to 1, that the best match is no accident."""
     # The more passages an owner has, the better the best of them matches any query at all.
-    by_chance = 0.35 + 0.07 * math.log(min(owner_passages, 1000))
-    sure = 1 / (1 + math.exp((by_chance - best_match) / 0.12))
-    relevance: Column = sure * (0.1 + 0.9 * np.maximum(score, 0) / max(score.max(), 1e-9))
-    return relevance
+    by_chance = 0.4 + 0.07 * math.log(min(owner_passages, 500))
+    return 1 / (1 + math.exp((by_chance - best_match) / 0.12))

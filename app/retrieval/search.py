@@ -1,6 +1,7 @@
 """One search of an owner's passages, with no LLM."""
 
 import asyncio
+import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, Self
@@ -27,6 +28,9 @@ THOROUGH_DEPTHS = {Lane.OWN: 60, Lane.REPLY: 20, Lane.ABSTRACT: 20}
 QUICK_DEPTHS = {Lane.OWN: 20, Lane.REPLY: 5, Lane.ABSTRACT: 5}
 # Past this, a search goes on by keyword alone.
 EMBEDDING_SECONDS = 5
+# A question often follows a turn at once. It waits this long for that turn's vectors.
+FRESH_VECTORS_SECONDS = 0.25
+_POLL_SECONDS = 0.005
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +76,8 @@ async def search(index: Index, query: Query, watch: Stopwatch) -> Ranking:
     by_meaning = query.by != "keywords"
     token_space = encoders.token_space if by_meaning and query.thorough else None
     local = encoders.local if token_space or (by_meaning and not encoders.remote) else None
+    if local and not local.can_read(wording.text):
+        local = token_space = None
     # The encoder runs in its thread while the keywords are looked up.
     encoding = local.encode_query(wording.text) if local else None
 
@@ -98,6 +104,8 @@ async def search(index: Index, query: Query, watch: Stopwatch) -> Ranking:
         vector = tokens.centre if tokens else encoded.vector
     if by_meaning and encoders.remote:
         vector, degraded = await _ask_provider(encoders.remote, wording.text)
+    if found.vectors_imminent and vector is not None:
+        await _await_vectors(database, query.owner_id)
     watch.lap("encode")
 
     wanted = candidates.Wanted(
@@ -124,9 +132,18 @@ async def search(index: Index, query: Query, watch: Stopwatch) -> Ranking:
         identifier=exact.of(numbers),
         date=np.minimum(dated.of(numbers), 1),
     )
-    hits = rank(pool, matches, found.passages)
+    hits = rank(pool, matches, found.passages, open_ended=wording.is_open_ended)
     watch.lap("rank")
     return Ranking(hits, degraded)
+
+
+async def _await_vectors(database: Database, owner_id: str) -> None:
+    give_up = time.monotonic() + FRESH_VECTORS_SECONDS
+    while time.monotonic() < give_up:
+        async with database.connection() as db:
+            if not (await postings.read(db, owner_id, [])).vectors_imminent:
+                return
+        await asyncio.sleep(_POLL_SECONDS)
 
 
 async def _ask_provider(provider: Embedder, text: str) -> tuple[Vectors | None, list[str]]:

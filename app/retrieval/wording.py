@@ -12,12 +12,21 @@ from app.retrieval.terms import terms
 
 # A longer query is usually a transcript, and its question comes last.
 QUERY_CHARS = 500
+# Or it is a question followed by instructions.
+OPENING_CHARS = 200
 # What comes before such a question may weigh this much, against the question's 1.
 LEAD_IN_WEIGHT = 0.3
 # A date is matched as a date, so its words count for little.
 DATE_WORD_WEIGHT = 0.2
 
 _IDENTIFIER = re.compile(r"(?=.{5})(?=.*[^\W\d_]).*[\d_./]")
+# Words that ask about the memories themselves, and not about any subject.
+_NO_SUBJECT = frozenset(
+    terms(
+        "talk chat discuss conversation say said tell told mention know remember recall memory"
+        " summary summarize summarise recap happen anything everything far earlier recently please"
+    )
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,11 @@ class Wording:
     date_words: set[str]
     # Date terms, each with how well it fits the time asked about.
     days: dict[str, float]
+
+    @property
+    def is_open_ended(self) -> bool:
+        """As "what did we talk about?", which no page matches and any may answer."""
+        return all(word in _NO_SUBJECT or word in self.date_words for word in self.words)
 
     @property
     def identifiers(self) -> dict[str, float]:
@@ -54,8 +68,7 @@ class Wording:
 
 def read_query(query: str, today: date) -> Wording:
     query = query.strip()
-    text = query[-QUERY_CHARS:]
-    question = _last_question(text) if len(query) > QUERY_CHARS else text
+    text, question = _shortened(query) if len(query) > QUERY_CHARS else (query, query)
     words = list(dict.fromkeys(terms(text)))
     days, phrases = dates.asked_about(question, today)
     return Wording(
@@ -67,8 +80,17 @@ def read_query(query: str, today: date) -> Wording:
     )
 
 
-def _last_question(text: str) -> str:
-    """The last sentence that says anything, or the one before if that asks and this does not."""
-    telling = [sentence for sentence in sentences(text) if terms(sentence)][-2:]
-    asking = [sentence for sentence in telling if sentence.rstrip().endswith(("?", "？"))]
-    return "".join(telling) if asking and asking[-1] != telling[-1] else [text, *telling][-1]
+def _shortened(query: str) -> tuple[str, str]:
+    """The part to read, and within it, the question."""
+    end = query[-QUERY_CHARS:]
+    telling = [sentence for sentence in sentences(end) if terms(sentence)]
+    if asking := [sentence for sentence in telling[-4:] if _asks(sentence)]:
+        return end, asking[-1] if asking[-1] == telling[-1] else f"{asking[-1]} {telling[-1]}"
+    opening = sentences(query[:OPENING_CHARS])[0]
+    if _asks(opening) and not any(map(_asks, telling)):
+        return f"{opening} {end}", opening
+    return end, telling[-1] if telling else end
+
+
+def _asks(sentence: str) -> bool:
+    return sentence.rstrip().endswith(("?", "？"))

@@ -65,7 +65,8 @@ async def _from_the_middle(
     db: Connection, owner_id: str, sent: Sequence[Mark]
 ) -> Continuation | None:
     """A sender that keeps a window of turns opens with the end of what is stored."""
-    earlier = sent[:-1]
+    # The same turn over and over could be a window moved on by one, so its last is taken as new.
+    earlier = sent if len({mark.words for mark in sent}) > 1 else sent[:-1]
     prefixes = [mark.words_prefix for mark in reversed(earlier)]
     for one in await documents.sightings(db, owner_id, prefixes):
         if not one.is_last:

@@ -34,7 +34,7 @@ def days_ago(days: float) -> datetime:
 
 
 async def _delete(gam: Gam, owner_id: str, pages: Filter | None, limit: int | None = None) -> int:
-    async with gam.database.transaction() as db:
+    async with gam.gates.writing([owner_id]), gam.database.transaction() as db:
         if not await owners.lock_for_deletion(db, owner_id):
             return 0
         if pages is None:

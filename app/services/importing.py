@@ -42,7 +42,7 @@ async def import_pages(
     # An abstract may have drawn on a page that arrived after its own.
     unlinked: dict[str, list[tuple[UUID, UUID]]] = defaultdict(list)
     with suppress(_DryRunError):
-        async with gam.database.transaction() as db:
+        async with gam.gates.writing(owner_ids), gam.database.transaction() as db:
             # In the order that batches of turns use, so that the two cannot deadlock.
             for owner_id in sorted(owner_ids):
                 await owners.lock(db, owner_id)

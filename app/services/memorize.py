@@ -27,7 +27,8 @@ async def memorize(gam: Gam, turns: Sequence[Turn], *, wait: bool = False) -> li
 
     repeats: dict[UUID, UUID] = {}
     one_statement = len(by_owner) == 1 and all(turn.idempotency_key is None for turn in turns)
-    async with gam.database.connection() if one_statement else gam.database.transaction() as db:
+    session = gam.database.connection() if one_statement else gam.database.transaction()
+    async with gam.gates.writing(by_owner), session as db:
         # Always in one order, so that two batches cannot deadlock.
         for owner_id, own in sorted(by_owner.items()):
             repeats |= await _find_repeats(db, owner_id, own)

@@ -30,7 +30,7 @@ async def retain(
     gam: Gam, owner_id: str, items: Sequence[Item], operation_id: str | None, *, wait: bool
 ) -> int:
     """Commit all of the items or none. Returns their count, or that of a repeated operation."""
-    async with gam.database.transaction() as db:
+    async with gam.gates.writing([owner_id]), gam.database.transaction() as db:
         await owners.lock(db, owner_id)
         if operation_id is not None:
             if earlier := await operations.holder(db, operation_id):

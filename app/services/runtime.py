@@ -13,6 +13,7 @@ from app.repository.bm25_extensions import Extension
 from app.repository.database import Database
 from app.retrieval.encoders import Encoders
 from app.retrieval.search import Index
+from app.services.owner_gates import OwnerGates
 
 
 class Bell:
@@ -45,6 +46,7 @@ class Gam:
     prompts: PromptProvider = field(default_factory=lambda: PromptProvider(Prompts()))
     # None for the built-in BM25.
     keyword_extension: Extension | None = None
+    gates: OwnerGates = field(default_factory=OwnerGates)
     work_queued: Bell = field(default_factory=Bell)
     work_done: Bell = field(default_factory=Bell)
 

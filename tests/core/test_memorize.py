@@ -78,6 +78,7 @@ async def test_times_at_the_ends_of_the_calendar(api, owner, written):
         ({"timestamp": "0001-01-01T00:00:00+05:00"}, "timestamp"),
         ({"timestamp": "0001-01-01"}, "timestamp"),
         (dict.fromkeys(map(str, range(200))), "more than 100 fields"),
+        ({"A" * 500_000: None}, "AAAA"),
         ({"turn_number": 2**40}, "turn_number"),
         ({"metadata": {"n": float("nan")}}, "metadata"),
         ({"tool_calls": [{"name": "f"}]}, "tool_calls[0]"),
@@ -149,3 +150,13 @@ async def test_pending_work_is_finished_by_the_next_start(start, owner):
     second = start(first.database_url)
     assert await eventually(lambda: found(second.api, owner, "dog damaging furniture")) == [page]
     assert (await pages(second.api, owner))[0]["enrichment"] == "done"
+
+
+async def test_writers_that_wait_for_one_owner_hold_up_no_other(api, db, owner):
+    await memorize(api, owner, "first")
+    async with db.transaction():
+        await db.execute("SELECT FROM owners WHERE name = $1 FOR UPDATE", owner)
+        waiting = asyncio.gather(*(memorize(api, owner, "x", wait=False) for _ in range(30)))
+        await asyncio.sleep(0.2)
+        assert await memorize(api, f"{owner}-2", "not held up", wait=False)
+    assert len(set(await waiting)) == 30

@@ -60,6 +60,7 @@ def test_every_form_gives_the_same_turns(content):
         '{"role": "admin", "name": "Ann"}',
         '{"title": "Trip", "messages": [{"role": "user", "content": "Hi"}]}',
         '[{"role": "user", "content": "Hi"}, 3]',
+        '[{"role": "engineer", "content": "On call", "phone": "555"}]',
         "[]",
         "[" * 100_000,
     ],

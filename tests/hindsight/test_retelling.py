@@ -47,6 +47,8 @@ async def test_only_the_new_turn_is_worked_on(api, owner, item, monkeypatch):
         ("abc ab", "abc"),
         ("abc bcd cde cde cdef", "abcdef"),
         ("ab bc cd", "abcd"),
+        ("abc bc", "abc"),
+        ("abc bcd cd", "abcd"),
         ("a aa ab", "aab"),
         ("ab xbc", "abxbc"),
     ],

@@ -50,6 +50,9 @@ def _message(entry: Any) -> Message:
             content = entry.get("content")
         case _:
             raise _NotMessagesError
+    # A record that happens to have a role, such as a job title, would lose its other fields.
+    if role.lower() not in ROLES and entry.keys() - {"role", "content", "timestamp"}:
+        raise _NotMessagesError
     texts, calls = [], []
     for block in content if isinstance(content, list) else [content]:
         match block:

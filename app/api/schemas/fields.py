@@ -163,7 +163,7 @@ class Body(BaseModel):
         return {
             _storable(name): value
             for name, value in data.items()
-            if value is not None or to_snake(name) not in cls.model_fields
+            if value is not None or to_snake(name[:80]) not in cls.model_fields
         }
 
     @classmethod

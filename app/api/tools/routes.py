@@ -22,7 +22,7 @@ from app.api.schemas.tools import (
 from app.api.tools.calling import call_tool, json_object
 from app.api.tools.definitions import TOOLS, Tool, offered
 from app.api.tools.formats import definition
-from app.errors import InvalidInputError
+from app.errors import ConflictError, InvalidInputError
 
 router = APIRouter(tags=["tools"])
 
@@ -56,7 +56,7 @@ async def post_execute(request: Request, call: Caller) -> Response:
     try:
         execution = _execution(await request.body())
         output = await call_tool(call, execution.name, execution.arguments)
-    except InvalidInputError as error:
+    except (InvalidInputError, ConflictError) as error:
         return _json(ToolResult(success=False, content="", error=str(error), metadata={}), 400)
     return _json(ToolResult(success=True, error=None, **vars(output)))
 
@@ -71,7 +71,7 @@ def _execution(body: bytes) -> ToolExecution:
 async def _message(name: str, request: Request, call: Call) -> Response:
     try:
         output = await call_tool(call, name, await request.body())
-    except InvalidInputError as error:
+    except (InvalidInputError, ConflictError) as error:
         return _json(ToolError(error=str(error)), 400)
     return _json(ToolMessage(role="tool", **vars(output)))
 
