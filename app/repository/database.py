@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 else:
     Connection = asyncpg.Connection
 
-ACQUIRE_SECONDS = 10
+# How long to wait in line while the database is busy. The watchdog ends the wait in an outage.
+ACQUIRE_SECONDS = 30
 PING_SECONDS = 3
 CLOSE_SECONDS = 2
 

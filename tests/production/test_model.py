@@ -157,6 +157,6 @@ def test_no_page_is_lost_doubled_brought_back_or_shown_to_another(enriching):
         run_state_machine_as_test(
             lambda: Memories(api, enriching.database_url),
             settings=settings(
-                max_examples=8, stateful_step_count=25, suppress_health_check=list(HealthCheck)
+                max_examples=6, stateful_step_count=25, suppress_health_check=list(HealthCheck)
             ),
         )

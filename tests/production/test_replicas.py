@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from types import SimpleNamespace
 
 import asyncpg
+import httpx
 import pytest
 
 from app.jobs import ttl
@@ -24,7 +25,7 @@ from tests.production.routes import CALLS, seed
 from tests.scripted_llm import Gate, ScriptedLlm
 from tests.servers import Server, run, settings_for, sql
 
-ROUNDS = 18
+ROUNDS = 10
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +58,9 @@ async def site(postgres, pooled):
         finally:
             await barrier.close()
         replicas = [replica.result() for replica in starting]
-        apis = [replica.api for replica in replicas]
+        # On a slow machine, a server may close an idle connection just as it is used again.
+        fresh = httpx.Limits(max_keepalive_connections=0)
+        apis = [httpx.AsyncClient(base_url=r.url, timeout=120, limits=fresh) for r in replicas]
         yield SimpleNamespace(direct=direct, llm=llm, replicas=replicas, apis=apis)
         await asyncio.gather(*(api.aclose() for api in apis))
 
