@@ -149,6 +149,7 @@ _PLANNING = {
     "jit": "off",
     "enable_memoize": "off",
     "enable_seqscan": "off",
+    "max_parallel_workers_per_gather": "0",
     "plan_cache_mode": "force_generic_plan",
 }
 _SESSION = _PLANNING | SERVER_KEEPALIVE
