@@ -104,6 +104,8 @@ async def _serve(
             make_app(settings, gam),
             log_config=None,
             access_log=False,
+            # Longer than clients keep an idle connection, so that they are the ones to close it.
+            timeout_keep_alive=75,
             timeout_graceful_shutdown=DRAIN_SECONDS,
         )
         server = _Server(config)

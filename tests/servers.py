@@ -77,7 +77,11 @@ class Server:
             async with running(self.settings) as self.gam:
                 self.app = create_app(self.settings, self.gam)
                 config = uvicorn.Config(
-                    self.app, log_config=None, access_log=False, timeout_graceful_shutdown=5
+                    self.app,
+                    log_config=None,
+                    access_log=False,
+                    timeout_graceful_shutdown=5,
+                    timeout_keep_alive=75,
                 )
                 self._uvicorn = uvicorn.Server(config)
                 with socket.socket(proto=socket.IPPROTO_TCP) as listener:
