@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from app.models import Filter
 from app.repository.database import Connection, owner_key
-from app.repository.filters import Arguments, condition
-from app.repository.pages import Position
+from app.repository.filters import Arguments
+from app.repository.pages import PAGE_BYTES, Position, time_order
 
 
 async def owners_named(
@@ -39,19 +39,13 @@ async def early_end(
 ) -> int | None:
     """How many pages of `pages.in_order` reach `max_bytes`, or None if that leaves none out."""
     arguments = Arguments([owner_key(owner_id), limit, max_bytes])
-    where = condition(wanted, arguments)
-    direction, beyond = ("DESC", "<") if newest_first else ("ASC", ">")
-    if past:
-        where += f" AND (said_at, number) {beyond} ({', '.join(map(arguments.bind, past))})"
-    order = f"ORDER BY said_at {direction}, number {direction}"
+    where, order = time_order(wanted, arguments, past, newest_first=newest_first)
     # The sum runs row by row, so no page past the first match is measured.
     count: int | None = await connection.fetchval(
         f"""
         SELECT place FROM (
             SELECT row_number() OVER so_far AS place, lead(true) OVER so_far AS followed,
-                   sum(octet_length(user_message) + octet_length(assistant_message)
-                       + octet_length(tool_calls::text) + octet_length(metadata::text)
-                   ) OVER so_far AS bytes
+                   sum({PAGE_BYTES}) OVER so_far AS bytes
             FROM (SELECT * FROM pages WHERE owner = $1 AND {where} {order} LIMIT $2) AS pages
             WINDOW so_far AS ({order} ROWS UNBOUNDED PRECEDING)
         ) AS measured

@@ -15,6 +15,11 @@ COLUMNS = """
         FROM jobs WHERE jobs.owner = pages.owner AND jobs.page = pages.number
     ) AS enrichment
 """
+# What a page weighs once it is read. PostgreSQL knows a text's length without fetching it.
+PAGE_BYTES = """
+    octet_length(user_message) + octet_length(assistant_message)
+    + octet_length(tool_calls::text) + octet_length(metadata::text)
+"""
 
 
 class Position(NamedTuple):
@@ -22,6 +27,17 @@ class Position(NamedTuple):
 
     said_at: datetime
     number: int
+
+
+def time_order(
+    wanted: Filter, arguments: Arguments, past: Position | None, *, newest_first: bool
+) -> tuple[str, str]:
+    """The condition and the ORDER BY clause of a listing that goes on from `past`."""
+    where = condition(wanted, arguments)
+    direction, beyond = ("DESC", "<") if newest_first else ("ASC", ">")
+    if past:
+        where += f" AND (said_at, number) {beyond} ({', '.join(map(arguments.bind, past))})"
+    return where, f"ORDER BY said_at {direction}, number {direction}"
 
 
 async def in_order(
@@ -34,16 +50,13 @@ async def in_order(
     newest_first: bool = True,
 ) -> list[tuple[Position, Page]]:
     arguments = Arguments([owner_key(owner_id), limit])
-    where = condition(wanted, arguments)
-    direction, beyond = ("DESC", "<") if newest_first else ("ASC", ">")
-    if past:
-        where += f" AND (said_at, number) {beyond} ({', '.join(map(arguments.bind, past))})"
+    where, order = time_order(wanted, arguments, past, newest_first=newest_first)
     # A few pages by id are sorted afterwards, or the planner might walk the whole time index.
     fence = "" if wanted.page_ids is None else "OFFSET 0"
     rows = await connection.fetch(
         f"""
         SELECT {COLUMNS} FROM (SELECT * FROM pages WHERE owner = $1 AND {where} {fence}) AS pages
-        ORDER BY said_at {direction}, number {direction} LIMIT $2
+        {order} LIMIT $2
         """,
         *arguments,
     )

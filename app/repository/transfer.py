@@ -10,13 +10,7 @@ from uuid import UUID
 from app.models import JobKind, NewPage, Page, Passage, Turn
 from app.repository import writing
 from app.repository.database import Connection, owner_key, to_json
-from app.repository.pages import COLUMNS, from_row
-
-# What a page weighs once it is read. PostgreSQL knows a text's length without fetching it.
-PAGE_BYTES = """
-    octet_length(user_message) + octet_length(assistant_message)
-    + octet_length(tool_calls::text) + octet_length(metadata::text)
-"""
+from app.repository.pages import COLUMNS, PAGE_BYTES, from_row
 
 
 @dataclass(frozen=True)
