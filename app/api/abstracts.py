@@ -40,9 +40,8 @@ class FillResponse(BaseModel):
 async def get_abstracts(
     query: Annotated[AbstractsQuery, Query()], call: Caller
 ) -> MissingAbstracts:
-    access, chat = call.access, call.gam.chat
-    owners = access.owners if query.owner_id is None else [access.reading(query.owner_id)]
-    estimate = await count_missing(call.gam, owners)
+    chat = call.gam.chat
+    estimate = await count_missing(call.gam, call.access.covering(query.owner_id))
     return MissingAbstracts(
         missing=estimate.missing,
         queued=estimate.queued,
@@ -55,5 +54,5 @@ async def get_abstracts(
 async def post_abstracts(body: FillRequest, call: Caller) -> FillResponse:
     """Each page costs an LLM call, so get the count first and give it as `max_pages`."""
     call.access.require_write()
-    owners = call.access.owners if body.owner_id is None else [call.access.writing(body.owner_id)]
+    owners = call.access.covering(body.owner_id)
     return FillResponse(success=True, queued=await fill_in(call.gam, owners, body.max_pages))

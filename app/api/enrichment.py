@@ -13,7 +13,6 @@ from app.api.schemas.fields import Body, Id
 from app.errors import InvalidInputError
 from app.models import JobKind
 from app.repository.backlog import Place
-from app.services.access import Access
 from app.services.backlog import list_failures, retry_failures
 
 router = APIRouter(tags=["operations"])
@@ -53,7 +52,7 @@ class RetryResponse(BaseModel):
 @router.get("/failures", operation_id="listFailures", summary="List failed enrichments")
 async def get_failures(query: Annotated[FailuresQuery, Query()], call: Caller) -> FailureList:
     past = _place(query.cursor) if query.cursor else None
-    owners = _owners(call.access, query.owner_id)
+    owners = call.access.covering(query.owner_id)
     found, last = await list_failures(call.gam, owners, past, query.limit)
     return FailureList(
         failures=[FailureInfo(**vars(failure)) for failure in found],
@@ -64,12 +63,8 @@ async def get_failures(query: Annotated[FailuresQuery, Query()], call: Caller) -
 @router.post("/failures/retry", operation_id="retryFailures", summary="Retry failed enrichments")
 async def post_retry(body: RetryRequest, call: Caller) -> RetryResponse:
     call.access.require_write()
-    retried = await retry_failures(call.gam, _owners(call.access, body.owner_id))
+    retried = await retry_failures(call.gam, call.access.covering(body.owner_id))
     return RetryResponse(success=True, retried=retried)
-
-
-def _owners(access: Access, owner_id: str | None) -> frozenset[str] | None:
-    return access.owners if owner_id is None else frozenset([access.reading(owner_id)])
 
 
 def _place(cursor: str) -> Place:

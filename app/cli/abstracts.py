@@ -4,14 +4,12 @@ from typing import Annotated
 
 import typer
 
-from app.cli.remote import DEFAULT_URL, Url, connect, post
+from app.cli.remote import DEFAULT_URL, AnyOwner, Url, connect, post
 from app.errors import GamError
 
 
 def abstracts(
-    owner: Annotated[
-        str | None, typer.Option(envvar="GAM_OWNER", help="Left out, every owner.")
-    ] = None,
+    owner: AnyOwner = None,
     max_pages: Annotated[int | None, typer.Option(min=1, help="Only the newest so many.")] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     url: Url = DEFAULT_URL,

@@ -6,13 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from app.cli.remote import DEFAULT_URL, AsJson, Url, connect, post
+from app.cli.remote import DEFAULT_URL, AnyOwner, AsJson, Url, connect, post
 
 
 def failures(
-    owner: Annotated[
-        str | None, typer.Option(envvar="GAM_OWNER", help="Left out, every owner.")
-    ] = None,
+    owner: AnyOwner = None,
     retry: Annotated[bool, typer.Option("--retry", help="Queue them again.")] = False,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.panel import Panel
 from rich.text import Text
 
-from app.cli.remote import DEFAULT_URL, AsJson, Owner, Url, post
+from app.cli.remote import DEFAULT_URL, AnyOwner, AsJson, Owner, Url, post
 
 Conversation = Annotated[str | None, typer.Option(help="A conversation's id.")]
 Before = Annotated[str | None, typer.Option(help="Only what was said before this time.")]
@@ -97,9 +97,7 @@ def forget(
 def cleanup(
     max_age_days: Annotated[float | None, typer.Option(help="Delete what is older.")] = None,
     before: Before = None,
-    owner: Annotated[
-        str | None, typer.Option(envvar="GAM_OWNER", help="Left out, every owner.")
-    ] = None,
+    owner: AnyOwner = None,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:

@@ -15,6 +15,7 @@ DEFAULT_URL = "http://127.0.0.1:5000"
 
 Url = Annotated[str, typer.Option(envvar="GAM_URL", help="The server. Its key is GAM_API_KEY.")]
 Owner = Annotated[str, typer.Option("--owner", envvar="GAM_OWNER", help="Whose memory.")]
+AnyOwner = Annotated[str | None, typer.Option(envvar="GAM_OWNER", help="Left out, every owner.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the server's answer as JSON.")]
 
 

@@ -34,6 +34,10 @@ class Access:
         self.require_write()
         return self.reading(owner_id)
 
+    def covering(self, owner_id: str | None) -> frozenset[str] | None:
+        """For a request whose owner is optional: that one, or else all that are allowed."""
+        return self.owners if owner_id is None else frozenset([self.reading(owner_id)])
+
     def require_write(self) -> None:
         if self.read_only:
             raise ForbiddenError("This key may only read.")
