@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from app.config import Settings
 from app.doctor.findings import Finding
 from app.errors import SetupError
+from app.repository import pgvector
 from app.repository.checkup import Facts, examine, known_schemas
-from app.repository.migrations import OLDEST_PGVECTOR
 from app.repository.private import Cluster
 from app.repository.private.account import command_prefix
 from app.repository.private.programs import GET_THE_EXTRA, MAJOR, needs_the_extra
@@ -74,8 +74,8 @@ def _pgvector(facts: Facts) -> Finding:
     version = facts.pgvector_enabled or facts.pgvector_offered
     if version is None:
         return Finding("error", "pgvector is missing. Install it on the PostgreSQL server.")
-    if tuple(map(int, version.split(".")[:2])) < OLDEST_PGVECTOR:
-        fix = "Install {}.{} or later, then: ALTER EXTENSION vector UPDATE".format(*OLDEST_PGVECTOR)
+    if pgvector.is_too_old(version):
+        fix = f"Install {pgvector.OLDEST} or later, then: ALTER EXTENSION vector UPDATE"
         return Finding("error", f"pgvector {version} is too old. {fix}")
     if facts.pgvector_enabled:
         return Finding("ok", f"pgvector {version} is enabled.")

@@ -11,11 +11,11 @@ from alembic.script import ScriptDirectory
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from app.errors import SetupError
+from app.repository import pgvector
 from app.repository.database import connect
 from app.resources import MIGRATIONS
 
 VERSION_TABLE = "gam_schema_version"
-OLDEST_PGVECTOR = (0, 8)
 _MIGRATION_LOCK = 0x67616D01
 
 
@@ -93,10 +93,10 @@ def _require_pgvector(connection: sqlalchemy.Connection) -> None:
             " or unset GAM_DATABASE_URL to use a private server."
         )
     version = row.installed_version or row.default_version
-    if tuple(map(int, version.split(".")[:2])) < OLDEST_PGVECTOR:
+    if pgvector.is_too_old(version):
         raise SetupError(
-            f"pgvector {version} is too old. Install 0.8 or later, then: ALTER EXTENSION vector"
-            " UPDATE"
+            f"pgvector {version} is too old. Install {pgvector.OLDEST} or later, then:"
+            " ALTER EXTENSION vector UPDATE"
         )
     if row.installed_version is None:
         try:
