@@ -51,3 +51,8 @@ class ProviderError(GamError):
         self.retry_after = retry_after
         # A wrong key, model name or address: waiting will not help until a setting changes.
         self.misconfigured = misconfigured
+
+
+def safe_message(error: Exception) -> str:
+    """A foreign error's message may quote memory text, so only its kind is told."""
+    return str(error) if isinstance(error, GamError) else type(error).__name__

@@ -175,7 +175,7 @@ class FoundPage:
     token_count: int
     relevance_score: float
     retrieved_by: list[str]
-    # Each ranking signal's share of the score.
+    # What each ranking signal added, before the sum was scaled to a relevance score.
     signals: Mapping[str, float]
     created_at: datetime
     conversation_id: str | None
@@ -194,3 +194,8 @@ class Findings:
     summary: str | None = None
     degraded: Sequence[str] = ()
     steps: Sequence[Step] = ()
+
+    @property
+    def terms(self) -> set[str]:
+        """What the first search looked up by keyword."""
+        return {term for step in self.steps for term in step.detail.get("terms", ())}

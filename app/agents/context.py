@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.agents import packing
+from app.agents.extractive import best_sentence
 from app.agents.formatting import GAP, TITLE, as_text, section
 from app.models import FoundPage, Question, Role
 from app.repository import excerpts
@@ -82,7 +83,7 @@ def _cut_down(part: Excerpt, query: str, max_tokens: int) -> tuple[str, int]:
     """As much as fits of a passage, from the sentence that best matches the query."""
     asked = set(terms(query[-1_000:]))
     pieces = sentences(part.text)
-    best = max(range(len(pieces)), key=lambda at: len(asked.intersection(terms(pieces[at]))))
+    best = best_sentence(pieces, asked)
     text = "".join(pieces[best:]).strip()
     words = matching_words(pieces[best], asked)
     if words and count_tokens(pieces[best]) > max_tokens - _CUT_MARKS_TOKENS:

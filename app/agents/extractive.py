@@ -1,6 +1,7 @@
-"""The abstract that a page has with no LLM: its opening words and its commonest ones."""
+"""Picking from a page's own words, with no LLM."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from app.models import Abstract, Page
 from app.retrieval.splitting import sentences, split
@@ -12,6 +13,7 @@ HEADERS = 5
 
 
 def abstract_of(page: Page) -> Abstract:
+    """The one that an LLM wrote, or else its opening words and its commonest ones."""
     if page.abstract:
         return page.abstract
     turn = page.turn
@@ -23,3 +25,8 @@ def abstract_of(page: Page) -> Abstract:
     common = {term for term, _ in Counter(terms(sample)).most_common(HEADERS)}
     words = {tuple(terms(word)): word for word in reversed(matching_words(sample, common))}
     return Abstract(" ".join(" ".join(openings).split()), list(reversed(words.values()))[:HEADERS])
+
+
+def best_sentence(pieces: Sequence[str], asked: set[str]) -> int:
+    """The place of the first one that holds the most of these terms."""
+    return max(range(len(pieces)), key=lambda at: len(asked.intersection(terms(pieces[at]))))

@@ -5,7 +5,7 @@ from datetime import UTC
 from itertools import accumulate
 from typing import Any
 
-from app.agents.extractive import abstract_of
+from app.agents.extractive import abstract_of, best_sentence
 from app.agents.formatting import GAP
 from app.agents.library import Evidence
 from app.agents.memory import MAX_HEADER_CHARS, MAX_HEADERS, MAX_SUMMARY_CHARS
@@ -40,8 +40,8 @@ def _best_part(text: str, query: str, max_chars: int) -> str:
     """From the start if that takes in the sentence that best matches the query, else from it."""
     if len(text) <= max_chars:
         return text
-    asked, pieces = set(terms(query)), sentences(text)
-    best = max(range(len(pieces)), key=lambda at: len(asked.intersection(terms(pieces[at]))))
+    pieces = sentences(text)
+    best = best_sentence(pieces, set(terms(query)))
     starts = [0, *accumulate(map(len, pieces))]
     start = 0 if starts[best + 1] <= max_chars else min(starts[best], len(text) - max_chars)
     end = start + max_chars

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Protocol
 
 from app.agents.model import NonsenseError
-from app.errors import GamError, ProviderError, UnavailableError
+from app.errors import ProviderError, UnavailableError, safe_message
 from app.jobs.outage import Outage, Probe
 from app.metrics import record_job_failure
 from app.models import JobKind
@@ -58,7 +58,7 @@ class Worker:
                 # Whatever was claimed comes back when its lease runs out.
                 if time.monotonic() >= self._warn_at:
                     self._warn_at = time.monotonic() + WARN_SECONDS
-                    log.warning("%s work is paused: %s", self._kind, _describe(error))
+                    log.warning("%s work is paused: %s", self._kind, safe_message(error))
                 await asyncio.sleep(POLL_SECONDS)
 
     async def _work_once(self) -> bool:
@@ -106,13 +106,13 @@ class Worker:
         except UnavailableError:
             raise
         except Exception as error:
-            log.warning("%s work failed: %s", self._kind, _describe(error))
+            log.warning("%s work failed: %s", self._kind, safe_message(error))
             record_job_failure(self._kind)
             blameless = isinstance(error, ProviderError) and await self._outage.explains(error)
             give_up = not blameless and self._was_last_try(claim, error)
             retry_in = None if give_up else self._backoff(claim, error)
             async with self._gam.database.connection() as db:
-                await jobs.fail(db, claim, _describe(error), retry_in)
+                await jobs.fail(db, claim, safe_message(error), retry_in)
 
     def _was_last_try(self, claim: Claim, error: Exception) -> bool:
         allowed = self._settings.max_attempts
@@ -140,8 +140,3 @@ def _apart_if_retried(claim: Claim) -> list[Claim]:
     fresh = [page for page, attempts in claim.attempts.items() if attempts == 1]
     retried = [[page] for page, attempts in claim.attempts.items() if attempts > 1]
     return [claim.only(pages) for pages in (fresh, *retried) if pages]
-
-
-def _describe(error: Exception) -> str:
-    """A foreign error's message may quote memory text, so only its kind is told."""
-    return str(error) if isinstance(error, GamError) else type(error).__name__

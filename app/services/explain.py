@@ -65,8 +65,8 @@ async def _try(gam: Gam, question: Question) -> _Trial:
     best: dict[int, Hit] = {}
     for hit in ranking.hits:
         best.setdefault(hit.page, hit)
-    terms = {term for step in findings.steps for term in step.detail.get("terms", ())}
-    return _Trial(question, {page.page_id for page in findings.pages}, list(best.values()), terms)
+    returned = {page.page_id for page in findings.pages}
+    return _Trial(question, returned, list(best.values()), findings.terms)
 
 
 async def _judge(gam: Gam, trial: _Trial, hits: list[Hit]) -> list[Verdict]:

@@ -8,7 +8,7 @@ from app.agents.context import build_context
 from app.agents.library import Library
 from app.agents.plans import summarise
 from app.agents.research import ResearchAgent
-from app.errors import GamError
+from app.errors import safe_message
 from app.metrics import record_steps
 from app.models import Findings, Question, Step
 from app.repository import owners
@@ -80,8 +80,7 @@ async def _run(gam: Gam, agent: ResearchAgent, owner_id: str, watch: Stopwatch) 
     except Exception as error:
         # The first search stands whatever went wrong, also in a user's own prompt provider.
         first = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
-        # A foreign error's message may quote memory text, so only its kind is told.
-        cause = str(first) if isinstance(first, GamError) else type(first).__name__
+        cause = safe_message(first)
     log.warning("the research agent stopped early: %s", cause)
     watch.lap("stopped", cause=cause)
     return cause

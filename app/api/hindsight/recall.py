@@ -6,19 +6,18 @@ from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_snake
 
 from app.api.hindsight.tag_groups import TagGroups
 from app.api.hindsight.wire import CONTEXT_KEY, OpenBody
-from app.api.schemas.fields import Body, MaxTokens, QueryText, Tags, Time
+from app.api.schemas.fields import AnyCase, Body, MaxTokens, QueryText, Tags, Time
 from app.models import Budget, Filter, Findings, FoundPage, Question, TagGroup, TagMatch, TagsMatch
 
 # Words in the name of an unknown field that show it is meant to narrow the results.
 _NARROWS = re.compile(
     r"(^|_)(filters?|tags?|after|before|since|until|only|exclude|where|ids?|metadata|min)(_|$)"
 )
-_AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
 class MinScores(Body):
@@ -46,11 +45,11 @@ class RecallRequest(OpenBody):
     model_config = ConfigDict(json_schema_extra={"examples": [{"query": "Where do I live?"}]})
 
     query: QueryText
-    budget: Annotated[Budget, _AnyCase] = "mid"
+    budget: Annotated[Budget, AnyCase] = "mid"
     max_tokens: MaxTokens = 4096
     query_timestamp: Time | None = None
     tags: Tags = []
-    tags_match: Annotated[TagsMatch, _AnyCase] = "any"
+    tags_match: Annotated[TagsMatch, AnyCase] = "any"
     tag_groups: TagGroups = []
     min_scores: MinScores | None = None
     temporal_window: TemporalWindow | None = None

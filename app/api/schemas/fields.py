@@ -106,6 +106,7 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
+AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 Id = Annotated[
     str, Field(min_length=1, max_length=limits.MAX_ID_CHARS), BeforeValidator(_identifier)
 ]

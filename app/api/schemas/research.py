@@ -5,14 +5,12 @@ from datetime import datetime
 from typing import Annotated, Any, Self
 from uuid import UUID
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 
-from app.api.schemas.fields import Body, Id, MaxTokens, QueryText, Tags, Text, Time
+from app.api.schemas.fields import AnyCase, Body, Id, MaxTokens, QueryText, Tags, Text, Time
 from app.api.schemas.memorize import OwnerField
 from app.models import Budget, Filter, Findings, Question, TagMatch, TagsMatch
 from app.retrieval.terms import matching_words
-
-_AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
 class QuestionBody(Body):
@@ -23,14 +21,14 @@ class QuestionBody(Body):
     owner_id: OwnerField = None
     query: QueryText
     max_tokens: MaxTokens | None = Field(None, description="The most that the context may hold.")
-    budget: Annotated[Budget | None, _AnyCase] = Field(
+    budget: Annotated[Budget | None, AnyCase] = Field(
         None,
         description="`low` is the quickest search and `mid` the best; `high` runs the research"
         " agent. Left out, `high` if the server has an LLM, else `mid`.",
     )
     recent_context: Text | None = Field(None, description="The conversation so far.")
     tags: Tags = []
-    tags_match: Annotated[TagsMatch, _AnyCase] = "any"
+    tags_match: Annotated[TagsMatch, AnyCase] = "any"
     conversation_id: Id | None = None
     after: Time | None = None
     before: Time | None = None
@@ -126,7 +124,7 @@ class ResearchResponse(BaseModel):
 
 
 def _explanations(findings: Findings) -> list[Explanation]:
-    asked = {term for step in findings.steps for term in step.detail.get("terms", ())}
+    asked = findings.terms
     return [
         Explanation(
             page_id=page.page_id,
