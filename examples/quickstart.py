@@ -29,7 +29,7 @@ def post(path, body):
 
 for day, said, reply in TURNS:
     turn = {"owner_id": OWNER, "timestamp": day, "user_message": said, "assistant_message": reply}
-    # With a key, running this twice stores each turn once.
+    # With an idempotency key, running this twice stores each turn once.
     post("/memorize", {**turn, "idempotency_key": day, "wait": True})
 
 print(post("/research", {"owner_id": OWNER, "query": "Where do I live?"})["formatted_context"])

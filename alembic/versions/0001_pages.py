@@ -5,7 +5,7 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
-# Every index leads with the owner. When the planner expects an owner to have few rows, all of them
+# Most indexes lead with the owner. When the planner expects an owner to have few rows, all of them
 # look as good to it, and for a large owner the wrong one is a scan. Three things prevent that:
 # - `n_distinct = 1` makes it plan for large owners;
 # - `IS NOT NULL` on a column that never is null keeps an index to statements that test the column;

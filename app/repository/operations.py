@@ -12,7 +12,6 @@ _LOCKS = 0x67616D02
 class Operation(NamedTuple):
     status: Literal["pending", "processing", "completed", "failed"]
     created_at: datetime
-    items: int
     error: str | None
 
 
@@ -59,7 +58,7 @@ async def record(
 async def get(connection: Connection, owner_id: str, operation_id: str) -> Operation | None:
     row = await connection.fetchrow(
         """
-        SELECT status, created_at, items, error FROM operations, LATERAL (
+        SELECT status, created_at, error FROM operations, LATERAL (
             SELECT CASE WHEN count(*) = 0 THEN 'completed'
                         WHEN count(due_at) = 0 THEN 'failed'
                         WHEN max(attempts) > 0 THEN 'processing' ELSE 'pending' END AS status,

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from app.agents.model import Model
-from app.config import Prompts, Settings
+from app.config import Settings
 from app.models import JobKind
 from app.prompts import PromptProvider
 from app.providers.base import ChatModel
@@ -43,9 +43,9 @@ class Gam:
     database: Database
     encoders: Encoders
     chat: ChatModel | None
-    prompts: PromptProvider = field(default_factory=lambda: PromptProvider(Prompts()))
+    prompts: PromptProvider
     # None for the built-in BM25.
-    keyword_extension: Extension | None = None
+    keyword_extension: Extension | None
     gates: OwnerGates = field(default_factory=OwnerGates)
     work_queued: Bell = field(default_factory=Bell)
     work_done: Bell = field(default_factory=Bell)
