@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import gc
 import logging
 import os
 import socket
@@ -109,6 +110,8 @@ async def _serve(
             timeout_graceful_shutdown=DRAIN_SECONDS,
         )
         server = _Server(config)
+        # What was loaded at start stays for good, so the collector need not walk it again.
+        gc.freeze()
         listener.listen()
         announce()
         serving = asyncio.create_task(server.serve([listener]))

@@ -14,8 +14,8 @@ from app.jobs.background import background_work
 from app.prompts import load_prompts
 from app.providers.local import DEFAULT_MODEL, LocalEncoder
 from app.providers.remote import chat_model, remote_embedder
-from app.repository import bm25_extensions
-from app.repository.database import Database
+from app.repository import bm25_extensions, vectors
+from app.repository.database import Connection, Database
 from app.repository.migrations import migrate
 from app.repository.private import private_postgres
 from app.retrieval.encoders import Encoders
@@ -41,8 +41,11 @@ def with_database(settings: Settings) -> Iterator[Settings]:
 
 
 @asynccontextmanager
-async def running(settings: Settings) -> AsyncIterator[Gam]:
-    """GAM, migrated and with its background work going. The settings must name a database."""
+async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterator[Gam]:
+    """GAM, migrated and with its background work going. The settings must name a database.
+
+    A guest may have been started without the server's settings, so it changes none of its choices.
+    """
     assert settings.database_url
     url = settings.database_url.get_secret_value()
     async with AsyncExitStack() as stack:
@@ -58,13 +61,28 @@ async def running(settings: Settings) -> AsyncIterator[Gam]:
         await asyncio.to_thread(count_tokens, "")
         database = await Database.open(url, settings.database_pool_size)
         stack.push_async_callback(database.close)
+        dimensions = await _check(encoders.dimensions())
         async with database.transaction() as db:
-            extension = await bm25_extensions.adopt(db, settings.search.keyword_engine)
+            if as_guest:
+                await _require_same_models(db, encoders, dimensions)
+                extension = await bm25_extensions.in_use(db)
+            else:
+                extension = await bm25_extensions.adopt(db, settings.search.keyword_engine)
         gam = Gam(settings, database, encoders, chat, prompts, extension)
-        if dimensions := await _check(encoders.dimensions()):
+        if dimensions:
             await adopt_models(gam, dimensions)
         await stack.enter_async_context(background_work(gam))
         yield gam
+
+
+async def _require_same_models(db: Connection, encoders: Encoders, dimensions: int | None) -> None:
+    stored = await vectors.current_spaces(db)
+    if stored and dimensions and stored != str(encoders.spaces(dimensions)):
+        raise SetupError(
+            "The database's vectors were made under other GAM_EMBEDDING__ or"
+            " GAM_SEARCH__LATE_INTERACTION settings. Give this command the same ones, or change"
+            " models by running `gam serve` once with these."
+        )
 
 
 def build_encoders(settings: Settings) -> Encoders:

@@ -3,6 +3,7 @@
 import asyncio
 import ipaddress
 from contextlib import AsyncExitStack
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -36,6 +37,7 @@ STREAMED_PATHS = frozenset({"/import"})
 _BODY_TYPES = ("application/json", "application/x-ndjson", "application/jsonl")
 
 
+@lru_cache(maxsize=64)
 def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -122,6 +124,7 @@ def _pinned_owner(header: str) -> str:
     return owner_id
 
 
+@lru_cache(maxsize=64)
 def _host_name(host: str) -> str:
     try:
         return urlsplit(f"//{host}").hostname or ""

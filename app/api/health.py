@@ -25,6 +25,7 @@ class Liveness(BaseModel):
     status: Literal["alive"]
 
 
+@router.get("/health/ready", include_in_schema=False)
 @router.get("/health", operation_id="health", summary="Readiness: 503 while the database is away")
 async def get_health(request: Request) -> Health:
     gam: Gam = request.app.state.gam

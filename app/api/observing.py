@@ -17,7 +17,7 @@ from app.metrics import record_request
 _HEADER = b"x-request-id"
 _FIT_FOR_A_LOG = re.compile(rb"[\w.:/+=@|-]{1,128}")
 _METHODS = frozenset(method.value for method in HTTPMethod)
-_POLLED = frozenset({"/health", "/health/live", "/metrics"})
+_POLLED = frozenset({"/health", "/health/live", "/health/ready", "/metrics"})
 # As nginx logs a client that left before its answer.
 _CLIENT_LEFT = 499
 

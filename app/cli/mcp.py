@@ -54,5 +54,5 @@ async def _serve(settings: Settings, access: Access) -> None:
     from app.api.mcp_server import serve_stdio
     from app.wiring import running
 
-    async with running(settings) as gam:
+    async with running(settings, as_guest=True) as gam:
         await serve_stdio(Call(gam, access))

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -34,6 +35,14 @@ class Encoded:
     # A unit row for each token with a letter or digit in it.
     token_vectors: Vectors
     # For each of those, its spelling and the word that it is part of.
+    tokens: list[tuple[str, str]]
+
+
+class _Reading(NamedTuple):
+    """The model's inputs, each of which opens with `skipped` tokens that are not the text's own."""
+
+    windows: list[dict[str, Any]]
+    skipped: int
     tokens: list[tuple[str, str]]
 
 
@@ -73,7 +82,9 @@ class LocalEncoder:
 
     def encode_query(self, text: str) -> "asyncio.Future[Encoded]":
         """Starts at once, so that the caller can do other work meanwhile."""
-        return asyncio.get_running_loop().run_in_executor(self._queries, self._encode, text)
+        # Tokenized here, or the thread would wait for the caller's work to give up the GIL.
+        reading = self._tokenize(text)
+        return asyncio.get_running_loop().run_in_executor(self._queries, self._read, reading)
 
     async def encode(self, texts: Sequence[str], lead_ins: Sequence[str] = ()) -> list[Encoded]:
         """The model reads a text's lead-in first, but only the text's own tokens are kept."""
@@ -90,33 +101,31 @@ class LocalEncoder:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def _encode(self, text: str, lead_in: str = "") -> Encoded:
-        words = text.split()
-        pieces = self._tokenizer.encode_batch(
-            words, add_special_tokens=False, encode_special_tokens=True
-        )
-        ids = [token for piece in pieces for token in piece.ids]
-        word_at = [word for word, piece in zip(words, pieces, strict=True) for _ in piece.ids]
-        before = self._tokenizer.encode(
-            lead_in, add_special_tokens=False, encode_special_tokens=True
-        ).ids[-LEAD_IN_TOKENS:]
-        # A text with no tokens still needs a vector.
-        ids = ids or [self._closing]
-        states = np.concatenate(
-            [
-                self._run(before, ids[at : at + WINDOW_TOKENS])
-                for at in range(0, len(ids), WINDOW_TOKENS)
-            ]
-        )
-        tokens = list(zip(self._tokenizer.decode_tokens(ids), word_at, strict=False))
-        kept = [at for at, (piece, _) in enumerate(tokens) if any(map(str.isalnum, piece))]
-        return Encoded(_unit(states.sum(axis=0)), _unit(states[kept]), [tokens[at] for at in kept])
+        return self._read(self._tokenize(text, lead_in))
 
-    def _run(self, before: list[int], ids: list[int]) -> Vectors:
-        row = np.array([[self._opening, *before, *ids, self._closing]], dtype=np.int64)
-        feed = {"input_ids": row, "attention_mask": np.ones_like(row)}
-        inputs = {name: feed.get(name, np.zeros_like(row)) for name in self._inputs}
-        states: Vectors = self._session.run(None, inputs)[0][0]
-        return states[1 + len(before) : -1]
+    def _tokenize(self, text: str, lead_in: str = "") -> _Reading:
+        words = text.split()
+        *pieces, earlier = self._tokenizer.encode_batch(
+            [*words, lead_in], add_special_tokens=False, encode_special_tokens=True
+        )
+        # A text with no tokens still needs a vector.
+        ids = [token for piece in pieces for token in piece.ids] or [self._closing]
+        word_at = [word for word, piece in zip(words, pieces, strict=True) for _ in piece.ids]
+        before = [self._opening, *earlier.ids[-LEAD_IN_TOKENS:]]
+        windows = []
+        for at in range(0, len(ids), WINDOW_TOKENS):
+            row = np.array([[*before, *ids[at : at + WINDOW_TOKENS], self._closing]], np.int64)
+            feed = {"input_ids": row, "attention_mask": np.ones_like(row)}
+            windows.append({name: feed.get(name, np.zeros_like(row)) for name in self._inputs})
+        tokens = list(zip(self._tokenizer.decode_tokens(ids), word_at, strict=False))
+        return _Reading(windows, len(before), tokens)
+
+    def _read(self, reading: _Reading) -> Encoded:
+        runs = [self._session.run(None, window)[0][0] for window in reading.windows]
+        states = np.concatenate([run[reading.skipped : -1] for run in runs])
+        kept = [at for at, (piece, _) in enumerate(reading.tokens) if any(map(str.isalnum, piece))]
+        tokens = [reading.tokens[at] for at in kept]
+        return Encoded(_unit(states.sum(axis=0)), _unit(states[kept]), tokens)
 
 
 def _unit(vectors: Vectors) -> Vectors:

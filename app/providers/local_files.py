@@ -7,7 +7,7 @@ from huggingface_hub.errors import RemoteEntryNotFoundError
 
 from app.errors import SetupError
 
-# The int8 file comes first: it ranks as well as the full one, in half the time.
+# The int8 file comes first: it is the smallest and the quickest.
 MODEL_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 TOKENIZER_FILES = ("tokenizer.json",)
 

@@ -91,6 +91,11 @@ _ALL_ENTRIES = f"""
 """
 
 
+async def in_use(connection: Connection) -> Extension | None:
+    name = await connection.fetchval("SELECT value FROM shared_state WHERE name = 'keywords'")
+    return EXTENSIONS.get(name)
+
+
 async def adopt(connection: Connection, setting: str) -> Extension | None:
     """Set up the engine that the setting names. None is the built-in. Needs a transaction."""
     await connection.execute("SELECT pg_advisory_xact_lock($1)", _ENGINE_LOCK)
@@ -99,8 +104,7 @@ async def adopt(connection: Connection, setting: str) -> Extension | None:
             "SELECT min(extname) FROM pg_extension WHERE extname = ANY($1)", list(EXTENSIONS)
         )
     extension = EXTENSIONS.get(setting)
-    current = await connection.fetchval("SELECT value FROM shared_state WHERE name = 'keywords'")
-    if current != (extension and extension.name):
+    if extension != await in_use(connection):
         try:
             await _switch_to(connection, extension)
         except asyncpg.PostgresError as error:

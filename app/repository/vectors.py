@@ -65,9 +65,15 @@ class Unembedded:
     needs_vector: bool
 
 
+async def current_spaces(connection: Connection) -> str | None:
+    value: str | None = await connection.fetchval(
+        "SELECT value FROM shared_state WHERE name = 'spaces'"
+    )
+    return value
+
+
 async def are_current(connection: Connection, spaces: Spaces) -> bool:
-    current = await connection.fetchval("SELECT value FROM shared_state WHERE name = 'spaces'")
-    return bool(current == str(spaces))
+    return await current_spaces(connection) == str(spaces)
 
 
 async def make_current(connection: Connection, spaces: Spaces) -> None:

@@ -70,7 +70,7 @@ def rank(pool: Pool, matches: Matches, owner_passages: int, *, open_ended: bool)
     match = sum(signals.values(), unknown)
     signals["keyword"] = signals["keyword"] + unknown * (matches.keyword > 0)
     signals["date"] = WEIGHTS.date * matches.date
-    signals |= _context_signals(pool, roles, pages, match)
+    signals |= _context_signals(pool, roles, match)
     if max(pool.role) >= Role.SUMMARY:
         signals |= _abstract_signals(roles, pages, match)
 
@@ -118,7 +118,7 @@ def _own_signals(pool: Pool, matches: Matches) -> tuple[dict[str, Column], Colum
     return signals, unknown + WEIGHTS.late_interaction * usual_late * no_late
 
 
-def _context_signals(pool: Pool, roles: Column, pages: Column, match: Column) -> dict[str, Column]:
+def _context_signals(pool: Pool, roles: Column, match: Column) -> dict[str, Column]:
     excess = np.maximum(match - match.mean(), 0)
     thread_of = dict(zip(pool.page, pool.thread, strict=True))
     previous = [

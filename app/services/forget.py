@@ -39,7 +39,10 @@ async def _delete(gam: Gam, owner_id: str, pages: Filter | None, limit: int | No
             return 0
         if pages is None:
             return await deletion.delete_owner(db, owner_id)
-        return await deletion.delete_pages(db, owner_id, pages, limit)
+        deleted = await deletion.delete_pages(db, owner_id, pages, limit)
+    # What drew on those pages is to be made again.
+    gam.work_queued.ring()
+    return deleted
 
 
 async def _owners_with_older_pages(

@@ -8,6 +8,7 @@ from uuid import UUID, uuid4
 
 from app.agents.retelling import Mark, marks, revise
 from app.errors import ConflictError
+from app.metrics import record_deletions
 from app.models import Filter, Turn
 from app.repository import deletion, documents, operations, owners, writing
 from app.repository.database import Connection
@@ -43,6 +44,7 @@ async def retain(
         if operation_id is not None:
             await operations.record(db, owner_id, operation_id, len(items), from_page)
     gam.work_queued.ring()
+    record_deletions("replace", batch.deleted)
     if wait:
         await wait_for_enrichment(gam, {owner_id: batch.page_ids})
     return len(items)
@@ -57,6 +59,7 @@ class _Batch:
         self._owner_id = owner_id
         self._new: list[Turn] = []
         self.page_ids: list[UUID] = []
+        self.deleted = 0
 
     async def store(self, items: Sequence[Item]) -> None:
         folded: dict[str | int, list[Item]] = {}
@@ -97,7 +100,9 @@ class _Batch:
             await owners.lock_for_deletion(self._db, self._owner_id)
             numbers = [parts[page].number for page in revision.removed]
             gone = await documents.page_ids(self._db, self._owner_id, numbers)
-            await deletion.delete_pages(self._db, self._owner_id, Filter(page_ids=gone))
+            self.deleted += await deletion.delete_pages(
+                self._db, self._owner_id, Filter(page_ids=gone)
+            )
         if changed:
             await documents.relabel(self._db, self._owner_id, changed)
         self._new += [told.turn(at, document_id) for at in revision.added]

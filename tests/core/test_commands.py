@@ -86,3 +86,11 @@ async def test_a_role_is_told_which_right_it_lacks(database_url):
 def test_the_quickstart_example(server):
     command = [sys.executable, EXAMPLES / "quickstart.py", server.url]
     assert "Porto" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+async def test_mcp_over_stdio_leaves_a_servers_models_alone(server, db):
+    before = await db.fetch("TABLE shared_state")
+    other = {"GAM_DATABASE_URL": server.database_url, "GAM_SEARCH__LATE_INTERACTION": "false"}
+    result = gam("mcp", **other)
+    assert (result.returncode, "GAM_SEARCH__LATE_INTERACTION" in result.stderr) == (1, True)
+    assert await db.fetch("TABLE shared_state") == before

@@ -11,7 +11,6 @@ from app.api import health
 PROTOCOL_VERSION = "1.1.0"
 
 router = APIRouter()
-router.add_api_route("/health/ready", health.get_health, include_in_schema=False)
 
 
 class Features(BaseModel):
