@@ -3,7 +3,7 @@
     python -m benchmarks.recall locomo10.json beam/100K [--steps] [--plot recall.png]
 
 GAM runs in this process, so that a step can be switched off. `GAM_*` variables apply, which is
-how encoders and keyword engines are compared.
+how encoders are compared.
 """
 
 import argparse
@@ -104,11 +104,10 @@ async def plot(gam, paths, file):
     lines = {}
     for path in paths:
         histories = load(path)
-        for budget in ("mid", "low"):
-            lines[f"{path.stem}, {budget}"] = {
-                tokens: (await measure(gam, histories, budget, 4 * tokens))[0]["all"]
-                for tokens in PLOTTED_TOKENS
-            }
+        lines[path.stem] = {
+            tokens: (await measure(gam, histories, "mid", 4 * tokens))[0]["all"]
+            for tokens in PLOTTED_TOKENS
+        }
     plots.draw(file, lines, "tokens read (4 characters each)", "recall of the evidence", top=1)
 
 
@@ -127,8 +126,6 @@ if __name__ == "__main__":
     parser.add_argument("--steps", action="store_true", help="switch off each step in turn")
     parser.add_argument("--plot", type=Path, help="draw recall against tokens into this file")
     parser.add_argument("--keep", type=Path, help="keep the database in this folder, and reuse it")
-    parser.add_argument("--database-url", help="use this database, which gets an owner a history")
     options = parser.parse_args()
-    given = options.database_url
-    with nullcontext(given) if given else database(options.keep) as url:
+    with database(options.keep) as url:
         asyncio.run(main(url, options))
