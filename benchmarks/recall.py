@@ -96,7 +96,9 @@ async def report(gam, path, steps):
     for name, (budget, switch) in runs.items():
         with switch():
             scores, milliseconds = await measure(gam, histories, budget)
-        rows.append([name, *(f"{scores[kind]:.3f}" for kind in sorted(scores)), milliseconds])
+        rows.append(
+            [name, *(f"{scores[kind]:.3f}" for kind in sorted(scores)), round(milliseconds)]
+        )
     print_table([path.name, *sorted(scores), "median ms"], rows)
 
 
