@@ -29,12 +29,13 @@ def has(findings, start, *words):
     return any(one.startswith(start) and all(word in one for word in words) for one in findings)
 
 
-def test_a_sound_setup_passes(doctor, server, llm):
-    findings = doctor(
-        GAM_DATABASE_URL=server.database_url, **llm.env("llm"), **llm.env("embedding")
-    )
+def test_a_sound_setup_passes(doctor, server, database_url, llm):
+    # `server` has downloaded the encoder, but its database holds what other tests left.
+    run(migrate(database_url))
 
-    assert all(one.startswith("ok") for one in findings)
+    findings = doctor(GAM_DATABASE_URL=database_url, **llm.env("llm"), **llm.env("embedding"))
+
+    assert [one for one in findings if not one.startswith("ok")] == []
     for words in ["is enabled", "up to date", "loads and runs", "256 dimensions", "llm: openai"]:
         assert has(findings, "ok", words)
 
