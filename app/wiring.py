@@ -15,7 +15,7 @@ from app.prompts import load_prompts
 from app.providers.local import DEFAULT_MODEL, LocalEncoder
 from app.providers.remote import chat_model, remote_embedder
 from app.repository import bm25_extensions, vectors
-from app.repository.database import Connection, Database
+from app.repository.database import Database
 from app.repository.migrations import migrate
 from app.repository.private import private_postgres
 from app.retrieval.encoders import Encoders
@@ -42,10 +42,7 @@ def with_database(settings: Settings) -> Iterator[Settings]:
 
 @asynccontextmanager
 async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterator[Gam]:
-    """GAM, migrated and with its background work going. The settings must name a database.
-
-    A guest may have been started without the server's settings, so it changes none of its choices.
-    """
+    """GAM, migrated and with its background work going. The settings must name a database."""
     assert settings.database_url
     url = settings.database_url.get_secret_value()
     async with AsyncExitStack() as stack:
@@ -64,20 +61,21 @@ async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterato
         dimensions = await _check(encoders.dimensions())
         async with database.transaction() as db:
             if as_guest:
-                await _require_same_models(db, encoders, dimensions)
                 extension = await bm25_extensions.in_use(db)
             else:
                 extension = await bm25_extensions.adopt(db, settings.search.keyword_engine)
-        gam = Gam(settings, database, encoders, chat, prompts, extension)
-        if dimensions:
-            await adopt_models(gam, dimensions)
-        await stack.enter_async_context(background_work(gam))
+        gam = Gam(settings, database, encoders, chat, prompts, extension, as_guest)
+        spaces = await adopt_models(gam, dimensions) if dimensions else None
+        if as_guest and spaces:
+            await _require_current(database, spaces)
+        await stack.enter_async_context(background_work(gam, spaces))
         yield gam
 
 
-async def _require_same_models(db: Connection, encoders: Encoders, dimensions: int | None) -> None:
-    stored = await vectors.current_spaces(db)
-    if stored and dimensions and stored != str(encoders.spaces(dimensions)):
+async def _require_current(database: Database, spaces: vectors.Spaces) -> None:
+    async with database.connection() as db:
+        are_current = await vectors.are_current(db, spaces)
+    if not are_current:
         raise SetupError(
             "The database's vectors were made under other GAM_EMBEDDING__ or"
             " GAM_SEARCH__LATE_INTERACTION settings. Give this command the same ones, or change"

@@ -9,6 +9,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from app.jobs.ttl import expire
 from app.jobs.worker import Worker
+from app.repository.vectors import Spaces
 from app.services.abstracts import Abstracting
 from app.services.embedding import Embedding
 from app.services.runtime import Gam
@@ -19,7 +20,7 @@ EMBEDDING_BATCH_PAGES = 16
 
 
 @asynccontextmanager
-async def background_work(gam: Gam) -> AsyncIterator[None]:
+async def background_work(gam: Gam, spaces: Spaces | None) -> AsyncIterator[None]:
     scheduler = AsyncIOScheduler(timezone=UTC)
     if gam.settings.ttl.enabled:
         scheduler.add_job(
@@ -31,7 +32,7 @@ async def background_work(gam: Gam) -> AsyncIterator[None]:
             misfire_grace_time=None,
         )
     scheduler.start()
-    tasks = [asyncio.create_task(worker.run()) for worker in _workers(gam)]
+    tasks = [asyncio.create_task(worker.run()) for worker in _workers(gam, spaces)]
     try:
         yield
     finally:
@@ -41,10 +42,11 @@ async def background_work(gam: Gam) -> AsyncIterator[None]:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
-def _workers(gam: Gam) -> list[Worker]:
+def _workers(gam: Gam, spaces: Spaces | None) -> list[Worker]:
     if not gam.settings.enrichment.enabled:
         return []
-    vectors = Worker(gam, "vectors", Embedding(gam), EMBEDDING_BATCH_PAGES, gam.encoders.dimensions)
+    embedding = Embedding(gam, spaces)
+    vectors = Worker(gam, "vectors", embedding, EMBEDDING_BATCH_PAGES, gam.encoders.dimensions)
     workers = [vectors] * EMBEDDING_LANES
     if model := gam.model:
         # One of the model's slots is left for research, where somebody is waiting.

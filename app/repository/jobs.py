@@ -1,6 +1,6 @@
 """The to-do list of background work on pages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from uuid import UUID, uuid4
 
@@ -29,7 +29,7 @@ class Claim:
     def pages(self) -> list[int]:
         return list(self.attempts)
 
-    def only(self, pages: Sequence[int]) -> "Claim":
+    def only(self, pages: Iterable[int]) -> "Claim":
         return Claim(self.id, self.kind, self.owner_id, {n: self.attempts[n] for n in pages})
 
     @property
@@ -44,6 +44,17 @@ async def enqueue(
         f"INSERT INTO jobs (owner, page, kind) SELECT $1, unnest($2::integer[]), $3 {START_OVER}",
         owner_key(owner_id),
         pages,
+        kind,
+    )
+
+
+async def extend(connection: Connection, owner_id: str, kind: JobKind, page: int) -> None:
+    """As `enqueue`, but work under way stands: its worker looks for more before it finishes."""
+    await connection.execute(
+        f"INSERT INTO jobs (owner, page, kind) VALUES ($1, $2, $3) {START_OVER}"
+        " WHERE jobs.claim IS NULL",
+        owner_key(owner_id),
+        page,
         kind,
     )
 

@@ -28,6 +28,17 @@ _LEAD_IN = """
       AND here.said_at - earlier.said_at BETWEEN '0' AND '1 hour'
 """
 
+# The passages of the pages $2 that lack a vector of the space $3, or token vectors of the space $4.
+_LACKING = """
+    FROM passages, LATERAL (SELECT
+        (SELECT space FROM vectors WHERE owner = $1 AND passage = number)
+            IS DISTINCT FROM $3 AS needs_vector,
+        (SELECT space FROM token_vectors WHERE owner = $1 AND passage = number)
+            IS DISTINCT FROM $4 AND $4 IS NOT NULL AS needs_signs
+    ) AS lacking
+    WHERE owner = $1 AND page = ANY($2) AND (needs_vector OR needs_signs)
+"""
+
 
 @dataclass(frozen=True)
 class Space:
@@ -65,7 +76,7 @@ class Unembedded:
     needs_vector: bool
 
 
-async def current_spaces(connection: Connection) -> str | None:
+async def _current(connection: Connection) -> str | None:
     value: str | None = await connection.fetchval(
         "SELECT value FROM shared_state WHERE name = 'spaces'"
     )
@@ -73,13 +84,14 @@ async def current_spaces(connection: Connection) -> str | None:
 
 
 async def are_current(connection: Connection, spaces: Spaces) -> bool:
-    return await current_spaces(connection) == str(spaces)
+    return await _current(connection) == str(spaces)
 
 
-async def make_current(connection: Connection, spaces: Spaces) -> None:
+async def make_current(connection: Connection, spaces: Spaces, *, replace: bool) -> None:
     """If the models changed, index the new space and queue every page. Needs a transaction."""
     await connection.execute("SELECT pg_advisory_xact_lock($1)", _SPACES_LOCK)
-    if await are_current(connection, spaces):
+    current = await _current(connection)
+    if current == str(spaces) or (current and not replace):
         return
     await connection.execute(
         """
@@ -120,19 +132,12 @@ async def _index(connection: Connection, space: Space) -> None:
 async def unembedded(
     connection: Connection, owner_id: str, pages: Sequence[int], spaces: Spaces, limit: int
 ) -> list[Unembedded]:
-    """These pages' passages that lack a vector or token vectors of the given spaces."""
+    """The newest pages' passages come first."""
     rows = await connection.fetch(
         f"""
         SELECT number, page, text,
                coalesce(CASE role WHEN {Role.TURN:d} THEN ({_LEAD_IN}) END, ''), needs_vector
-        FROM passages, LATERAL (SELECT
-            (SELECT space FROM vectors WHERE owner = $1 AND passage = number)
-                IS DISTINCT FROM $3 AS needs_vector,
-            (SELECT space FROM token_vectors WHERE owner = $1 AND passage = number)
-                IS DISTINCT FROM $4 AND $4 IS NOT NULL AS needs_signs
-        ) AS lacking
-        WHERE owner = $1 AND page = ANY($2) AND (needs_vector OR needs_signs)
-        ORDER BY page DESC LIMIT $5
+        {_LACKING} ORDER BY page DESC LIMIT $5
         """,
         owner_key(owner_id),
         pages,
@@ -141,6 +146,20 @@ async def unembedded(
         limit,
     )
     return [Unembedded(*row) for row in rows]
+
+
+async def lacking(
+    connection: Connection, owner_id: str, pages: Sequence[int], spaces: Spaces
+) -> dict[int, int]:
+    """The number of each passage that is unembedded, with its page's."""
+    rows = await connection.fetch(
+        f"SELECT number, page {_LACKING}",
+        owner_key(owner_id),
+        pages,
+        spaces.passages.id,
+        spaces.token_id,
+    )
+    return {row["number"]: row["page"] for row in rows}
 
 
 async def save(

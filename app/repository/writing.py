@@ -92,7 +92,7 @@ async def add_abstract(
     abstract: Abstract,
     passages: Sequence[Passage],
 ) -> None:
-    """Index an abstract, unless its page is gone or has one. The owner must be locked."""
+    """Index an abstract, unless its page is gone or has one. Needs `owners.lock_for_deletion`."""
     page = await connection.fetchval(
         "SELECT number FROM pages WHERE owner = $1 AND id = $2 AND summary IS NULL",
         owner_key(owner_id),
@@ -108,7 +108,7 @@ async def add_abstract(
         abstract.headers,
         abstract.model,
     )
-    await jobs.enqueue(connection, owner_id, "vectors", [page])
+    await jobs.extend(connection, owner_id, "vectors", page)
 
 
 async def find_keys(

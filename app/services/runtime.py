@@ -46,6 +46,8 @@ class Gam:
     prompts: PromptProvider
     # None for the built-in BM25.
     keyword_extension: Extension | None
+    # A guest may have been started without the server's settings, so it keeps the server's choices.
+    is_guest: bool
     gates: OwnerGates = field(default_factory=OwnerGates)
     work_queued: Bell = field(default_factory=Bell)
     work_done: Bell = field(default_factory=Bell)

@@ -2,11 +2,14 @@
 
 import pytest
 
+from app.errors import SetupError
+from app.services.embedding import Embedding
+from app.wiring import running
 from tests.agents.conftest import QUICK_RETRIES
 from tests.agents.script import ids, until_all
-from tests.calls import eventually, memorize, memorize_all, pages, research
+from tests.calls import eventually, memorize, memorize_all, ok, pages, research
 from tests.scripted_llm import Disconnect, Gate, Status
-from tests.servers import sql
+from tests.servers import settings_for, sql
 
 TURNS = ["My cat is called Miso.", "The tax return is due in April."]
 NO_LOCAL_MODEL = {"search": {"late_interaction": False}, "enrichment": QUICK_RETRIES}
@@ -111,3 +114,58 @@ async def test_text_past_the_models_window_is_split_and_not_cut(start, provider,
     await memorize(server.api, owner, " ".join(words))
     await until_all(server.api, owner)
     assert set(words) <= set(" ".join(taken).split())
+
+
+async def test_an_abstract_that_arrives_meanwhile_has_no_text_embedded_twice(
+    start, provider, owner
+):
+    vectors, abstract = Gate(), Gate({"summary": "A pet's name.", "headers": []})
+    server = start(llm=provider.settings(), embedding=provider.settings(), **NO_LOCAL_MODEL)
+    provider.embed = lambda request: vectors if "Miso" in str(request.texts) else None
+    provider.chat = lambda request: abstract
+    await memorize(server.api, owner, TURNS[0], wait=False)
+    await vectors.reached()
+    abstract.release()
+    await eventually(lambda: sql(server.database_url, "SELECT FROM pages WHERE summary > ''"))
+    vectors.release()
+    await until_all(server.api, owner)
+
+    sent = [text for request in provider.embeddings for text in request.texts]
+    assert [sum(part in text for text in sent) for part in ("Miso", "A pet's name.")] == [1, 1]
+
+
+async def test_an_abstract_that_is_dropped_meanwhile_fails_no_job(start, provider, owner, caplog):
+    server = start(llm=provider.settings(), embedding=provider.settings(), **NO_LOCAL_MODEL)
+    first = await memorize(server.api, owner, TURNS[1], conversation_id="talk")
+    await memorize(server.api, owner, "Another talk.", conversation_id="other")
+    vectors = Gate()
+    provider.embed = lambda request: vectors if "Drawn from" in str(request.texts) else None
+    provider.chat = lambda request: {"summary": "Drawn from the first.", "headers": []}
+    await memorize(server.api, owner, TURNS[0], conversation_id="talk", wait=False)
+    await vectors.reached()
+    provider.chat = lambda request: {"summary": "Written again.", "headers": []}
+    await ok(server.api, "/forget", {"owner_id": owner, "page_ids": [first]})
+    vectors.release()
+    await until_all(server.api, owner)
+
+    assert "work failed" not in caplog.text
+
+
+async def test_a_guest_with_other_models_is_refused(start, provider):
+    server = start()
+    other = settings_for(server.database_url, embedding=provider.settings(), **NO_LOCAL_MODEL)
+    with pytest.raises(SetupError, match="GAM_EMBEDDING__"):
+        async with running(other, as_guest=True):
+            pass
+
+
+async def test_a_guest_whose_provider_comes_up_late_changes_no_model(start, provider, owner):
+    server = start()
+    await memorize(server.api, owner, TURNS[0])
+    before = await sql(server.database_url, "TABLE shared_state")
+    provider.embed = lambda request: Status(503)
+    other = settings_for(server.database_url, embedding=provider.settings(), **NO_LOCAL_MODEL)
+    async with running(other, as_guest=True) as guest:
+        provider.embed = lambda request: None
+        assert not await Embedding(guest, None).is_ready()
+    assert await sql(server.database_url, "TABLE shared_state") == before
