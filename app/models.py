@@ -194,8 +194,5 @@ class Findings:
     summary: str | None = None
     degraded: Sequence[str] = ()
     steps: Sequence[Step] = ()
-
-    @property
-    def terms(self) -> set[str]:
-        """What the first search looked up by keyword."""
-        return {term for step in self.steps for term in step.detail.get("terms", ())}
+    # What the first search looked up by keyword.
+    terms: set[str] = field(default_factory=set)

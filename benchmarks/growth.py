@@ -13,7 +13,8 @@ from statistics import fmean
 from benchmarks import harness, plots
 from benchmarks.corpus import Corpus, store
 from benchmarks.datasets import load
-from benchmarks.harness import Client, interleaved, print_table, sql
+from benchmarks.harness import Client, interleaved, print_table
+from tests.servers import run, sql
 
 SIZES = (1_000, 3_000, 10_000, 30_000, 100_000)
 SMALL_OWNER_TURNS = 200
@@ -21,6 +22,10 @@ ROUNDS = 100
 TOP = 20
 # With any filter, the vector search is an exact scan.
 EXACTLY = {"after": "1900-01-01"}
+BYTES_AND_PAGES = """
+    SELECT sum(pg_total_relation_size(relid))::bigint, (SELECT sum(pages) FROM owners)
+    FROM pg_stat_user_tables
+"""
 
 
 def contents(answer):
@@ -54,11 +59,7 @@ def measure(corpus, gam, control):
     )
     among, alone = corpus.asker(gam.url, "small"), corpus.asker(control.url, "small")
     same = fmean(contents(among(n)) == contents(alone(n)) for n in range(ROUNDS))
-    [(on_disk, pages)] = sql(
-        gam.database_url,
-        "SELECT sum(pg_total_relation_size(relid))::bigint, (SELECT sum(pages) FROM owners)"
-        " FROM pg_stat_user_tables",
-    )
+    [(on_disk, pages)] = run(sql(gam.database_url, BYTES_AND_PAGES))
     return medians, {
         "mid, ms": f"{medians['mid']:.1f}",
         "ratio to 1,000": f"{medians['mid'] / medians['mid at 1,000']:.2f}",

@@ -1,6 +1,5 @@
 """What the benchmarks share: servers of their own, a lean client, and fair timing."""
 
-import asyncio
 import http.client
 import json
 import os
@@ -17,7 +16,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import asyncpg
 import psutil
 
 from app.config import Settings
@@ -113,17 +111,6 @@ def _answers(url: str) -> bool:
     with suppress(OSError):
         return bool(Client(url).get("/health"))
     return False
-
-
-def sql(database_url: str, statement: str) -> list[Any]:
-    async def fetch() -> list[Any]:
-        connection = await asyncpg.connect(database_url)
-        try:
-            return await connection.fetch(statement)
-        finally:
-            await connection.close()
-
-    return asyncio.run(fetch())
 
 
 def timed_ms(call: Callable[..., object], *arguments: Any) -> float:

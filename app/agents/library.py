@@ -70,7 +70,7 @@ class Library:
         )
         ranking = await search(self.index, query, Stopwatch())
         self.degraded.extend(ranking.degraded)
-        return leads((hit for hit in ranking.hits if hit.score >= self.min_score), asked.query)
+        return leads(ranking.at_least(self.min_score), asked.query)
 
     async def read(self, wanted: Sequence[Lead]) -> list[Evidence]:
         """In the same order, less any page that is gone by now."""

@@ -23,7 +23,8 @@ def merge(
     for lead in added:
         for hit in lead.hits:
             hit = hit._replace(signals={**hit.signals, "agent": 1.0})
-            if lead.page in cited and (cost := _cost(hit)) <= room:
+            cost, _ = packing.addition(hit, is_new_page=True)
+            if lead.page in cited and cost <= room:
                 room -= cost
                 ahead.append(hit)
             else:
@@ -44,8 +45,3 @@ def merge(
 
 def _packed(hits: Sequence[Hit], max_tokens: int) -> set[int]:
     return {number for choice in packing.choose(hits, max_tokens) for number in choice.passages}
-
-
-def _cost(hit: Hit) -> int:
-    shown = hit.page_tokens if hit.page_tokens <= packing.WHOLE_TURN_TOKENS else hit.tokens
-    return shown + packing.SECTION_TOKENS + 2 * packing.PASSAGE_TOKENS

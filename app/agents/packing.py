@@ -41,7 +41,7 @@ def choose(hits: Sequence[Hit], max_tokens: int) -> list[Choice]:
         if choice and at < len(hits) and left < max_tokens * (1 - DEPTH_SHARE):
             put_off.append(hit)
             continue
-        cost, passages = _addition(hit, is_new_page=choice is None)
+        cost, passages = addition(hit, is_new_page=choice is None)
         if cost <= left:
             choice = chosen.setdefault(hit.page, Choice(hit))
             choice.passages.update(passages)
@@ -69,7 +69,7 @@ def _whole(hit: Hit) -> tuple[int, range]:
     return cost, range(hit.page, hit.page + hit.page_passages)
 
 
-def _addition(hit: Hit, *, is_new_page: bool) -> tuple[int, range]:
+def addition(hit: Hit, *, is_new_page: bool) -> tuple[int, range]:
     """The tokens that a hit adds, and the passages."""
     if hit.page_passages == 1 or hit.page_tokens <= WHOLE_TURN_TOKENS:
         return _whole(hit)

@@ -4,19 +4,14 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from app.models import Page, Role
-from app.repository import jobs, pages, postings
+from app.repository import jobs, order, pages, postings
 from app.repository.database import Connection, owner_key
 
 EARLIER_TURNS = 2
 
 # The turns just before the page `here`. Tags can decide who sees a page, so they must be the same.
 _EARLIER = f"""
-    SELECT * FROM (
-        SELECT * FROM pages WHERE owner = $1 AND conversation_id = here.conversation_id
-        AND (said_at, coalesce(turn_number, 0), number)
-            < (here.said_at, coalesce(here.turn_number, 0), here.number)
-        ORDER BY said_at DESC, coalesce(turn_number, 0) DESC, number DESC LIMIT {EARLIER_TURNS}
-    ) AS near
+    SELECT * FROM (SELECT * {order.BEFORE} LIMIT {EARLIER_TURNS}) AS near
     WHERE tags @> here.tags AND tags <@ here.tags
       AND document_id IS NOT DISTINCT FROM here.document_id
 """
@@ -29,7 +24,7 @@ async def with_earlier_turns(connection: Connection, owner_id: str, page: int) -
         SELECT {pages.COLUMNS}
         FROM pages AS here, LATERAL (({_EARLIER}) UNION ALL SELECT here.*) AS pages
         WHERE here.owner = $1 AND here.number = $2
-        ORDER BY pages.said_at, coalesce(pages.turn_number, 0), pages.number
+        ORDER BY {order.place("pages")}
         """,
         owner_key(owner_id),
         page,

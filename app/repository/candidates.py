@@ -8,6 +8,7 @@ from app.models import Filter, Lane
 from app.repository.database import Connection, owner_key
 from app.repository.filters import Arguments, condition
 from app.repository.nearest import USE_HNSW, is_worth_hnsw, nearest
+from app.repository.order import AFTER, BEFORE
 from app.repository.vectors import Space
 
 # How many of each retriever's best bring the turns before and after them along.
@@ -46,16 +47,6 @@ class Pool(NamedTuple):
 
 
 _PLACE = "conversation_id, said_at, turn_number, number"
-
-# The turn just before or after the page `here`.
-_BESIDE = """
-    FROM pages WHERE owner = $1 AND conversation_id = here.conversation_id
-    AND (said_at, coalesce(turn_number, 0), number)
-        {side} (here.said_at, coalesce(here.turn_number, 0), here.number)
-    ORDER BY said_at {order}, coalesce(turn_number, 0) {order}, number {order} LIMIT 1
-"""
-_BEFORE = _BESIDE.format(side="<", order="DESC")
-_AFTER = _BESIDE.format(side=">", order="ASC")
 _PAGE_OF = "(SELECT page FROM passages WHERE owner = $1 AND number = {})"
 
 
@@ -100,13 +91,13 @@ async def _fetch(connection: Connection, wanted: Wanted, *, hnsw: bool) -> Pool 
             FROM best, unnest(keyword_own[:{KEYWORD_SEEDS}] || meaning_own[:{MEANING_SEEDS}]) seed,
             LATERAL (SELECT {_PLACE} FROM pages
                      WHERE owner = $1 AND number = {_PAGE_OF.format("seed")} OFFSET 0) AS here,
-            LATERAL ((SELECT * {_BEFORE}) UNION ALL (SELECT * {_AFTER})) AS pages
+            LATERAL ((SELECT * {BEFORE} LIMIT 1) UNION ALL (SELECT * {AFTER} LIMIT 1)) AS pages
             WHERE {allowed}
         )
         SELECT pool.number, passage.*, here.passages, here.tokens,
                coalesce(nullif(here.conversation_id, ''),
                         (here.said_at AT TIME ZONE 'UTC')::date::text),
-               coalesce((SELECT number {_BEFORE}), -1), {cosine}, {signs}
+               coalesce((SELECT number {BEFORE} LIMIT 1), -1), {cosine}, {signs}
         FROM pool,
         LATERAL (SELECT role, tokens, page FROM passages
                  WHERE owner = $1 AND number = pool.number OFFSET 0) AS passage,

@@ -58,6 +58,11 @@ class Query:
 class Ranking:
     hits: list[Hit]
     degraded: list[str]
+    # What was looked up by keyword.
+    terms: set[str]
+
+    def at_least(self, score: float) -> list[Hit]:
+        return [hit for hit in self.hits if hit.score >= score]
 
 
 @dataclass(frozen=True)
@@ -84,7 +89,7 @@ async def search(index: Index, query: Query, watch: Stopwatch) -> Ranking:
     async with database.connection() as db:
         found = await postings.read(db, query.owner_id, [*wording.words, *wording.days])
     if not found.passages:
-        return Ranking([], [])
+        return Ranking([], [], set(wording.words))
     weights = wording.weights(found)
     asked = {} if query.by == "meaning" else weights
     keyword = await keyword_scores(database, index.keyword_extension, query.owner_id, found, asked)
@@ -121,7 +126,7 @@ async def search(index: Index, query: Query, watch: Stopwatch) -> Ranking:
         pool = await candidates.find(db, wanted, found.passages)
     watch.lap("candidates", count=len(pool.number) if pool else 0)
     if not pool:
-        return Ranking([], degraded)
+        return Ranking([], degraded, set(wording.words))
 
     numbers = np.array(pool.number)
     matches = Matches(
@@ -134,7 +139,7 @@ async def search(index: Index, query: Query, watch: Stopwatch) -> Ranking:
     )
     hits = rank(pool, matches, found.passages, open_ended=wording.is_open_ended)
     watch.lap("rank")
-    return Ranking(hits, degraded)
+    return Ranking(hits, degraded, set(wording.words))
 
 
 async def _await_vectors(database: Database, owner_id: str) -> None:

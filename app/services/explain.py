@@ -14,7 +14,7 @@ from app.retrieval.search import Query, search
 from app.retrieval.terms import matching_words
 from app.retrieval.timing import Stopwatch
 from app.services.browse import count_pages, get_page
-from app.services.research import research
+from app.services.research import token_budget
 from app.services.runtime import Gam
 
 Outcome = Literal["returned", "no_room", "low_score", "not_a_candidate", "filtered_out"]
@@ -58,15 +58,15 @@ class _Trial:
 
 
 async def _try(gam: Gam, question: Question) -> _Trial:
-    """Ask without the agent, and search again for the ranking that research keeps to itself."""
-    thorough = question.budget != "low"
-    findings = await research(gam, replace(question, budget="mid" if thorough else "low"))
+    """Ask as research does, but without the agent."""
     ranking = await search(gam.index, Query.of(question), Stopwatch())
+    hits = ranking.at_least(gam.settings.research.min_relevance_score)
+    context = await build_context(gam.database, question, hits, token_budget(gam, question))
     best: dict[int, Hit] = {}
     for hit in ranking.hits:
         best.setdefault(hit.page, hit)
-    returned = {page.page_id for page in findings.pages}
-    return _Trial(question, returned, list(best.values()), findings.terms)
+    returned = {page.page_id for page in context.pages}
+    return _Trial(question, returned, list(best.values()), ranking.terms)
 
 
 async def _judge(gam: Gam, trial: _Trial, hits: list[Hit]) -> list[Verdict]:

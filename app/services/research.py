@@ -29,8 +29,8 @@ async def research(
     watch = Stopwatch(on_step)
     ranking = await search(gam.index, Query.of(question), watch)
     degraded = ranking.degraded
-    hits = [hit for hit in ranking.hits if hit.score >= settings.min_relevance_score]
-    max_tokens = settings.max_context_tokens if question.max_tokens is None else question.max_tokens
+    hits = ranking.at_least(settings.min_relevance_score)
+    max_tokens = token_budget(gam, question)
 
     agent = None
     if question.budget in ("high", None) and max_tokens and (model := gam.model):
@@ -61,7 +61,13 @@ async def research(
         summary=summary,
         degraded=list(dict.fromkeys(degraded)),
         steps=watch.steps,
+        terms=ranking.terms,
     )
+
+
+def token_budget(gam: Gam, question: Question) -> int:
+    asked = question.max_tokens
+    return gam.settings.research.max_context_tokens if asked is None else asked
 
 
 async def _run(gam: Gam, agent: ResearchAgent, owner_id: str, watch: Stopwatch) -> str | None:
