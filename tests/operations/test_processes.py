@@ -6,7 +6,7 @@ import os
 import re
 import signal
 import subprocess
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 
 import httpx
 import psutil
@@ -75,19 +75,27 @@ async def running(folder, *arguments, **environment):
         await asyncio.to_thread(process.popen.wait, 90)
 
 
+@asynccontextmanager
 async def half_sent(api):
-    """A request that is in flight until the event is set."""
-    finish = asyncio.Event()
+    """A request that the server has begun. Gives a function that sends its body and is answered."""
+    body = json.dumps({"owner_id": "ann", "user_message": "last words"}).encode()
+    reader, writer = await asyncio.open_connection(api.base_url.host, api.base_url.port)
 
-    async def body():
-        yield b'{"owner_id": "ann",'
-        await finish.wait()
-        yield b'"user_message": "last words"}'
+    async def finish():
+        writer.write(body)
+        answer = await asyncio.wait_for(reader.read(), 60)
+        assert answer.startswith(b"HTTP/1.1 200 "), answer
+        return json.loads(answer.partition(b"\r\n\r\n")[2])
 
-    headers = {"Content-Type": "application/json"}
-    request = asyncio.create_task(api.post("/memorize", content=body(), headers=headers))
-    await asyncio.sleep(0.5)
-    return request, finish
+    with closing(writer):
+        writer.write(
+            b"POST /memorize HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+            b"Connection: close\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n" % len(body)
+        )
+        # Sent once the app asks for the body.
+        interim = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), 60)
+        assert interim.startswith(b"HTTP/1.1 100 "), interim
+        yield finish
 
 
 async def test_workers_on_the_private_database(tmp_path):
@@ -109,12 +117,12 @@ async def test_workers_on_the_private_database(tmp_path):
         assert total(text, "gam_request_duration_seconds_count", route="/memorize") == 2
         assert len(workers := process.workers) == 2
 
-        request, finish = await half_sent(api)
-        process.popen.terminate()
-        await process.says("finishing the requests")
-        await asyncio.sleep(0.5)
-        finish.set()
-        assert (await request).json()["created"]
+        async with half_sent(api) as finish:
+            process.popen.terminate()
+            await process.says("finishing the requests")
+            # Time enough for a server that would not wait to leave.
+            await asyncio.sleep(0.5)
+            assert (await finish())["created"]
         await process.ends_cleanly()
     assert not any(worker.is_running() for worker in workers)
     assert Cluster(tmp_path).pid() is None
@@ -124,23 +132,22 @@ async def test_workers_on_the_private_database(tmp_path):
 
 @pytest.mark.parametrize("workers", ["1", "2"])
 async def test_ctrl_c_waits_for_requests_until_it_comes_again(tmp_path, workers):
-    async with running(tmp_path, "serve", "--workers", workers) as (process, api):
-        finished, finish = await half_sent(api)
-        stalled, _ = await half_sent(api)
-
+    async with (
+        running(tmp_path, "serve", "--workers", workers) as (process, api),
+        half_sent(api) as finish,
+        half_sent(api),
+    ):
         process.signal_group(signal.SIGINT)
         await process.says("finishing the requests")
-        finish.set()
-        assert (await finished).json()["created"]
+        assert (await finish())["created"]
         assert process.popen.poll() is None
         process.signal_group(signal.SIGINT)
         await process.ends_cleanly()
-        stalled.cancel()
     assert Cluster(tmp_path).pid() is None
 
 
-async def test_workers_leave_with_a_killed_parent(tmp_path, server):
-    environment = {"GAM_DATABASE_URL": server.database_url, "TMPDIR": str(tmp_path)}
+async def test_workers_leave_with_a_killed_parent(tmp_path, database_url):
+    environment = {"GAM_DATABASE_URL": database_url, "TMPDIR": str(tmp_path)}
     async with running(tmp_path, "serve", "--workers", "2", **environment) as (process, api):
         process.popen.kill()
 
