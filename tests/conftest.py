@@ -5,6 +5,7 @@ Most tests take `api` and `owner`: a client of one shared server, and an owner o
 """
 
 import asyncio
+import gc
 import os
 import uuid
 from contextlib import ExitStack
@@ -12,18 +13,31 @@ from contextlib import ExitStack
 import asyncpg
 import httpx
 import pytest
+from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from app.config import Settings
 from app.repository.private import private_postgres
+from tests.client.sockets import dead_address
 from tests.servers import Postgres, Server, settings_for
 
-hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 hypothesis_settings.load_profile("seeded")
 
 # A developer's own settings must not reach the tests. Downloads may still be shared.
 for name in [name for name in os.environ if name.startswith("GAM_") and name != "GAM_CACHE_DIR"]:
     del os.environ[name]
+
+
+def pytest_collection_finish():
+    # Each full collection would walk all that was imported, and stall the servers in this process.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
@@ -63,6 +77,13 @@ async def db(server):
 @pytest.fixture
 def owner():
     return f"owner-{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture
+def refusing_url():
+    """Its port stays taken, so that no other server can get it meanwhile."""
+    with dead_address(hanging=False) as url:
+        yield url
 
 
 @pytest.fixture

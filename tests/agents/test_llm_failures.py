@@ -18,7 +18,7 @@ from tests.agents.script import (
     until_all,
 )
 from tests.calls import eventually, found, memorize, memorize_all, ok, pages, research
-from tests.scripted_llm import Disconnect, Hang, ScriptedLlm, Status, in_turn
+from tests.scripted_llm import Disconnect, Hang, Status, in_turn
 from tests.servers import sql
 
 FAULTS = [
@@ -135,10 +135,10 @@ async def test_a_hang_ends_at_the_timeout_and_the_work_is_done_later(start, prov
     assert page["abstract"]["source"] == "llm"
 
 
-async def test_a_refused_connection_stops_neither_the_start_nor_the_work(start, provider, owner):
-    with ScriptedLlm() as gone:
-        settings = gone.settings()
-    server = start(llm=settings, enrichment=QUICK_RETRIES)
+async def test_a_refused_connection_stops_neither_the_start_nor_the_work(
+    start, provider, owner, refusing_url
+):
+    server = start(llm=provider.settings(base_url=refusing_url), enrichment=QUICK_RETRIES)
     page_id = await memorize(server.api, owner, "I live in Porto.")
     answer = await research(server.api, owner, "Where do I live?")
     assert ids(answer) == [page_id] and "cannot be reached" in answer["degraded"][0]

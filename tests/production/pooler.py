@@ -35,8 +35,11 @@ def pgbouncer(server_url, folder):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("pgbouncer is not installed")
     server = urlsplit(server_url)
     query = parse_qs(server.query)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    # Bound and not listening, it keeps the port from others, and PgBouncer can still take it.
+    reserved = socket.socket()
+    reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    reserved.bind(("127.0.0.1", 0))
+    port = reserved.getsockname()[1]
     settings, log = folder / "pgbouncer.ini", folder / "pgbouncer.log"
     settings.write_text(
         _SETTINGS.format(
@@ -53,3 +56,4 @@ def pgbouncer(server_url, folder):
     finally:
         process.kill()
         process.wait()
+        reserved.close()

@@ -8,7 +8,7 @@ import pytest
 from app.errors import ProviderError
 from app.providers.base import Completion
 from app.providers.failures import retry_after
-from tests.scripted_llm import KEY, Disconnect, Gate, Hang, ScriptedLlm, Status, Trickle, in_turn
+from tests.scripted_llm import KEY, Disconnect, Gate, Hang, Status, Trickle, in_turn
 
 SCHEMA = {"title": "note", "type": "object", "properties": {}, "additionalProperties": False}
 
@@ -101,9 +101,8 @@ async def test_a_broken_server_is_a_provider_error(remote, chat, provider, reply
     assert cause in str(error)
 
 
-async def test_a_refused_connection_is_an_outage(chat, provider):
-    with ScriptedLlm() as gone:
-        model = chat(**gone.settings(provider))
+async def test_a_refused_connection_is_an_outage(chat, provider, refusing_url):
+    model = chat(provider, base_url=refusing_url)
     error = await error_of(model.check())
     assert "GAM_LLM__BASE_URL" in str(error) and not error.misconfigured
 
