@@ -23,7 +23,7 @@ async def rows_of(db, owner):
         for (table,) in tables
         if (
             rows := await db.fetch(
-                f"SELECT t::text FROM {table} t WHERE owner = $1", owner_key(owner)
+                f"SELECT t::text FROM {table} t WHERE owner = $1 ORDER BY 1", owner_key(owner)
             )
         )
     }

@@ -71,12 +71,12 @@ async def test_filters_and_limits_apply_and_what_they_left_out_is_explained(
 
 
 async def test_the_agents_steps_appear_while_it_works(page, visit, start, owner):
-    with ScriptedLlm() as llm:
+    with ScriptedLlm(lambda request: {"summary": "A knee."}) as llm:
         server = start(llm=llm.settings())
-        [page_id] = await memorize_all(server.api, owner, TURNS[:1], wait=False)
+        [page_id] = await memorize_all(server.api, owner, TURNS[:1])
         finding = {"text": "The knee aches.", "page_ids": [page_id]}
         plan = Gate({"findings": [finding], "searches": [{"by": "keywords", "query": "ache"}]})
-        llm.chat = lambda request: plan if request.title == "plan" else {"summary": "A knee."}
+        llm.chat = lambda request: plan
         await visit(server.url)
         await expect(page.get_by_label("Budget")).to_have_value("high")
         await ask(page, "How is my knee?")

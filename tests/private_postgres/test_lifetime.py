@@ -1,12 +1,15 @@
+import asyncio
 import os
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from app.repository.private import Cluster, find_programs, private_postgres
+from tests.calls import eventually
 from tests.private_postgres.support import CACHE, ask, ask_patiently, other_process, url_of
 
 
@@ -66,14 +69,18 @@ def test_it_can_be_held_down_and_started_by_hand(data_dir):
         assert ask(url, "SELECT 1") == 1
 
 
-def test_a_server_that_hangs_while_stopping_is_stopped_anyway(data_dir, monkeypatch):
+async def test_a_server_that_hangs_while_stopping_is_stopped_anyway(data_dir, monkeypatch):
     monkeypatch.setattr("app.repository.private.cluster.STOP_SECONDS", 1)
     with private_postgres(data_dir, CACHE) as url:
         ask(url, "CREATE TABLE kept AS SELECT 7 AS n")
         postmaster = psutil.Process(Cluster(data_dir).pid())
-        writer = ask(url, "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'")
+        # It may not have listed itself yet.
+        listed = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'walwriter'"
+        writer = await eventually(lambda: asyncio.to_thread(ask, url, listed))
         os.kill(writer, signal.SIGSTOP)
-    os.kill(writer, signal.SIGCONT)
+    # After five seconds, the postmaster kills it.
+    with suppress(ProcessLookupError):
+        os.kill(writer, signal.SIGCONT)
     assert psutil.wait_procs([postmaster], timeout=30)[1] == []
     assert "immediate shutdown" in Cluster(data_dir).log.read_text()
     with private_postgres(data_dir, CACHE) as url:

@@ -241,6 +241,12 @@ async def test_failing_models_cost_no_page_and_no_answer(scripted_way, modelled,
         listed = sorted(await pages(way.api, owner), key=lambda page: page["user_message"])
         return tuple(page["enrichment"] for page in listed) == wanted
 
+    async def both_jobs_were_given_up():
+        listed = await way.api.get("/failures", params={"owner_id": owner})
+        return sorted(one["kind"] for one in listed.json()["failures"]) == ["abstract", "vectors"]
+
+    # A call still in flight would meet the mended script, and take its format for the cause.
+    await eventually(both_jobs_were_given_up)
     await eventually(lambda: states_are("done", "failed"))
     found = await way.research(owner, "poison", budget="high")
     assert "the poison page" in found.text and len(found.degraded) == 2
