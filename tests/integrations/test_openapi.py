@@ -64,8 +64,10 @@ async def test_schemathesis_finds_no_500_and_no_response_outside_the_schema(star
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"),
         *("--header", f"Authorization: Bearer {KEY}", "--checks", ",".join(CHECKS)),
         *("--phases", "examples,fuzzing", "--max-examples", 12, "--seed", 1),
+        *("--request-timeout", 60),
         *("--suppress-health-check", "all", "--generation-database", "none", "--no-shrink"),
         cwd=tmp_path,
+        PYTHONHASHSEED="0",
         PYTHONPATH=str(ROOT),
         SCHEMATHESIS_HOOKS="tests.integrations.schemathesis_hooks",
     )

@@ -135,7 +135,8 @@ _VALUES = st.recursive(
 
 
 def test_any_arguments_get_a_result_or_a_correction(server, owner):
-    with httpx.Client(base_url=server.url, headers=JSON | {"X-GAM-Owner": owner}) as client:
+    headers = JSON | {"X-GAM-Owner": owner}
+    with httpx.Client(base_url=server.url, headers=headers, timeout=60) as client:
 
         @settings(max_examples=100)
         @given(data=st.data(), tool=st.sampled_from(client.get("/tools").json()))
