@@ -1,5 +1,7 @@
 """Settings, read from `GAM_*` variables and `.env`."""
 
+import json
+import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -21,9 +23,15 @@ from app.limits import MAX_CONTEXT_TOKENS
 
 
 def _split(value: object) -> object:
-    if isinstance(value, str):
+    if not isinstance(value, str):
+        return value
+    # An IPv6 address opens with a bracket too, but has a colon before the closing one.
+    if not re.match(r"""\s*\[(\s*["']|[^:]*\]\s*$)""", value):
         return [part.strip() for part in value.split(",") if part.strip()]
-    return value
+    try:
+        return json.loads(value, parse_int=str)
+    except ValueError:
+        raise ValueError('must be like one,two or like ["one", "two"]') from None
 
 
 Words = Annotated[list[str], NoDecode, BeforeValidator(_split)]

@@ -102,7 +102,7 @@ class Guard:
         pins = set(headers.getlist("x-gam-owner"))
         if len(pins) > 1:
             raise InvalidInputError("X-GAM-Owner: given twice, with different values.")
-        return access.pin(_pinned_owner(pins.pop())) if pins else access
+        return access.pin(_pinned_owner(pins.pop()), "the X-GAM-Owner header") if pins else access
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from app.config import Settings, load_settings
+from app.cli.starting import checked_settings
+from app.config import Settings
 from app.limits import MAX_ID_CHARS
-from app.logs import configure_logging
 from app.services.access import Access
 
 
@@ -20,9 +20,8 @@ def mcp(
     ] = None,
 ) -> None:
     """Serve MCP over stdio, for a desktop host. It needs no running server."""
-    access = Access() if owner is None else Access().pin(_checked(owner))
-    settings = load_settings()
-    configure_logging(settings)
+    access = Access() if owner is None else Access().pin(_checked(owner), "--owner")
+    settings = checked_settings()
 
     from app.wiring import with_database
 

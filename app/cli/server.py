@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from app.config import load_settings
-from app.logs import configure_logging
+from app.cli.starting import checked_settings
 
 
 def serve(
@@ -15,8 +14,7 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, help="How many processes serve.")] = 1,
 ) -> None:
     """Run the service."""
-    settings = load_settings()
-    configure_logging(settings)
+    settings = checked_settings()
 
     from app import serving
 
@@ -28,7 +26,7 @@ def migrate() -> None:
     from app.repository import migrations
     from app.wiring import with_database
 
-    with with_database(load_settings()) as settings:
+    with with_database(checked_settings()) as settings:
         assert settings.database_url
         asyncio.run(migrations.migrate(settings.database_url.get_secret_value()))
     typer.echo("The database is up to date.")
@@ -41,8 +39,7 @@ def worker(
     ] = None,
 ) -> None:
     """Do background work alone: vectors, abstracts and cleanup."""
-    settings = load_settings()
-    configure_logging(settings)
+    settings = checked_settings()
 
     from app import serving
 

@@ -14,25 +14,27 @@ class Access:
     owners: frozenset[str] | None = None
     read_only: bool = False
     pinned: str | None = None
+    # What pinned it, in words for an error.
+    pinned_by: str = ""
     # Tells keys apart without holding one.
     key_number: int | None = None
 
-    def pin(self, owner_id: str) -> "Access":
+    def pin(self, owner_id: str, by: str) -> "Access":
         self._require_owner(owner_id)
-        return replace(self, owners=frozenset([owner_id]), pinned=owner_id)
+        return replace(self, owners=frozenset([owner_id]), pinned=owner_id, pinned_by=by)
 
-    def reading(self, owner_id: str | None) -> str:
+    def reading(self, owner_id: str | None, field: str = "owner_id") -> str:
         """The owner that a request is about, once it is known to be allowed."""
         if owner_id is None:
             if self.pinned is None:
-                raise InvalidInputError("owner_id: required. Give it, or the X-GAM-Owner header.")
+                raise InvalidInputError(f"{field}: required. Give it, or the X-GAM-Owner header.")
             return self.pinned
-        self._require_owner(owner_id)
+        self._require_owner(owner_id, field)
         return owner_id
 
-    def writing(self, owner_id: str | None) -> str:
+    def writing(self, owner_id: str | None, field: str = "owner_id") -> str:
         self.require_write()
-        return self.reading(owner_id)
+        return self.reading(owner_id, field)
 
     def covering(self, owner_id: str | None) -> frozenset[str] | None:
         """For a request whose owner is optional: that one, or else all that are allowed."""
@@ -42,12 +44,12 @@ class Access:
         if self.read_only:
             raise ForbiddenError("This key may only read.")
 
-    def _require_owner(self, owner_id: str) -> None:
+    def _require_owner(self, owner_id: str, field: str = "owner_id") -> None:
         if self.owners is None or owner_id in self.owners:
             return
         if self.pinned is not None:
-            raise ForbiddenError("owner_id: differs from the X-GAM-Owner header. Leave it out.")
-        raise ForbiddenError("owner_id: this key is limited to other owners.")
+            raise ForbiddenError(f"{field}: differs from {self.pinned_by}. Leave it out.")
+        raise ForbiddenError(f"{field}: this key is limited to other owners.")
 
 
 class Keyring:

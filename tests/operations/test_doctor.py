@@ -59,8 +59,8 @@ def test_misspelt_and_bad_settings_are_named(doctor, tmp_path):
 
     findings = doctor(GAM_LLM_PROVIDER="openai", GAM_TTL__MAX_AGE_DAYS="soon", GAM_API_KEY="k")
 
-    assert has(findings, "warning settings", "GAM_DATABASE_ULR", "mean GAM_DATABASE_URL?")
-    assert has(findings, "warning settings", "mean GAM_LLM__PROVIDER?")
+    assert has(findings, "error settings", "GAM_DATABASE_ULR", "mean GAM_DATABASE_URL?")
+    assert has(findings, "error settings", "mean GAM_LLM__PROVIDER?")
     assert has(findings, "warning settings", "set GAM_API_KEYS")
     assert has(findings, "error settings", "GAM_TTL__MAX_AGE_DAYS")
     assert not has(findings, "", "hunter2")

@@ -1,0 +1,56 @@
+"""Finding `GAM_*` variables that are no setting, and would otherwise be ignored in silence."""
+
+import difflib
+import logging
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dotenv import dotenv_values
+from pydantic import BaseModel
+
+from app.config import Settings
+from app.errors import SetupError
+
+# Read by the commands that talk to a server, and by clients.
+_CLIENT_VARIABLES = ("GAM_URL", "GAM_API_KEY", "GAM_OWNER")
+_ALIKE = 0.75
+# A name less like a setting may be another program's, as Kubernetes' GAM_DATABASE_PORT.
+_MISSPELT = 0.86
+
+log = logging.getLogger(__name__)
+
+
+class Stray(NamedTuple):
+    text: str
+    is_misspelt: bool = False
+
+
+def strays() -> Iterator[Stray]:
+    known = [*_variables(Settings, "GAM_"), *_CLIENT_VARIABLES]
+    given = {name.upper() for name in (*os.environ, *dotenv_values(".env", encoding="utf-8-sig"))}
+    for name in sorted(given.difference(known)):
+        if name.startswith("GAM_"):
+            near = difflib.get_close_matches(name, known, n=1, cutoff=_ALIKE)
+            fix = f"Did you mean {near[0]}?" if near else "It is ignored."
+            is_misspelt = bool(difflib.get_close_matches(name, near, cutoff=_MISSPELT))
+            yield Stray(f"{name} is not a setting. {fix}", is_misspelt)
+    if "GAM_API_KEY" in given and not given & {"GAM_API_KEYS", "GAM_SCOPED_KEYS"}:
+        yield Stray(
+            "GAM_API_KEY is what a client sends. To make a server ask for it, set GAM_API_KEYS."
+        )
+
+
+def refuse_misspelt() -> None:
+    """A default that stands in for a misspelt setting may clean up every owner, or need no key."""
+    for stray in sorted(strays(), key=lambda stray: not stray.is_misspelt):
+        if stray.is_misspelt:
+            raise SetupError(stray.text)
+        log.warning("%s", stray.text)
+
+
+def _variables(section: type[BaseModel], prefix: str) -> Iterator[str]:
+    for name, field in section.model_fields.items():
+        yield prefix + name.upper()
+        if isinstance(field.default, BaseModel):
+            yield from _variables(type(field.default), f"{prefix}{name.upper()}__")

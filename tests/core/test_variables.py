@@ -1,0 +1,62 @@
+"""Settings as people really write them."""
+
+import pytest
+
+from app.config import load_settings
+from app.errors import SetupError
+from app.variables import refuse_misspelt
+from tests.processes import gam
+
+
+@pytest.fixture(autouse=True)
+def no_env_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("command", ["serve", "worker", "mcp", "migrate"])
+def test_a_misspelt_setting_stops_the_start(command, tmp_path):
+    done = gam(command, GAM_DATA_DIR=str(tmp_path / "data"), GAM_TTL_OWNER_IDS="ann")
+    assert (done.returncode, done.stderr) == (
+        1,
+        "gam: GAM_TTL_OWNER_IDS is not a setting. Did you mean GAM_TTL__OWNER_IDS?\n",
+    )
+    assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize("name", ["GAM_DATABASE_ULR", "GAM_APIKEYS", "GAM_TTL_OWNERS"])
+def test_in_the_env_file_too(name, tmp_path):
+    (tmp_path / ".env").write_text(f"{name}=x\n")
+    with pytest.raises(SetupError, match=name):
+        refuse_misspelt()
+
+
+@pytest.mark.parametrize(
+    "name", ["GAM_PORT", "GAM_SERVICE_HOST", "GAM_DATABASE_PORT", "GAM_API_KEY"]
+)
+def test_another_programs_variable_is_only_a_warning(name, monkeypatch, caplog):
+    monkeypatch.setenv(name, "x")
+    refuse_misspelt()
+    assert name in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ("ann, bob", ["ann", "bob"]),
+        ('["ann", "b,ob"]', ["ann", "b,ob"]),
+        (" [1, 2] ", ["1", "2"]),
+        ("[::1]", ["[::1]"]),
+        ("[::1],[::2]", ["[::1]", "[::2]"]),
+    ],
+)
+def test_a_list_with_commas_or_as_json(written, meant, monkeypatch):
+    monkeypatch.setenv("GAM_ALLOWED_HOSTS", written)
+    assert load_settings().allowed_hosts == meant
+
+
+@pytest.mark.parametrize("written", ["['secret']", "[secret]", '["secret"'])
+def test_a_list_that_is_neither_is_refused(written, monkeypatch):
+    monkeypatch.setenv("GAM_API_KEYS", written)
+    with pytest.raises(SetupError, match=r"^GAM_API_KEYS: must be like one,two") as refusal:
+        load_settings()
+    assert "secret" not in str(refusal.value)
