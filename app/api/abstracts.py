@@ -6,8 +6,7 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from app.api.caller import Caller
-from app.api.schemas.browse import QueryString
-from app.api.schemas.fields import Body, Id, Whole
+from app.api.schemas.fields import Body, Id, QueryString, Whole
 from app.services.abstracts import count_missing, fill_in
 
 router = APIRouter(tags=["abstracts"])

@@ -4,9 +4,15 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
+from pydantic import TypeAdapter, ValidationError
 
+from app.api.problems import describe
+from app.api.schemas.fields import Id
+from app.errors import InvalidInputError
 from app.services.access import Access
 from app.services.runtime import Gam
+
+_ID = TypeAdapter(Id)
 
 
 @dataclass(frozen=True)
@@ -17,7 +23,24 @@ class Call:
 
 async def _call(request: Request) -> Call:
     # The guard sets `access` on guarded paths only, so a public route cannot reach any data.
-    return Call(request.app.state.gam, request.state.access)
+    access = request.state.access
+    if request.method == "POST" and request.scope["query_string"]:
+        access = _under_query_string(access, request)
+    return Call(request.app.state.gam, access)
+
+
+def _under_query_string(access: Access, request: Request) -> Access:
+    """FastAPI would ignore what a route does not declare, and so widen a delete."""
+    if request.scope["route"].dependant.query_params:
+        return access
+    for name, value in request.query_params.multi_items():
+        if name not in ("owner_id", "ownerId"):
+            raise InvalidInputError(f"{name:.80}: unknown in the query string. Put it in the body.")
+        try:
+            access = access.pin(_ID.validate_python(value), "the query string's")
+        except ValidationError as error:
+            raise InvalidInputError(f"{name}: {describe(error.errors())}") from None
+    return access
 
 
 Caller = Annotated[Call, Depends(_call)]

@@ -8,8 +8,8 @@ from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from app.api.caller import Caller
-from app.api.schemas.browse import Cursor, QueryString
-from app.api.schemas.fields import Body, Id
+from app.api.schemas.browse import Cursor
+from app.api.schemas.fields import Body, Id, QueryString
 from app.errors import InvalidInputError
 from app.models import JobKind
 from app.repository.backlog import Place

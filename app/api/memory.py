@@ -29,7 +29,10 @@ async def post_memorize(body: MemorizeRequest, call: Caller) -> MemorizeResponse
 
 @router.post("/memorize/batch", operation_id="memorizeBatch", summary="Store turns, all or none")
 async def post_batch(body: MemorizeBatchRequest, call: Caller) -> MemorizeBatchResponse:
-    turns = [turn.turn(call.access.writing(turn.owner_id)) for turn in body.turns]
+    turns = [
+        turn.turn(call.access.writing(turn.owner_id, f"turns[{at}].owner_id"))
+        for at, turn in enumerate(body.turns)
+    ]
     stored = await memorize(call.gam, turns, wait=body.wait)
     return MemorizeBatchResponse(
         success=True,

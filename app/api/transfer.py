@@ -12,8 +12,8 @@ from pydantic import Field
 from app.api.bodies import chunks
 from app.api.caller import Caller
 from app.api.export_files import ExportWriter, read_exports
-from app.api.schemas.browse import OwnerQuery, QueryString
-from app.api.schemas.fields import Id
+from app.api.schemas.browse import OwnerQuery
+from app.api.schemas.fields import Id, QueryString
 from app.api.schemas.transfer import ImportResponse
 from app.api.spool import Spool
 from app.errors import ForbiddenError, TooLargeError

@@ -4,19 +4,15 @@ from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from app.agents.extractive import abstract_of
 from app.agents.formatting import whole_turn
-from app.api.schemas.fields import Id, Time
+from app.api.schemas.fields import Id, QueryString, Time
 from app.api.schemas.memorize import OwnerField
 from app.models import EnrichmentState, Filter, Owner, Page
 
 Cursor = Annotated[Id | None, Field(description="The `next_cursor` of the answer before.")]
-
-
-class QueryString(BaseModel):
-    model_config = ConfigDict(extra="forbid")
 
 
 class OwnerQuery(QueryString):

@@ -15,7 +15,6 @@ from pydantic import (
     ConfigDict,
     Field,
     GetJsonSchemaHandler,
-    ValidationError,
     ValidatorFunctionWrapHandler,
     WithJsonSchema,
     WrapValidator,
@@ -31,6 +30,9 @@ from app import limits
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 # As databases print it, or as it arrives in a query string, with a space for its plus.
 _LOOSE_OFFSET = re.compile(r"(:\d\d(?:\.\d+)?)(?: ?([-+])| )(\d\d):?(\d\d)?$")
+_RUN_TOGETHER = re.compile(r"\d{1,8}|(19|20)\d\d[01]\d[0-3]\d[0-2]\d([0-5]\d){1,2}")
+# ISO 8601 with no dashes, which pydantic does not read.
+_BASIC_FORM = re.compile(r"\d{8}T")
 _MOST_FIELDS = 100
 _TIME_FORMS = "use ISO 8601, such as 2025-03-10 or 2025-03-10T14:30:00Z, or Unix seconds"
 
@@ -63,18 +65,21 @@ def storable_json(value: Any, depth: int = 0) -> Any:
 
 
 def _time(value: object, parse: ValidatorFunctionWrapHandler) -> datetime:
-    # 2025 or 20250310: as Unix seconds, these would quietly mean 1970.
-    if isinstance(value, int) and (1_000 <= value <= 9_999 or 10**7 <= value < 10**8):
+    # As Unix times, 2025, 20250310 and 20250310143000 would quietly mean 1970 or 2611.
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, int) and value >= 1_000 and len(str(value)) in (4, 8, 12, 14):
         value = str(value)
     if isinstance(value, str):
         value = value.strip()
-        if re.fullmatch(r"\d{1,8}", value):
-            raise ValueError(f"could be a year, a date or Unix seconds; {_TIME_FORMS}")
+        if _RUN_TOGETHER.fullmatch(value):
+            raise ValueError(f"could be a year, a date or a Unix time; {_TIME_FORMS}")
         value = _LOOSE_OFFSET.sub(lambda m: f"{m[1]}{m[2] or '+'}{m[3]}:{m[4] or '00'}", value)
     try:
-        moment: datetime = parse(value)
+        is_basic = isinstance(value, str) and _BASIC_FORM.match(value)
+        moment: datetime = datetime.fromisoformat(str(value)) if is_basic else parse(value)
         moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValidationError, OverflowError):
+    except (ValueError, OverflowError):
         raise ValueError(f"is not a time; {_TIME_FORMS}") from None
     # The calendar's two ends are how .NET and others spell "no time".
     if moment.date() in (date.min, date.max):
@@ -178,3 +183,19 @@ class Body(BaseModel):
                 told = f"{field.get('description', '')} Default: `{json.dumps(default)}`."
                 field["description"] = told.lstrip()
         return schema
+
+
+class QueryString(BaseModel):
+    """As `Body`, for a URL's parameters."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_camel_case(cls, given: dict[str, Any]) -> dict[str, Any]:
+        # FastAPI has filled in the defaults by now, so an alias would count as given twice.
+        given = dict(given)
+        for name, field in cls.model_fields.items():
+            if to_camel(name) in given and given.get(name, field.default) == field.default:
+                given[name] = given.pop(to_camel(name))
+        return given

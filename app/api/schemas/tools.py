@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
-from app.api.schemas.fields import Body, Id
+from app.api.schemas.fields import Body, Id, QueryString
 
 ToolFormat = Literal["chat", "responses", "anthropic"]
 
@@ -14,9 +14,7 @@ def _format(name: str) -> str:
     return "chat" if name in ("openai", "chat_completions") else name
 
 
-class ToolsQuery(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class ToolsQuery(QueryString):
     format: Annotated[
         ToolFormat,
         BeforeValidator(_format),
