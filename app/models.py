@@ -155,6 +155,8 @@ class Question:
     recent_context: str | None = None
     filter: Filter = Filter()
     now: datetime | None = None
+    # Whether each heading of the context names its page.
+    with_ids: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from app.agents import packing
 from app.agents.extractive import best_sentence
-from app.agents.formatting import GAP, TITLE, as_text, section
+from app.agents.formatting import GAP, as_context, as_text
 from app.models import FoundPage, Question, Role
 from app.repository import excerpts
 from app.repository.database import Database
@@ -33,7 +33,8 @@ async def build_context(
     database: Database, question: Question, hits: Sequence[Hit], max_tokens: int
 ) -> Context:
     """`hits` come best first, and so do the pages."""
-    chosen = packing.choose(hits, max_tokens)
+    id_tokens = packing.ID_TOKENS * question.with_ids
+    chosen = packing.choose(hits, max_tokens, id_tokens)
     if not chosen:
         return Context([], "", 0)
     async with database.connection() as db:
@@ -45,19 +46,16 @@ async def build_context(
         if choice.best.page not in found:
             continue
         source, parts = found[choice.best.page]
-        left -= packing.SECTION_TOKENS
+        room = left - packing.SECTION_TOKENS - id_tokens
         content, tokens = _content(source, parts)
-        if tokens > left:
-            content, tokens = _cut_down(parts[0], question.query, left)
-        if not content:
-            left += packing.SECTION_TOKENS
-            continue
-        left -= tokens
-        pages.append(_found(source, choice.best, content, tokens))
+        if tokens > room:
+            content, tokens = _cut_down(parts[0], question.query, room)
+        if content:
+            left = room - tokens
+            pages.append(_found(source, choice.best, content, tokens))
     if not pages:
         return Context([], "", 0)
-    text = TITLE + "".join(section(page.created_at, page.content) for page in pages)
-    return Context(pages, text, max_tokens - left)
+    return Context(pages, as_context(pages, with_ids=question.with_ids), max_tokens - left)
 
 
 def _content(source: Source, parts: Sequence[Excerpt]) -> tuple[str, int]:

@@ -3,9 +3,9 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC
 
-from app.models import Role, ToolCall, Turn
+from app.models import FoundPage, Role, ToolCall, Turn
 from app.retrieval.labels import LABELS
 
 TITLE = "# Relevant Memory Context"
@@ -25,8 +25,12 @@ def as_text(stored: str) -> str:
     return _UNDERLINED.sub(r"\1\\", stored) if _RULE.search(stored) else stored
 
 
-def section(said_at: datetime, content: str) -> str:
-    return f"\n\n## Memory from {said_at.astimezone(UTC).date()}\n{as_text(content)}"
+def as_context(pages: Iterable[FoundPage], *, with_ids: bool = False) -> str:
+    return TITLE + "".join(
+        f"\n\n## Memory from {page.created_at.astimezone(UTC).date()}"
+        f"{f' (page {page.page_id})' if with_ids else ''}\n{as_text(page.content)}"
+        for page in pages
+    )
 
 
 def spoken(turn: Turn) -> dict[Role, str]:

@@ -18,6 +18,7 @@ TITLE_TOKENS = 4
 SECTION_TOKENS = 12
 PASSAGE_TOKENS = 4
 GAP_TOKENS = 3
+ID_TOKENS = 40
 
 
 @dataclass(slots=True)
@@ -29,7 +30,7 @@ class Choice:
     tokens: int = 0
 
 
-def choose(hits: Sequence[Hit], max_tokens: int) -> list[Choice]:
+def choose(hits: Sequence[Hit], max_tokens: int, page_extra: int = 0) -> list[Choice]:
     """Take hits in order, passing over any that no longer fits."""
     left = max_tokens - TITLE_TOKENS
     chosen: dict[int, Choice] = {}
@@ -42,11 +43,12 @@ def choose(hits: Sequence[Hit], max_tokens: int) -> list[Choice]:
             put_off.append(hit)
             continue
         cost, passages = addition(hit, is_new_page=choice is None)
-        if cost <= left:
+        extra = 0 if choice else page_extra
+        if cost + extra <= left:
             choice = chosen.setdefault(hit.page, Choice(hit))
             choice.passages.update(passages)
             choice.tokens += cost
-            left -= cost
+            left -= cost + extra
         elif not chosen:
             # The best hit is never passed over. It is cut down when its text is at hand.
             return [Choice(hit, {hit.passage})]

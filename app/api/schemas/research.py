@@ -33,6 +33,7 @@ class QuestionBody(Body):
     after: Time | None = None
     before: Time | None = None
     now: Time | None = Field(None, description='What "last week" is counted from.')
+    include_ids: bool = Field(False, description="Name each page in its heading of the context.")
 
     def question(self, owner_id: str) -> Question:
         by_tags = self.tags or self.tags_match == "exact"
@@ -43,6 +44,7 @@ class QuestionBody(Body):
             budget=self.budget,
             recent_context=self.recent_context,
             now=self.now,
+            with_ids=self.include_ids,
             filter=Filter(
                 tags=TagMatch(self.tags, self.tags_match) if by_tags else None,
                 conversation_id=self.conversation_id,

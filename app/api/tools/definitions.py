@@ -101,6 +101,7 @@ TOOLS = (
         parameters={
             "query": _of("string", "A whole question, with the names and dates that it is about."),
             "max_tokens": _of("integer", "The most tokens to return. Usually left out."),
+            "include_ids": _of("boolean", "True adds page ids, which only gam_forget needs."),
         },
         required=("query",),
         request=QuestionBody,
@@ -119,7 +120,8 @@ TOOLS = (
             "before": _of("string", "Delete what was said before this ISO 8601 date or time."),
             "page_ids": _of(
                 "array",
-                "Delete these pages, by the ids from gam_memorize.",
+                "Delete these pages, by the ids from gam_research with include_ids, or from"
+                " gam_memorize.",
                 items={"type": "string"},
             ),
         },
