@@ -73,6 +73,8 @@ class Index:
     encoders: Encoders
     # None for the built-in BM25.
     keyword_extension: Extension | None
+    # False where a separate worker makes them, as it would seldom notice in time.
+    awaits_vectors: bool
 
 
 async def search(index: Index, query: Query, watch: Stopwatch) -> Ranking:
@@ -84,7 +86,8 @@ async def search(index: Index, query: Query, watch: Stopwatch) -> Ranking:
     if local and not local.can_read(wording.text):
         local = token_space = None
     # The encoder runs in its thread while the keywords are looked up.
-    encoding = local.encode_query(wording.text) if local else None
+    read = wording.text if query.thorough else wording.gist
+    encoding = local.encode_query(read) if local else None
 
     async with database.connection() as db:
         found = await postings.read(db, query.owner_id, [*wording.words, *wording.days])
@@ -109,7 +112,7 @@ async def search(index: Index, query: Query, watch: Stopwatch) -> Ranking:
         vector = tokens.centre if tokens else encoded.vector
     if by_meaning and encoders.remote:
         vector, degraded = await _ask_provider(encoders.remote, wording.text)
-    if found.vectors_imminent and vector is not None:
+    if index.awaits_vectors and found.vectors_imminent and vector is not None:
         await _await_vectors(database, query.owner_id)
     watch.lap("encode")
 

@@ -40,6 +40,11 @@ class Wording:
     days: dict[str, float]
 
     @property
+    def gist(self) -> str:
+        """The text without its stopwords, as the encoder's time grows with each word."""
+        return " ".join(word for word in self.text.split() if terms(word)) or self.text
+
+    @property
     def is_open_ended(self) -> bool:
         """As "what did we talk about?", which no page matches and any may answer."""
         return all(word in _NO_SUBJECT or word in self.date_words for word in self.words)

@@ -54,7 +54,8 @@ class Gam:
 
     @property
     def index(self) -> Index:
-        return Index(self.database, self.encoders, self.keyword_extension)
+        makes_vectors = self.settings.enrichment.enabled
+        return Index(self.database, self.encoders, self.keyword_extension, makes_vectors)
 
     @property
     def model(self) -> Model | None:
