@@ -142,7 +142,7 @@ def _context_signals(pool: Pool, roles: Column, match: Column) -> dict[str, Colu
 def _abstract_signals(roles: Column, pages: Column, match: Column) -> dict[str, Column]:
     """A page's best passage matches as well as its abstract does, and a little better for it."""
     keys = pages.tolist()
-    spoken = match * (roles < Role.SUMMARY)
+    spoken = np.maximum(match, 0) * (roles < Role.SUMMARY)
     reached = _best_by(keys, spoken, keys)
     is_best = spoken >= reached
     signals = {}

@@ -45,6 +45,13 @@ async def test_a_page_is_found_by_words_that_only_its_abstract_has(api, llm, own
     assert by in best["retrieved_by"]
 
 
+async def test_even_when_its_own_words_point_away_from_the_query(api, llm, owner):
+    await memorize_all(api, owner, ["The tax return is due.", "The boiler was serviced."])
+    llm.chat = script(abstract={"summary": "The user spoke of chemistry.", "headers": []})
+    page_id = await memorize(api, owner, "She came yesterday.", conversation_id="other")
+    assert (await research(api, owner, "chemistry", budget="mid"))["pages"][0]["page_id"] == page_id
+
+
 async def test_the_planner_can_search_headers_alone(api, llm, owner):
     await memorize_all(api, owner, [f"Tax ownership form {n} is due." for n in range(8)])
     llm.chat = script(abstract=KITTEN)
