@@ -53,9 +53,9 @@ class Supervisor:
     def stop(self) -> None:
         """Let the workers finish their requests, unless Ctrl-C says not to wait."""
         ignore_signals()
+        signal.signal(signal.SIGINT, lambda *_: self._kill())
         for process in self._workers.values():
             process.terminate()
-        signal.signal(signal.SIGINT, lambda *_: self._kill())
         for process in self._workers.values():
             process.join()
         ignore_signals()

@@ -60,6 +60,8 @@ class Proxy:
             writer.transport.abort()
             return
         self._ends |= {writer, to_server}
+        if not self._listener:
+            self.cut()
         await asyncio.gather(self._carry(reader, to_server), self._carry(from_server, writer))
         self._ends -= {writer, to_server}
 

@@ -7,6 +7,7 @@ rows however common a term is, and a deletion rewrites only the blocks that it t
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from numpy.typing import NDArray
 from app.repository.database import Connection, owner_key
 
 BLOCK = 256
+# Vectors that take longer than this are not about to come.
+FRESH = timedelta(seconds=1)
 ENTRY = np.dtype([("passage", ">i4"), ("count", "u1"), ("role", "u1"), ("length", ">u2")])
 
 # Adds the rows of `new_entries`: owner, passage, role, term, count and length.
@@ -48,7 +51,8 @@ async def read(connection: Connection, owner_id: str, terms: Sequence[str]) -> P
                     WHERE owner = $1 AND term = wanted)
             FROM unnest($2::text[]) AS wanted
         ), (
-            SELECT page >= next_passage - 16 AND error IS NULL AND queued_at > now() - interval '1s'
+            SELECT page >= next_passage - 16 AND error IS NULL
+                   AND queued_at > now() - $3::interval
             FROM jobs WHERE kind = 'vectors' AND owner = $1 AND due_at IS NOT NULL
             ORDER BY page LIMIT 1
         )
@@ -56,6 +60,7 @@ async def read(connection: Connection, owner_id: str, terms: Sequence[str]) -> P
         """,
         owner_key(owner_id),
         terms,
+        FRESH,
     )
     if row is None:
         return Postings(0, 0, {})

@@ -1,8 +1,10 @@
 import random
 import re
+from datetime import timedelta
 
 import pytest
 
+from app.repository import postings
 from app.retrieval import search
 from app.tokens import count_tokens
 from tests.calls import found, memorize, memorize_all, post, research
@@ -205,6 +207,7 @@ async def test_a_reply_comes_back_whole_when_there_is_room(api, chatty):
 
 async def test_a_turn_is_found_by_meaning_at_once(api, owner, monkeypatch):
     monkeypatch.setattr(search, "FRESH_VECTORS_SECONDS", 30)
+    monkeypatch.setattr(postings, "FRESH", timedelta(seconds=30))
     page = await memorize(api, owner, "I have a golden retriever called Max.", wait=False)
     assert await found(api, owner, "what breed is my dog?") == [page]
 

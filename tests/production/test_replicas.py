@@ -247,13 +247,16 @@ async def test_an_owner_whose_jobs_are_locked_holds_up_no_other(site, owner):
 async def test_a_dead_replicas_work_is_picked_up(start, pooled, database_url, owner):
     with ScriptedLlm(lambda request: gate) as llm:
         gate = Gate()
-        options = {"llm": llm.settings(), "enrichment": {"lease_seconds": 1}}
+        options = {"llm": llm.settings(), "enrichment": {"lease_seconds": 4}}
         async with Proxy(database_url) as network:
             doomed = await asyncio.to_thread(start, network.url, **options)
             await memorize(doomed.api, owner, "I keep bees", wait=False)
             await gate.reached()
             llm.chat = scripted_reply
             survivor = await asyncio.to_thread(start, pooled(database_url), **options)
+            leased = "SELECT due_at FROM jobs WHERE kind = 'abstract'"
+            [(until,)] = await sql(database_url, leased)
+            await eventually(lambda: sql(database_url, f"{leased} AND due_at > $1", until))
             assert len(llm.chats) == 1, "a live replica's lease was taken from it"
 
             # To the database, this is what a crash looks like: no job is handed back.
