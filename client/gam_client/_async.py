@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable, Coroutine
 from contextlib import aclosing
 from itertools import count
+from types import EllipsisType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 import httpx
@@ -97,7 +98,7 @@ class AsyncGamClient:
         self,
         export: bytes | AsyncIterable[bytes],
         *,
-        owner_id: str | None = None,
+        owner_id: str | EllipsisType = ...,
         dry_run: bool = False,
     ) -> Imported:
         """Store an export: its bytes or its chunks. `owner_id` renames its owner."""

@@ -5,8 +5,8 @@ from typing import Any, Literal, TypedDict, Unpack
 from uuid import uuid4
 
 from gam_client._call import Call
+from gam_client._ids import segment
 from gam_client._json import encode
-from gam_client._native import segment
 from gam_client.models import Bank, Budget, Item, Memory, Operation, Retained, TagsMatch, Time
 
 
@@ -72,8 +72,9 @@ def recall(
 
 def operation(bank_id: str, operation_id: str) -> Call[Operation]:
     """How far a retain's background work has got."""
-    return Call("GET", f"{_path(bank_id)}/operations/{segment(operation_id)}", Operation)
+    path = f"{_path(bank_id)}/operations/{segment('operation_id', operation_id)}"
+    return Call("GET", path, Operation)
 
 
 def _path(bank_id: str) -> str:
-    return f"/v1/default/banks/{segment(bank_id)}"
+    return f"/v1/default/banks/{segment('bank_id', bank_id)}"

@@ -2,11 +2,12 @@
 
 from collections.abc import AsyncIterable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from types import EllipsisType
 from typing import Any, Literal, TypedDict, Unpack
-from urllib.parse import quote
 from uuid import uuid4
 
 from gam_client._call import Call
+from gam_client._ids import owner, owner_if_given, segment
 from gam_client._json import encode, given
 from gam_client.models import (
     Budget,
@@ -44,6 +45,7 @@ class ResearchOptions(TypedDict, total=False):
     before: Time | None
     now: Time | None
     trace: bool
+    include_ids: bool
 
 
 def memorize(
@@ -67,7 +69,7 @@ def memorize_batch(turns: Iterable[Turn], *, wait: bool = False) -> Call[list[St
 
 def research(owner_id: str, query: str, **options: Unpack[ResearchOptions]) -> Call[Research]:
     """Find what matters for a question."""
-    body = encode({"owner_id": owner_id, "query": query, **options})
+    body = encode({"owner_id": owner(owner_id), "query": query, **options})
     return Call("POST", "/research", Research, body)
 
 
@@ -87,7 +89,7 @@ def forget(
 ) -> Call[int]:
     """Delete pages, chosen in exactly one way. Returns how many went."""
     body = {
-        "owner_id": owner_id,
+        "owner_id": owner(owner_id),
         "all": all,
         "before": before,
         "page_ids": page_ids,
@@ -98,10 +100,15 @@ def forget(
 
 
 def cleanup(
-    *, owner_id: str | None = None, max_age_days: float | None = None, before: Time | None = None
+    *,
+    owner_id: str | EllipsisType = ...,
+    max_age_days: float | None = None,
+    before: Time | None = None,
 ) -> Call[int]:
     """Delete the old pages of one owner, or of all. Returns how many went."""
-    body = encode({"owner_id": owner_id, "max_age_days": max_age_days, "before": before})
+    body = encode(
+        {"owner_id": owner_if_given(owner_id), "max_age_days": max_age_days, "before": before}
+    )
     return Call("POST", "/cleanup", int, body, under="deleted", repeatable=False)
 
 
@@ -121,7 +128,7 @@ def pages(
 ) -> Call[list[Page]]:
     """An owner's pages, by time."""
     params = {
-        "owner_id": owner_id,
+        "owner_id": owner(owner_id),
         "conversation_id": conversation_id,
         "after": after,
         "before": before,
@@ -133,17 +140,20 @@ def pages(
 
 def page(owner_id: str, page_id: str) -> Call[Page]:
     """One page, whole."""
-    return Call("GET", f"/pages/{segment(page_id)}", Page, params={"owner_id": owner_id})
+    path = f"/pages/{segment('page_id', page_id)}"
+    return Call("GET", path, Page, params={"owner_id": owner(owner_id)})
 
 
 def export(owner_id: str) -> Call[bytes]:
-    return Call("GET", "/export", bytes, params={"owner_id": owner_id})
+    return Call("GET", "/export", bytes, params={"owner_id": owner(owner_id)})
 
 
 def import_(
-    content: bytes | Iterable[bytes] | AsyncIterable[bytes], owner_id: str | None, dry_run: bool
+    content: bytes | Iterable[bytes] | AsyncIterable[bytes],
+    owner_id: str | EllipsisType,
+    dry_run: bool,
 ) -> Call[Imported]:
-    params = {"owner_id": owner_id, "dry_run": dry_run}
+    params = {"owner_id": owner_if_given(owner_id), "dry_run": dry_run}
     return Call("POST", "/import", Imported, content, params, content_type="application/x-ndjson")
 
 
@@ -152,15 +162,6 @@ def health() -> Call[Health]:
     return Call("GET", "/health", Health)
 
 
-def segment(name: str) -> str:
-    """Any text as one part of a path."""
-    if name == "":
-        raise ValueError("an id must not be empty")
-    encoded = quote(str(name), safe="")
-    # As they are, these two would be resolved against the path before them.
-    return encoded.replace(".", "%2E") if encoded in (".", "..") else encoded
-
-
 def _keyed(turn: Turn) -> dict[str, Any]:
     """The key makes a retry safe."""
-    return {"idempotency_key": str(uuid4()), **given(vars(turn))}
+    return {"idempotency_key": str(uuid4()), **given(vars(turn)), "owner_id": owner(turn.owner_id)}

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import count
+from types import EllipsisType
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar, Unpack
 
 import httpx
@@ -90,7 +91,11 @@ class GamClient:
         return self._stream(_native.export(owner_id))
 
     def import_(
-        self, export: bytes | Iterable[bytes], *, owner_id: str | None = None, dry_run: bool = False
+        self,
+        export: bytes | Iterable[bytes],
+        *,
+        owner_id: str | EllipsisType = ...,
+        dry_run: bool = False,
     ) -> Imported:
         """Store an export: its bytes, its chunks or its open file. `owner_id` renames its owner."""
         call = _native.import_(export, owner_id, dry_run)

@@ -1,5 +1,8 @@
 """Both clients on a wire that fails."""
 
+from enum import Enum
+from uuid import UUID
+
 import httpx
 import pytest
 
@@ -91,6 +94,35 @@ async def test_new_fields_and_nulls_are_passed_over(connect):
 async def test_a_stream_without_a_result_is_an_error(connect, events, error):
     with pytest.raises(error):
         await connect(URL, wire=Wire(httpx.Response(200, text=events))).research_stream("a", "b")
+
+
+@pytest.mark.parametrize(
+    "bad", [None, "", True, 1.5, b"ann", ["ann"], "a" * 256], ids=lambda bad: repr(bad)[:8]
+)
+async def test_what_is_no_id_is_never_sent(connect, bad):
+    gam = connect(URL, wire=(wire := Wire(HEALTHY)))
+    calls = [
+        *(getattr(gam, name)(bad) for name in ("forget", "pages", "export", "create_bank")),
+        *(
+            getattr(gam, name)(bad, "x")
+            for name in "memorize research research_stream page retain recall operation".split()  # noqa: SIM905
+        ),
+        gam.memorize_batch([Turn("ann", "x"), Turn(bad, "x")]),
+        gam.retain_batch(bad, []),
+        gam.cleanup(owner_id=bad, max_age_days=1),
+        gam.import_(b"", owner_id=bad),
+    ]
+    for call in calls:
+        with pytest.raises(ValueError, match=r"^(owner|bank)_id: "):
+            await call
+    assert wire.requests == []
+
+
+async def test_an_id_may_be_a_number_or_a_uuid(connect):
+    gam = connect(URL, wire=(wire := Wire({"results": []})))
+    for bank in (0, UUID(int=1), Enum("Team", {"RED": "red"}, type=str).RED):
+        await gam.recall(bank, "x")
+    assert [sent.url.path.split("/")[4] for sent in wire.requests] == ["0", str(UUID(int=1)), "red"]
 
 
 async def test_a_silent_server_times_out(connect):

@@ -222,7 +222,13 @@ def test_one_provider_serves_one_event_loop_after_another(server, owner):
 
 
 @pytest.mark.parametrize(
-    "option", [{"bank_id": ""}, {"budget": "max"}, {"is_enabled": False}, {"base_url": "gam:5000"}]
+    "option",
+    [
+        *({"bank_id": bad} for bad in ("", None, True, ["ann"])),
+        {"budget": "max"},
+        {"is_enabled": False},
+        {"base_url": "gam:5000"},
+    ],
 )
 def test_a_wrong_option_is_refused_at_start(option):
     with pytest.raises(ValueError, match=next(iter(option))):

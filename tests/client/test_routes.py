@@ -23,9 +23,12 @@ async def test_a_turn_is_stored_found_read_and_forgotten(gam, owner):
         wait=True,
     )
     assert stored.created
-    found = await gam.research(owner, "Where did I move?", tags=["home"], trace=True)
+    found = await gam.research(
+        owner, "Where did I move?", tags=["home"], trace=True, include_ids=True
+    )
     assert [page.page_id for page in found.pages] == [stored.page_id]
     assert "Porto" in found.formatted_context
+    assert f"(page {stored.page_id})" in found.formatted_context
     assert found.summary is None
     assert isinstance(found.trace[0], Step)
     page = await gam.page(owner, stored.page_id)

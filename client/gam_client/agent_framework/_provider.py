@@ -10,7 +10,7 @@ from typing import Any, Self, get_args
 import httpx
 from agent_framework import AgentSession, ContextProvider, SessionContext, SupportsAgentRun
 
-from gam_client import StatusError, _banks
+from gam_client import StatusError, _banks, _ids
 from gam_client.agent_framework import _texts
 from gam_client.agent_framework._links import Client, Links
 from gam_client.models import Budget, TagsMatch
@@ -51,7 +51,6 @@ class GamProvider(ContextProvider):
         super().__init__(source_id)
         # Failures of a run are quiet, so a wrong option has to be refused here.
         faults = {
-            "bank_id: must have 1 to 255 characters": not 0 < len(str(bank_id or "")) <= 255,
             f"budget: must be one of {get_args(Budget)}": budget not in get_args(Budget),
             f"recall_tags_match: must be one of {get_args(TagsMatch)}": (
                 recall_tags_match not in get_args(TagsMatch)
@@ -65,7 +64,7 @@ class GamProvider(ContextProvider):
         }
         if any(faults.values()):
             raise ValueError("; ".join(fault for fault, found in faults.items() if found))
-        self.bank_id = bank_id
+        self.bank_id = _ids.checked("bank_id", bank_id)
         self.budget: Budget = budget
         self.max_tokens = max_tokens
         self.context = context
