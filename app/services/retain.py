@@ -1,18 +1,20 @@
 """Storing what the Hindsight protocol retains: notes, transcripts and documents."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
+from math import inf
 from uuid import UUID, uuid4
 
-from app.agents.retelling import Mark, marks, revise
+from app.agents.retelling import Mark, headings, in_order, marks, revise
 from app.errors import ConflictError
 from app.metrics import record_deletions
 from app.models import Filter, Turn
 from app.repository import deletion, documents, operations, owners, writing
 from app.repository.database import Connection
-from app.services.continuing import find_continuation
+from app.repository.documents import Part
+from app.services.continuing import Transcript
 from app.services.memorize import make_pages, wait_for_enrichment
 from app.services.runtime import Gam
 
@@ -72,54 +74,82 @@ class _Batch:
             elif first.is_transcript:
                 await self._continue(first)
             else:
-                self._new += first.turns
+                self._new += [_dated(turn, first.sent_at) for turn in first.turns]
         await self._insert()
 
     async def _append(self, document_id: str, items: Sequence[Item]) -> None:
-        history, start = "", 0
-        for last in await documents.parts(self._db, self._owner_id, document_id, newest=1):
+        history, start, before = "", 0, []
+        if last := await documents.last_part(self._db, self._owner_id, document_id):
             history, start = Mark.of_key(last.key).history, (last.turn_number or 0) + 1
+            before = [(last.said_at, last.number)]
         told = _Telling(items, await _marks(items, history))
-        self._new += [told.turn(at, document_id, start) for at in range(len(told.marks))]
+        new = range(len(told.marks))
+        times = in_order([*before, *((told.time(at), inf) for at in new)])[len(before) :]
+        self._new += [told.turn(at, document_id, times[at], start) for at in new]
 
     async def _replace(self, document_id: str, items: Sequence[Item]) -> None:
         told = _Telling(items, await _marks(items))
         parts = await documents.parts(self._db, self._owner_id, document_id)
         stored = [Mark.of_key(part.key) for part in parts]
         revision = revise(stored, told.marks)
+        times = told.times({at: parts[page] for at, page in revision.kept.items()}, revision.added)
         # Plug-ins stamp each sending with new metadata, which is no reason to rewrite every page.
         grew = revision.added and not revision.removed
         changed = {}
         for at, page in revision.kept.items():
             part = parts[page]
             if stored[page] != told.marks[at]:
-                changed[part.number] = told.turn(at, document_id)
+                changed[part.number] = told.turn(at, document_id, times[at])
             elif not grew or part.tags != told.tags(at):
-                changed[part.number] = replace(told.turn(at, document_id), idempotency_key=part.key)
+                turn = told.turn(at, document_id, times[at])
+                changed[part.number] = replace(turn, idempotency_key=part.key)
         if revision.removed:
-            await owners.lock_for_deletion(self._db, self._owner_id)
-            numbers = [parts[page].number for page in revision.removed]
-            gone = await documents.page_ids(self._db, self._owner_id, numbers)
-            self.deleted += await deletion.delete_pages(
-                self._db, self._owner_id, Filter(page_ids=gone)
-            )
+            await self._delete([parts[page].id for page in revision.removed])
         if changed:
             await documents.relabel(self._db, self._owner_id, changed)
-        self._new += [told.turn(at, document_id) for at in revision.added]
+        self._new += [told.turn(at, document_id, times[at]) for at in revision.added]
 
     async def _continue(self, item: Item) -> None:
-        if len(item.turns) > 1:
+        several = len(item.turns) > 1
+        if several:
             # It may continue an earlier item of this request.
             await self._insert()
         told = _Telling([item], await _marks([item]))
-        found = await find_continuation(self._db, self._owner_id, item.turns, told.marks)
-        document_id = found.document_id or str(uuid4())
+        transcript = Transcript(self._db, self._owner_id, item.turns, told.marks, item.sent_at)
+        found = await transcript.match()
+        document_id, conversation_id = str(uuid4()), item.turns[0].conversation_id
+        first = start = 0
+        if found:
+            first, start = found.first_new, found.page.turn_number - found.at
+            conversation_id = found.page.conversation_id or None
+            if found.page.is_last:
+                document_id = found.page.document_id
+        # Turns that come one at a time stay outside any conversation, where they are neighbours.
+        if several and not conversation_id:
+            conversation_id = document_id
+            if found:
+                await documents.make_conversation(self._db, self._owner_id, document_id)
         new = [
-            told.turn(at, document_id, found.start) for at in range(found.known, len(told.marks))
+            replace(
+                told.turn(at, document_id, told.time(at), start), conversation_id=conversation_id
+            )
+            for at in range(first, len(item.turns))
         ]
-        if found.question_known:
-            new[0] = replace(new[0], user_message="")
+        if found and found.is_draft:
+            new[0] = _completed(await transcript.stored_turn(found.page.id), new[0])
+            await self._delete([found.page.id])
+        if found and Mark.of_key(found.page.key).heading != told.marks[0].heading:
+            # A changed heading is new words, though the turn under it is not.
+            if new:
+                new[0] = _with_headings(item.turns[0], new[0])
+            else:
+                new = _heading_alone(item, conversation_id)
         self._new += new
+
+    async def _delete(self, page_ids: Sequence[UUID]) -> None:
+        await owners.lock_for_deletion(self._db, self._owner_id)
+        gone = Filter(page_ids=page_ids)
+        self.deleted += await deletion.delete_pages(self._db, self._owner_id, gone)
 
     async def _insert(self) -> None:
         if self._new:
@@ -134,20 +164,60 @@ class _Telling:
 
     def __init__(self, items: Sequence[Item], found: list[Mark]) -> None:
         self._turns = [(turn, item.sent_at) for item in items for turn in item.turns]
+        self._now = datetime.now(UTC)
         self.marks = found
 
     def tags(self, at: int) -> Sequence[str]:
         return self._turns[at][0].tags
 
-    def turn(self, at: int, document_id: str, start: int = 0) -> Turn:
+    def time(self, at: int) -> datetime:
         turn, sent_at = self._turns[at]
+        return turn.said_at or sent_at or self._now
+
+    def times(self, kept: Mapping[int, Part], added: Sequence[int]) -> dict[int, datetime]:
+        """For these turns to list in the document's order."""
+        pages: dict[int, tuple[datetime, float]] = {}
+        following = None
+        for at in sorted([*kept, *added], reverse=True):
+            if part := kept.get(at):
+                pages[at], following = (part.said_at, part.number), part.said_at
+            elif following and not self._turns[at][0].said_at:
+                # A turn that is put in before another was said no later than that one.
+                pages[at] = (min(self.time(at), following), inf)
+            else:
+                pages[at] = (self.time(at), inf)
+        places = sorted(pages)
+        return dict(zip(places, in_order([pages[at] for at in places]), strict=True))
+
+    def turn(self, at: int, document_id: str, said_at: datetime, start: int = 0) -> Turn:
         return replace(
-            turn,
-            said_at=turn.said_at or sent_at,
+            self._turns[at][0],
+            said_at=said_at,
             document_id=document_id,
             turn_number=start + at,
             idempotency_key=self.marks[at].new_key(),
         )
+
+
+def _dated(note: Turn, sent_at: datetime | None) -> Turn:
+    return replace(note, said_at=sent_at or datetime.now(UTC))
+
+
+def _heading_alone(item: Item, conversation_id: str | None) -> list[Turn]:
+    first = item.turns[0]
+    blank = replace(first, assistant_message="", tool_calls=(), conversation_id=conversation_id)
+    return [_dated(replace(blank, user_message=c.result), item.sent_at) for c in headings(first)]
+
+
+def _completed(draft: Turn, turn: Turn) -> Turn:
+    """The turn, with all that its draft's page held."""
+    metadata = {**draft.metadata, **turn.metadata}
+    return _with_headings(draft, replace(turn, said_at=draft.said_at, metadata=metadata))
+
+
+def _with_headings(source: Turn, turn: Turn) -> Turn:
+    lacking = [call for call in headings(source) if call not in turn.tool_calls]
+    return replace(turn, tool_calls=[*lacking, *turn.tool_calls])
 
 
 async def _marks(items: Sequence[Item], history: str = "") -> list[Mark]:

@@ -39,6 +39,7 @@ def read(content):
         "\ufeff\n" + written("{role}: {text}") + "\n",
         json.dumps(AS_JSON),
         json.dumps({"messages": AS_JSON}, indent=2),
+        json.dumps({"model": "x", "messages": AS_JSON}),
         json.dumps([AS_JSON[:2], AS_JSON[2:]]),
         "\n".join(map(json.dumps, AS_JSON)),
         json.dumps([{"role": r, "content": [{"type": "text", "text": t}]} for r, t in MESSAGES]),
@@ -58,7 +59,8 @@ def test_every_form_gives_the_same_turns(content):
         "My config:\n[user]\nname = ann",
         "[system]\nBe brief",
         '{"role": "admin", "name": "Ann"}',
-        '{"title": "Trip", "messages": [{"role": "user", "content": "Hi"}]}',
+        '{"title": "Trip", "messages": []}',
+        '{"title": "Trip", "messages": ["Hi"]}',
         '[{"role": "user", "content": "Hi"}, 3]',
         '[{"role": "engineer", "content": "On call", "phone": "555"}]',
         "[]",
@@ -78,7 +80,10 @@ def test_labels_of_another_form_stay_text():
 
 
 def test_a_heading_is_kept():
-    assert read("Support chat\nUser: Hi\nAssistant: Hello") == [("Support chat\nHi", "Hello")]
+    [turn] = exchanges("Support chat\nUser: Hi\nAssistant: Hello")
+    assert (turn.user, turn.calls) == ("Hi", [ToolCall("heading", result="Support chat")])
+    prose = "word " * 200 + "end"
+    assert read(f"{prose}\nUser: Hi\nAssistant: Hello") == [(f"{prose}\nHi", "Hello")]
 
 
 def test_people_keep_their_names_and_times():

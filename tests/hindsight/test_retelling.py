@@ -51,6 +51,8 @@ async def test_only_the_new_turn_is_worked_on(api, owner, item, monkeypatch):
         ("abc bcd cd", "abcd"),
         ("a aa ab", "aab"),
         ("ab xbc", "abxbc"),
+        ("ab bx xa ab", "abxab"),
+        ("aa aa", "aaa"),
     ],
 )
 async def test_a_transcript_with_no_id_continues_its_own_conversation(api, owner, tellings, kept):
@@ -113,6 +115,10 @@ async def test_a_conversation_goes_on_after_export_and_import(api, owner, item):
         headers={"Content-Type": "application/x-ndjson"},
     )
     assert imported.status_code == 200
+    again = await api.post(
+        "/import", content=export.content, headers={"Content-Type": "application/x-ndjson"}
+    )
+    assert again.json()["existing"] == 2
     assert await send(api, f"{owner}-2", "abc", **item) == "abc"
 
 
@@ -120,8 +126,9 @@ async def test_a_replace_leaves_exactly_the_new_version_and_keeps_unchanged_page
     chance, before = random.Random(0), []
     for _ in range(25):
         version = "".join(chance.choices("abc", k=chance.randint(1, 5)))
-        await retain(api, owner, transcript(*version), document_id="d")
-        now = sorted(await stored(api, owner), key=lambda page: page["turn_number"])
+        await retain(api, owner, transcript(*version), document_id="d", timestamp="2025-03-03")
+        now = await stored(api, owner)
+        assert [page["turn_number"] for page in now] == [*range(len(version))]
         assert "".join(page["user_message"] for page in now) == version
         for letter in "abc":
             old, new = (
@@ -130,6 +137,16 @@ async def test_a_replace_leaves_exactly_the_new_version_and_keeps_unchanged_page
             )
             assert len(old & new) == min(len(old), len(new))
         before = now
+
+
+@pytest.mark.parametrize("days", [None, "333", "345"], ids=["now", "one time", "later times"])
+async def test_an_edited_document_lists_in_its_own_order(api, owner, days):
+    steps = [("abc", "replace"), ("aXc", "replace"), ("d", "append")]
+    for at, (turns, mode) in enumerate(steps):
+        time = days and f"2025-03-0{days[at]}"
+        await send(api, owner, turns, document_id="d", update_mode=mode, timestamp=time)
+    listed = [(page["turn_number"], page["user_message"]) for page in await stored(api, owner)]
+    assert listed == list(enumerate("aXcd"))
 
 
 async def test_a_replace_changes_tags_metadata_and_a_notes_date(api, owner):

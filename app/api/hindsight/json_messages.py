@@ -21,8 +21,12 @@ def json_messages(content: str) -> list[Message] | None:
         value = storable_json(_parsed(text))
     except (ValueError, RecursionError):
         return None
+    heading = []
+    match value:
+        case {"messages": list(entries), **others} if others:
+            heading, value = [Message("heading", json.dumps(others, ensure_ascii=False))], entries
     try:
-        return bounded(map(_message, _entries(value)))
+        return heading + bounded(map(_message, _entries(value)))
     except _NotMessagesError:
         return []
 

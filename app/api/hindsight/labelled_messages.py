@@ -4,6 +4,9 @@ import re
 
 from app.api.hindsight.messages import ROLES, Message, bounded, said_by
 
+# More than this before the first label is prose, and is searched as part of the first message.
+_LONGEST_HEADING = 500
+
 _ROLE = f"(?P<name>{'|'.join(ROLES)})"
 # Prose and logs start lines with `Model:`, `System:` or `Tool:` too often for those to count.
 _SPEAKER = r"(?P<name>user|human|assistant|ai|agent|bot|\Asystem)"
@@ -38,6 +41,8 @@ def labelled_messages(content: str) -> list[Message]:
         if {"user", "assistant"} <= {ROLES.get(label["name"].lower()) for label in labels}:
             first, *rest = _messages(text, labels)
             heading = text[: labels[0].start()].rstrip()
+            if len(heading) <= _LONGEST_HEADING:
+                return [Message("heading", heading), first, *rest]
             return [first._replace(text=f"{heading}\n{first.text.strip()}"), *rest]
     return []
 

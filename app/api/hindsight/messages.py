@@ -14,7 +14,7 @@ from app.models import ToolCall
 MAX_MESSAGES = 100_000
 
 T = TypeVar("T")
-Speaker = Literal["user", "assistant", "system", "tool"]
+Speaker = Literal["user", "assistant", "system", "tool", "heading"]
 
 ROLES: dict[str, Speaker] = {
     "user": "user",

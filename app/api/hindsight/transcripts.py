@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from app.agents.retelling import SYSTEM
+from app.agents.retelling import HEADING, SYSTEM
 from app.api.hindsight.json_messages import json_messages
 from app.api.hindsight.labelled_messages import labelled_messages
 from app.models import ToolCall
@@ -30,8 +30,8 @@ def exchanges(content: str) -> list[Exchange]:
         text = text.strip()
         if not (text or calls):
             continue
-        if role == "system":
-            instructions.append(ToolCall(SYSTEM, result=text))
+        if role in (SYSTEM, HEADING):
+            instructions.append(ToolCall(role, result=text))
             continue
         if (role == "user" and text) or not found:
             found.append(Exchange(text if role == "user" else "", time))
