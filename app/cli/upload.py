@@ -29,7 +29,7 @@ def batches(history: History, owner: str) -> Iterator[list[bytes]]:
     batch: list[bytes] = []
     size = 0
     for turn in history:
-        body = orjson.dumps({"owner_id": owner, **vars(turn)})
+        body = orjson.dumps({"owner_id": owner, **turn.body()})
         if len(body) > MAX_TURN_BYTES:
             history.skipped.problems.append(f"{turn.describe()} is over {MAX_TURN_BYTES >> 20} MiB")
             continue

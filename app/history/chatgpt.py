@@ -82,7 +82,7 @@ def _read_message(source: _Message, skipped: Skipped) -> Message | None:
         skipped.add("pieces of a model's reasoning")
         return None
     text = _text(source.content, skipped)
-    message = Message(role, time=read_time(source.create_time))
+    message = Message(role, timestamp=read_time(source.create_time))
     if role == "tool":
         name = source.author.name
         message.results = [(name, ToolCall(name or "tool", result=text))] if text.strip() else []

@@ -70,9 +70,12 @@ def _current_branch(conversation: _Conversation) -> list[_Message]:
 
 
 def _read_message(source: _Message, skipped: Skipped) -> Message:
-    message = Message(role_named(source.sender), time=read_time(source.created_at))
+    message = Message(role_named(source.sender), timestamp=read_time(source.created_at))
     add_content(message, source.content or source.text, skipped)
-    if not message.text and message.role == "user":
+    only_text = all(
+        isinstance(part, dict) and part.get("type") == "text" for part in source.content
+    )
+    if not message.text and (message.role == "user" or only_text):
         message.text = source.text
     # A long paste arrives as an attachment, and is often all that the user said.
     attached = [

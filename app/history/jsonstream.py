@@ -2,14 +2,16 @@
 
 import pickle
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from itertools import chain, islice
 from tempfile import SpooledTemporaryFile
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
 import ijson
 
 from app.errors import InvalidInputError
+from app.history.items import LIST_FIELDS, is_message
 from app.limits import MAX_JSON_DEPTH
 
 MAX_RECORD_CHARS = 200_000_000
@@ -35,7 +37,7 @@ def records(text: TextIO) -> Iterator[tuple[Any, bool]]:
     try:
         for event, value in events:
             if event == "start_array":
-                yield from _listed(events, feed)
+                yield from _listed(_items(events, feed))
             elif event == "start_map":
                 yield from _top_object(events, feed)
             else:
@@ -47,8 +49,8 @@ def records(text: TextIO) -> Iterator[tuple[Any, bool]]:
         raise InvalidInputError("a number in the JSON has thousands of digits") from None
 
 
-def _listed(events: _Events, feed: "_Feed") -> Iterator[tuple[Any, bool]]:
-    for item in _items(events, feed):
+def _listed(items: Iterable[Any]) -> Iterator[tuple[Any, bool]]:
+    for item in items:
         yield item, True
     yield END_OF_LIST, True
 
@@ -56,24 +58,32 @@ def _listed(events: _Events, feed: "_Feed") -> Iterator[tuple[Any, bool]]:
 def _top_object(events: _Events, feed: "_Feed") -> Iterator[tuple[Any, bool]]:
     record: dict[str, Any] = {}
     is_wrapper = False
-    # One list of messages may fill the file, with the id that they need after it.
-    with SpooledTemporaryFile(_SPOOL_BYTES) as spool:
+    with ExitStack() as spools:
         for _, key in iter(events.__next__, _END_MAP):
             event, value = next(events)
-            if event == "start_array" and key == "conversations":
-                is_wrapper = True
-                yield from _listed(events, feed)
-            elif event == "start_array" and key == "messages":
-                count = 0
-                for item in _items(events, feed):
-                    pickle.dump(item, spool)
-                    count += 1
-                record[key] = (pickle.load(spool) for _ in range(count))
-            else:
+            if event != "start_array" or key not in LIST_FIELDS:
                 record[key] = _build(event, value, events, 1)
-        spool.seek(0)
-        if not is_wrapper:
+                continue
+            items = _items(events, feed)
+            first = list(islice(items, 1))
+            if key == "conversations" and not any(map(is_message, first)):
+                is_wrapper = True
+                yield from _listed(chain(first, items))
+            else:
+                # One list of messages may fill the file, with the id that they need after it.
+                spool = spools.enter_context(SpooledTemporaryFile(_SPOOL_BYTES))
+                record[key] = _spooled(chain(first, items), spool)
+        if not is_wrapper or "messages" in record:
             yield record, False
+
+
+def _spooled(items: Iterable[Any], spool: IO[bytes]) -> Iterator[Any]:
+    count = 0
+    for item in items:
+        pickle.dump(item, spool)
+        count += 1
+    spool.seek(0)
+    return (pickle.load(spool) for _ in range(count))
 
 
 def _items(events: _Events, feed: "_Feed") -> Iterator[Any]:

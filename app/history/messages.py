@@ -6,114 +6,97 @@ from typing import Any
 from pydantic import AliasChoices, Field
 
 from app.errors import InvalidInputError
-from app.history.pairing import Pairer
-from app.history.shapes import Shape, add_content, as_text, at, result_text
+from app.history.items import ID_FIELDS, LIST_FIELDS, TIME_FIELDS, is_message, read_item
+from app.history.ordering import Timeline
+from app.history.pairing import pair
+from app.history.resent import Conversations
+from app.history.shapes import Shape, at
 from app.history.times import DateOrder, read_time
-from app.history.turns import Message, Repeats, Skipped, ToolCall, Turn, role_named
+from app.history.turns import Message, Repeats, Skipped, Turn
 
-_ID_FIELDS = (
-    "conversation_id",
-    "conversationId",
-    "session_id",
-    "sessionId",
-    "thread_id",
-    "chat_id",
-)
-_TIME_FIELDS = ("timestamp", "created_at", "createdAt", "create_time", "created", "time", "date")
-# Items of OpenAI's Responses API that have a type in place of a role.
-_ITEM_ROLES = {"function_call": "assistant", "function_call_output": "tool", "reasoning": "system"}
+_REPLY_FIELDS = ("response", "completion", "choices", "output", "reply", "answer")
 
-
-class _Function(Shape):
-    name: str = ""
-    arguments: Any = Field(None, validation_alias=AliasChoices("arguments", "input", "args"))
-
-
-class _Call(_Function):
-    id: str | None = None
-    function: _Function | None = Field(None, validation_alias=AliasChoices("function", "custom"))
-
-
-class _Message(_Function):
-    role: str = ""
-    type: str = ""
-    content: Any = Field(None, validation_alias=AliasChoices("content", "output", "parts", "text"))
-    refusal: str | None = None
-    tool_calls: list[_Call] = Field(default_factory=list)
-    function_call: _Call | None = None
-    call_id: str | None = Field(None, validation_alias=AliasChoices("tool_call_id", "call_id"))
-    time: Any = Field(None, validation_alias=AliasChoices(*_TIME_FIELDS))
-    conversation_id: str = Field("", validation_alias=AliasChoices(*_ID_FIELDS))
+# Each with its place in the file.
+_Messages = Iterator[tuple[str, Message]]
 
 
 class _Heading(Shape):
-    id: str = Field("", validation_alias=AliasChoices(*_ID_FIELDS, "id", "uuid"))
-    time: Any = Field(None, validation_alias=AliasChoices(*_TIME_FIELDS))
-
-
-def is_message(record: object) -> bool:
-    return isinstance(record, dict) and ("role" in record or str(record.get("type")) in _ITEM_ROLES)
+    id: str = Field("", validation_alias=AliasChoices(*ID_FIELDS, "id", "uuid"))
+    time: Any = Field(None, validation_alias=AliasChoices(*TIME_FIELDS))
 
 
 class MessageReader:
     """Reads one file's messages. It remembers enough of them to tell repeats apart."""
 
-    def __init__(self, skipped: Skipped, order: DateOrder | None) -> None:
+    def __init__(self, skipped: Skipped, order: DateOrder | None, timeline: Timeline) -> None:
         self._skipped = skipped
         self._order = order
-        self._loose = Pairer(skipped)
+        self._timeline = timeline
+        self._conversations = Conversations(skipped)
         self._turns = Repeats()
-        self._openings = Repeats()
 
-    def loose_message(self, record: object) -> Iterator[Turn]:
-        return map(self._turns.keyed, self._loose.add(self._read(record)))
+    def log(self, records: Iterable[object], first_number: int) -> Iterator[Turn]:
+        """Messages that each stand alone, and may be of several conversations."""
+        messages = self._timeline.in_order(self._read(records, "record", first_number))
+        return map(self._turns.keyed, pair(messages, self._skipped))
+
+    def conversation(self, record: dict[str, Any]) -> Iterator[Turn]:
+        field = next(name for name in LIST_FIELDS if name in record)
+        listed = record[field] or []
+        if isinstance(listed, str | dict) or not isinstance(listed, Iterable):
+            raise InvalidInputError(f"`{field}` must be a list")
+        about = _Heading.model_validate(record)
+        reply_field = next((name for name in _REPLY_FIELDS if _reply(record.get(name))), "")
+        response = record.get(reply_field)
+        replied = _Heading.model_validate(response).time if isinstance(response, dict) else None
+        time = read_time(about.time or replied, self._order)
+        self._skipped.add_fields(record, {field, reply_field, *ID_FIELDS, *TIME_FIELDS})
+        messages = self._timeline.in_order(self._read(listed, "message"))
+        turns = pair(self._with_reply(messages, response), self._skipped)
+        return map(self._turns.keyed, self._conversations.add(turns, about.id, time))
 
     def finish(self) -> Iterator[Turn]:
-        return map(self._turns.keyed, self._loose.finish())
+        return map(self._turns.keyed, self._conversations.finish())
 
-    def conversation(self, records: object, heading: object = None) -> Iterator[Turn]:
-        if isinstance(records, str | dict) or not isinstance(records, Iterable):
-            raise InvalidInputError("`messages` must be a list")
-        about = _Heading.model_validate(heading or {})
-        conversation_id, time = about.id, read_time(about.time, self._order)
-        empty = True
-        for turn in self._pair(records):
-            turn.timestamp = time = turn.timestamp or time
-            # With no id, it is named after its opening, which stays the same as it grows.
-            conversation_id = conversation_id or self._openings.name(turn)
-            turn.conversation_id = turn.conversation_id or conversation_id
-            empty = False
-            yield self._turns.keyed(turn)
-        self._skipped.add("empty conversations", empty)
+    def _with_reply(self, messages: Iterable[Message], response: object) -> Iterator[Message]:
+        last = Message("system")
+        for last in messages:
+            yield last
+        for _, reply in self._read(_reply(response), "reply"):
+            # As the next request will repeat it.
+            reply.conversation_id, reply.timestamp = last.conversation_id, None
+            # Some logs have added the reply to the messages already.
+            if (reply.role, reply.text, reply.calls) != (last.role, last.text, last.calls):
+                yield reply
+        choices = response.get("choices") if isinstance(response, dict) else response
+        if isinstance(choices, list) and all(map(_is_choice, choices)):
+            self._skipped.add("choices after the first", len(choices[1:]))
 
-    def _pair(self, records: Iterable[object]) -> Iterator[Turn]:
-        pairer = Pairer(self._skipped)
-        for number, record in enumerate(records, 1):
-            with at(f"message {number}"):
-                message = self._read(record)
-            yield from pairer.add(message)
-        yield from pairer.finish()
-
-    def _read(self, record: object) -> Message:
-        source = _Message.model_validate(record)
-        if not (role := source.role or _ITEM_ROLES.get(source.type)):
-            raise InvalidInputError("it has no `role`")
-        message = Message(
-            role_named(role),
-            time=read_time(source.time, self._order),
-            conversation_id=source.conversation_id or None,
-        )
-        if message.role == "tool":
-            result = ToolCall(source.name or "tool", result=result_text(source.content))
-            message.results.append((source.call_id, result))
-        else:
-            add_content(message, source.content or source.refusal, self._skipped)
-        if source.type == "function_call":
-            message.calls.append((source.call_id, _tool_call(source)))
-        for call in filter(None, [*source.tool_calls, source.function_call]):
-            message.calls.append((call.id, _tool_call(call.function or call)))
-        return message
+    def _read(self, records: Iterable[object], noun: str, first_number: int = 1) -> _Messages:
+        for number, record in enumerate(records, first_number):
+            with at(place := f"{noun} {number}"):
+                message = read_item(record, self._order, self._skipped)
+            if message:
+                yield place, message
 
 
-def _tool_call(function: _Function) -> ToolCall:
-    return ToolCall(function.name or "tool", as_text(function.arguments))
+def _is_choice(item: object) -> bool:
+    return isinstance(item, dict) and "message" in item and not is_message(item)
+
+
+def _reply(response: object) -> list[Any]:
+    """The messages in a model's response, as OpenAI, Anthropic and Ollama shape it."""
+    match response:
+        case str() if response:
+            return [{"role": "assistant", "content": response}]
+        case {"role": _}:
+            return [response]
+        case {"choices": inner} | {"output": inner} | {"message": inner} | {"body": inner}:
+            return _reply(inner)
+        case {"content": content} | {"text": content}:
+            return [{"role": "assistant", "content": content}]
+        case [first, *_] if _is_choice(first):
+            return _reply(first)
+        case list() if all(map(is_message, response)):
+            return response
+    return []

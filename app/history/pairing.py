@@ -19,7 +19,7 @@ class _Draft:
 
     def add(self, message: Message) -> None:
         turn = self._turn
-        turn.timestamp = turn.timestamp or message.time
+        turn.timestamp = turn.timestamp or message.timestamp
         if message.role == "user":
             turn.user_message = message.text
         elif message.text.strip():
@@ -36,10 +36,11 @@ class _Draft:
 
     def finish(self) -> Turn:
         self._turn.assistant_message = "\n\n".join(self._replies)
+        self._turn.answered = self.answered
         return self._turn
 
 
-class Pairer:
+class _Pairer:
     """Takes messages in order. Those of several conversations may alternate, as in a log."""
 
     def __init__(self, skipped: Skipped) -> None:
@@ -71,9 +72,6 @@ class Pairer:
 
     def _place(self, message: Message) -> Iterator[Turn]:
         conversation_id = message.conversation_id
-        # A merged cell names the conversation on the question's row only.
-        if conversation_id is None and message.role != "user" and None not in self._drafts:
-            conversation_id = self._latest
         latest = self._drafts.get(self._latest)
         if conversation_id != self._latest and latest and latest.answered:
             yield from self._close(self._latest)
@@ -92,7 +90,7 @@ class Pairer:
 
 
 def pair(messages: Iterable[Message], skipped: Skipped) -> Iterator[Turn]:
-    pairer = Pairer(skipped)
+    pairer = _Pairer(skipped)
     for message in messages:
         yield from pairer.add(message)
     yield from pairer.finish()

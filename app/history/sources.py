@@ -1,5 +1,6 @@
 """The files to read behind a path: itself, or the conversations in a zip or a folder."""
 
+import codecs
 import json
 import re
 import shutil
@@ -18,7 +19,9 @@ _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.jsonl?")
 # OpenAI's privacy portal puts the usual zip inside another.
 _INNER_ZIP = re.compile(r"Conversations.*\.zip")
 _ENCRYPTED = 0x1
-_MAX_HEADING_BYTES = 1 << 22
+_MAX_HEADING_CHARS = 1 << 22
+# gzip, bzip2, xz, Zstandard, 7-Zip and RAR.
+_PACKED = re.compile(rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a")
 
 # A zip is checked as it is read, so these can come from any read of a source.
 DAMAGED_ZIP = (BadZipFile, zlib.error, EOFError)
@@ -31,15 +34,22 @@ class Source:
     stream: IO[bytes]
 
 
-def is_gam_export(path: Path) -> bool:
+def text_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except (LookupError, UnicodeError):
+        raise InvalidInputError(f"{name!r} is not a known text encoding") from None
+    return "utf-8-sig" if codecs.lookup(name).name == "utf-8" else name
+
+
+def is_gam_export(path: Path, encoding: str) -> bool:
     if not path.is_file():
         return False
-    with path.open("rb") as stream:
-        first_line = stream.readline(_MAX_HEADING_BYTES)
-    try:
-        return bool(json.loads(first_line)["format"] == "gam")
-    except (ValueError, TypeError, KeyError, RecursionError):
-        return False
+    with path.open(encoding=text_encoding(encoding), errors="replace") as text:
+        try:
+            return bool(json.loads(text.readline(_MAX_HEADING_CHARS))["format"] == "gam")
+        except (ValueError, TypeError, KeyError, RecursionError):
+            return False
 
 
 def sources(path: Path) -> Iterator[Source]:
@@ -47,6 +57,10 @@ def sources(path: Path) -> Iterator[Source]:
     found = False
     for file in _files(path):
         with file.open("rb") as stream:
+            if _PACKED.match(stream.peek(8)):
+                raise InvalidInputError(
+                    f"{file.name} is compressed, and not as a zip; unpack it first"
+                )
             zipped = stream.peek(4)[:4] in (b"PK\x03\x04", b"PK\x05\x06")
             plain = [Source(file.name, file.stat().st_size, stream)]
             for source in _members(stream, file.name) if zipped else plain:

@@ -1,51 +1,92 @@
 """A CSV with a row for each turn, or for each message."""
 
 import csv
-from collections.abc import Iterator
-from typing import TextIO
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from typing import TextIO, TypeVar
 
 from app.errors import InvalidInputError
 from app.history.columns import Header, find_header
-from app.history.pairing import Pairer
+from app.history.ordering import Timeline
+from app.history.pairing import pair
 from app.history.shapes import at
 from app.history.times import DateOrder, order_shown_by, read_time
 from app.history.turns import Message, Repeats, Skipped, ToolCall, Turn, role_named
 from app.limits import MAX_MESSAGE_CHARS
 
 _Row = dict[str, str]
+_Rows = Iterator[tuple[int, _Row]]
+_Read = TypeVar("_Read")
 
 
-def read(text: TextIO, order: DateOrder | None, skipped: Skipped) -> Iterator[Turn]:
+def read(
+    text: TextIO, order: DateOrder | None, skipped: Skipped, timeline: Timeline
+) -> Iterator[Turn]:
     # Past the limit on a message, so that one long cell costs only its own turn.
     csv.field_size_limit(10 * MAX_MESSAGE_CHARS)
-    # A first pass finds broken rows before anything is stored, and a date that settles the order.
+    # A first pass looks for a date that settles the order.
     for _, row in _rows(text, find_header(text)):
-        order = order or order_shown_by(_time(row))
+        if order := order or order_shown_by(_time(row)):
+            break
     text.seek(0)
     header = find_header(text)
     skipped.columns += header.unused
-    pairer, repeats = Pairer(skipped), Repeats()
-    for line, row in _rows(text, header):
-        with at(f"line {line}"):
-            time, conversation_id = read_time(_time(row), order), row.get("conversation") or None
-            if "role" in row and (row["role"] or row["content"]):
-                message = Message(role_named(row["role"]), row["content"], time, conversation_id)
-                if message.role == "tool":
-                    message.results = [(None, ToolCall("tool", result=message.text))]
-                    message.text = ""
-                yield from map(repeats.keyed, pairer.add(message))
-            elif row.get("user") or row.get("assistant"):
-                yield repeats.keyed(Turn(row["user"], row["assistant"], [], time, conversation_id))
-            else:
-                skipped.add("rows with no text")
-    yield from map(repeats.keyed, pairer.finish())
+    rows = _with_text(_unmerged(_rows(text, header)), skipped)
+    if "role" in header.columns:
+        turns = pair(timeline.in_order(_read_each(rows, _message, order)), skipped)
+    else:
+        turns = timeline.in_order(_read_each(rows, _turn, order))
+    return map(Repeats().keyed, turns)
+
+
+def _read_each(
+    rows: _Rows, read_row: Callable[[_Row, datetime | None], _Read], order: DateOrder | None
+) -> Iterator[tuple[str, _Read]]:
+    for line, row in rows:
+        with at(place := f"line {line}"):
+            item = read_row(row, read_time(_time(row), order))
+        yield place, item
+
+
+def _turn(row: _Row, time: datetime | None) -> Turn:
+    return Turn(row["user"], row["assistant"], [], time, row.get("conversation") or None)
+
+
+def _message(row: _Row, time: datetime | None) -> Message:
+    message = Message(
+        role_named(row["role"]), row["content"], time, row.get("conversation") or None
+    )
+    if message.role == "tool":
+        message.results = [(None, ToolCall("tool", result=message.text))]
+        message.text = ""
+    return message
+
+
+def _with_text(rows: _Rows, skipped: Skipped) -> _Rows:
+    for line, row in rows:
+        if any(map(row.get, ("role", "content", "user", "assistant"))):
+            yield line, row
+        else:
+            skipped.add("rows with no text")
+
+
+def _unmerged(rows: _Rows) -> _Rows:
+    """A spreadsheet saves a merged cell's value in its first row only."""
+    above: _Row = {}
+    for line, row in rows:
+        # A new day does not take the time of day from the row above.
+        for name in ("conversation", "timestamp", "date", *([] if row.get("date") else ["time"])):
+            if row.get(name) == "":
+                row[name] = above.get(name, "")
+        above = row
+        yield line, row
 
 
 def _time(row: _Row) -> str:
     return " ".join(row.get(name, "") for name in ("timestamp", "date", "time"))
 
 
-def _rows(text: TextIO, header: Header) -> Iterator[tuple[int, _Row]]:
+def _rows(text: TextIO, header: Header) -> _Rows:
     """Each row that holds something, with the line that it starts on."""
     reader = csv.reader(text, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     width = max(index for index, cell in enumerate(header.cells) if cell) + 1

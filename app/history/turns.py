@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -10,11 +11,16 @@ import orjson
 
 from app.errors import InvalidInputError
 
+_MOST_FIELDS_NAMED = 50
+# Fields that never hold what was said.
+_BOOKKEEPING = ("id", "uuid", "object", "status")
+
 Role = Literal["user", "assistant", "tool", "system"]
 
 ROLES: dict[str, Role] = {
     **dict.fromkeys(("user", "human", "you", "me", "customer"), "user"),
-    **dict.fromkeys(("assistant", "ai", "bot", "model", "agent", "chatgpt", "claude"), "assistant"),
+    **dict.fromkeys(("assistant", "ai", "bot", "model", "agent"), "assistant"),
+    **dict.fromkeys(("gpt", "chatgpt", "claude"), "assistant"),
     **dict.fromkeys(("tool", "function"), "tool"),
     **dict.fromkeys(("system", "developer"), "system"),
 }
@@ -37,7 +43,7 @@ class ToolCall:
 class Message:
     role: Role
     text: str = ""
-    time: datetime | None = None
+    timestamp: datetime | None = None
     conversation_id: str | None = None
     # Each with the id that ties a result to its call, where the format has one.
     calls: list[tuple[str | None, ToolCall]] = field(default_factory=list)
@@ -46,8 +52,6 @@ class Message:
 
 @dataclass
 class Turn:
-    """A turn under the field names of `POST /memorize`."""
-
     user_message: str = ""
     assistant_message: str = ""
     tool_calls: list[ToolCall] = field(default_factory=list)
@@ -55,6 +59,12 @@ class Turn:
     conversation_id: str | None = None
     turn_number: int | None = None
     idempotency_key: str | None = None
+    # False while it waits for the assistant's last word.
+    answered: bool = field(default=True, compare=False)
+
+    def body(self) -> dict[str, object]:
+        """The turn as `POST /memorize` takes it."""
+        return {name: value for name, value in vars(self).items() if name != "answered"}
 
     def describe(self) -> str:
         opening = (self.user_message or self.assistant_message)[:40]
@@ -97,9 +107,17 @@ class Skipped:
     # On purpose, by reason.
     counts: Counter[str] = field(default_factory=Counter)
     columns: list[str] = field(default_factory=list)
+    fields: list[str] = field(default_factory=list)
     # Not on purpose: each names its place and cause.
     problems: list[str] = field(default_factory=list)
 
     def add(self, reason: str, count: int = 1) -> None:
         if count:
             self.counts[reason] += count
+
+    def add_fields(self, record: Mapping[str, object], used: Container[str]) -> None:
+        """Notes the record's other fields that hold something, as it may be text."""
+        for name, value in record.items():
+            unused = value and name not in used and name not in _BOOKKEEPING
+            if unused and name not in self.fields and len(self.fields) < _MOST_FIELDS_NAMED:
+                self.fields.append(name)

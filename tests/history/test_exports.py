@@ -76,6 +76,11 @@ def test_claude_without_parts_drops_its_placeholder(read):
     assert read(export)[0].assistant_message == "Divide.\nThat is 75% hydration."
 
 
+def test_claudes_text_serves_where_its_content_is_blank(read):
+    reply = {"sender": "assistant", "text": "Hello.", "content": [{"type": "text", "text": ""}]}
+    assert said(read([{"uuid": "c", "chat_messages": [reply]}])) == [("", "Hello.")]
+
+
 def test_an_odd_conversation_is_named_and_the_rest_are_read(write):
     export = fixture("claude.json")
     export[0]["chat_messages"][2]["sender"] = ["human"]

@@ -54,6 +54,19 @@ def test_a_reply_belongs_to_the_conversation_of_its_question(read):
     assert (turn.conversation_id, *said([turn])) == ("c", ("One?", "1"))
 
 
+def test_a_merged_cell_holds_for_the_rows_below(read):
+    turns = read(
+        "chat,date,time,user,assistant\n"
+        "garden,2024-03-04,09:15,q1,a1\n,,,q2,a2\n,,09:20,q3,a3\nshed,2024-03-05,,q4,a4\n"
+    )
+    assert [(turn.conversation_id, turn.timestamp) for turn in turns] == [
+        ("garden", utc(2024, 3, 4, 9, 15)),
+        ("garden", utc(2024, 3, 4, 9, 15)),
+        ("garden", utc(2024, 3, 4, 9, 20)),
+        ("shed", utc(2024, 3, 5)),
+    ]
+
+
 def test_unused_columns_are_reported(write):
     history = History(write("user,assistant,Rating\nOne?,1,5\n,,4\n"))
     assert said(history) == [("One?", "1")]
@@ -85,15 +98,54 @@ def test_an_ambiguous_date_needs_an_option_or_another_date_that_settles_it(read,
         "Mon, Mar 25, 2024 4:30 PM GMT+2",
         "1711377000",
         "1711377000000",
+        "1711377000000000000",
+        "20240325143000",
+        "20240325143000000",
+        "202403251430",
+        "20240325T143000Z",
+        "20240325T1530+0100",
+        "Mon Mar 25 2024 15:30:00 GMT+0100 (Central European Standard Time)",
     ],
 )
 def test_spellings_of_one_time(text):
     assert read_time(text) == utc(2024, 3, 25, 14, 30)
 
 
+@pytest.mark.parametrize(("text", "year"), [("3/4/99", 1999), ("3/4/69", 1969), ("3/4/05", 2005)])
+def test_a_year_of_two_digits(text, year):
+    assert read_time(text, DateOrder.MONTH_FIRST) == utc(year, 3, 4)
+
+
 @pytest.mark.parametrize(
     "text",
-    ["45376.6", "1.71E+09", "14:30", "March 2024", "25/03", "24-03-05", "2024-03-25 14:30 CST"],
+    [
+        "0001-01-01T00:00:00",
+        "0001-01-01T00:00:00+01:00",
+        "0001-01-02T00:00:00+01:00",
+        "1/1/0001 12:00:00 AM",
+        "9999-12-31T23:59:59.9999999",
+    ],
+)
+def test_the_ends_of_the_calendar_are_no_time(text):
+    assert read_time(text) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "45376.6",
+        "1.71E+09",
+        "14:30",
+        "March 2024",
+        "25/03",
+        "24-03-05",
+        "2024-03-25 14:30 CST",
+        "20241325143000",
+        "240325143000",
+        "25032024143000",
+        "638469738000000000",
+        "9024032514",
+    ],
 )
 def test_a_time_is_never_guessed(text):
     with pytest.raises(InvalidInputError):
