@@ -1,10 +1,14 @@
 """The `gam` command. Server code is imported by the commands that need it, as it loads slowly."""
 
 import sys
+from functools import partial
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
 from app.cli import abstracts, doctor, exporting, failures, importing, mcp, memory, server
+from app.cli.arguments import TextCommand
 from app.errors import GamError
 
 cli = typer.Typer(
@@ -18,14 +22,30 @@ cli.command(rich_help_panel="Run")(server.worker)
 cli.command(rich_help_panel="Run")(mcp.mcp)
 cli.command(rich_help_panel="Run")(server.migrate)
 cli.command(rich_help_panel="Run")(doctor.doctor)
-cli.command(rich_help_panel="Talk to a running server")(memory.memorize)
-cli.command(rich_help_panel="Talk to a running server")(memory.research)
-cli.command(rich_help_panel="Talk to a running server")(memory.forget)
-cli.command(rich_help_panel="Talk to a running server")(memory.cleanup)
-cli.command("import", rich_help_panel="Talk to a running server")(importing.import_)
-cli.command(rich_help_panel="Talk to a running server")(exporting.export)
-cli.command(rich_help_panel="Talk to a running server")(abstracts.abstracts)
-cli.command(rich_help_panel="Talk to a running server")(failures.failures)
+_remote = partial(cli.command, cls=TextCommand, rich_help_panel="Talk to a running server")
+_remote()(memory.memorize)
+_remote()(memory.research)
+_remote()(memory.forget)
+_remote()(memory.cleanup)
+_remote("import")(importing.import_)
+_remote()(exporting.export)
+_remote()(abstracts.abstracts)
+_remote()(failures.failures)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"gam {version('gam-server')}")
+        raise typer.Exit
+
+
+@cli.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

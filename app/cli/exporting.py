@@ -11,10 +11,12 @@ import httpx
 import typer
 
 from app.cli.remote import DEFAULT_URL, Owner, Url, connect
-from app.errors import GamError
+from app.errors import GamError, NotFoundError
 
 # Not JSON, so that no import takes what came before it for a whole export.
 _CUT_OFF = b"\nThis export was cut off.\n"
+# The first and the last. Every other line is a page.
+_FRAMING_LINES = 2
 
 
 def export(
@@ -27,24 +29,36 @@ def export(
 ) -> None:
     """Write out an owner's memories, for `gam import` to read."""
     try:
-        with (
-            connect(url) as client,
-            client.stream("GET", "/export", params={"owner_id": owner}) as response,
-            _destination(output) as stream,
-        ):
-            _copy(response, stream)
+        with connect(url) as client:
+            _require_owner(client, owner)
+            with (
+                client.stream("GET", "/export", params={"owner_id": owner}) as response,
+                _destination(output) as stream,
+            ):
+                pages = _copy(response, stream) - _FRAMING_LINES
     except BrokenPipeError:
         raise  # as under `| head`, which Typer ends quietly
     except OSError as error:
         raise GamError(f"Cannot write {output or 'the export'}: {error.strerror}.") from None
-    if output:
-        typer.echo(f"Wrote {output}.", err=True)
+    count = "1 page" if pages == 1 else f"{pages:,} pages"
+    typer.echo(f"Wrote {count} to {output}." if output else f"Wrote {count}.", err=True)
 
 
-def _copy(response: httpx.Response, stream: IO[bytes]) -> None:
+def _require_owner(client: httpx.Client, owner: str) -> None:
+    """The server exports a misspelt name as an owner with no pages."""
+    try:
+        client.get("/owner", params={"owner_id": owner})
+    except NotFoundError:
+        raise NotFoundError(f"There is no owner {owner!r}, so nothing was written.") from None
+
+
+def _copy(response: httpx.Response, stream: IO[bytes]) -> int:
+    """The number of lines."""
+    lines = 0
     try:
         for chunk in response.iter_bytes():
             stream.write(chunk)
+            lines += chunk.count(b"\n")
         stream.flush()
     except BaseException as error:
         with suppress(OSError):
@@ -52,6 +66,7 @@ def _copy(response: httpx.Response, stream: IO[bytes]) -> None:
         if isinstance(error, httpx.TransportError):
             raise GamError("The server stopped before the export's end. Run it again.") from None
         raise
+    return lines
 
 
 @contextmanager

@@ -8,15 +8,16 @@ from typing import Annotated
 import httpx
 import typer
 
+from app.cli.arguments import require_text
 from app.cli.progress import Show, progress
 from app.cli.remote import DEFAULT_URL, Url, connect
 from app.cli.upload import Counts, batches, send
 from app.errors import InvalidInputError
-from app.history import DateOrder, History, Skipped, is_gam_export
+from app.history import DateOrder, History, Skipped, is_gam_export, text_encoding
 from app.limits import MAX_ID_CHARS
 
 _PROBLEMS_SHOWN = 20
-_CHUNK_BYTES = 1 << 18
+_CHUNK_CHARS = 1 << 18
 
 
 def import_(
@@ -38,26 +39,29 @@ def import_(
     encoding: Annotated[str, typer.Option(help="The file's text encoding.")] = "utf-8",
 ) -> None:
     """Bring in chat history. Running it again adds only what is new."""
-    if is_gam_export(file):
+    if is_gam_export(file, encoding):
         # Not GAM_OWNER: a variable left set must not move one person's memories to another.
-        _restore(file, owner, url, dry_run)
+        _restore(file, encoding, owner, url, dry_run)
         return
     owner = os.environ.get("GAM_OWNER") if owner is None else owner
     if not owner or len(owner) > MAX_ID_CHARS:
         raise InvalidInputError(
             f"Say whose history this is with --owner NAME, in 1 to {MAX_ID_CHARS} characters."
         )
+    require_text("GAM_OWNER", owner)
     history = History(file, date_order=date_order, encoding=encoding)
     if dry_run:
         with progress() as show:
             found = sum(map(len, _watched(history, owner, show)))
         typer.echo(f"Dry run: found {_turns(found)}, and stored nothing.")
     else:
-        _store(history, owner, url)
+        found = _store(history, owner, url)
     _report(history.skipped)
+    if not found and history.skipped.counts:
+        raise InvalidInputError(f"{file.name}: none of its records holds text that GAM can read.")
 
 
-def _store(history: History, owner: str, url: str) -> None:
+def _store(history: History, owner: str, url: str) -> int:
     counts = Counts()
     try:
         with connect(url) as client, progress() as show:
@@ -68,6 +72,7 @@ def _store(history: History, owner: str, url: str) -> None:
             typer.echo(f"Stopped early. {so_far} Run it again to add the rest.", err=True)
         raise
     typer.echo(_outcome(counts.created, counts.sent - counts.created))
+    return counts.sent
 
 
 def _watched(history: History, owner: str, show: Show) -> Iterator[list[bytes]]:
@@ -86,6 +91,8 @@ def _report(skipped: Skipped) -> None:
         typer.echo(f"  {reason}: {count:,}")
     if skipped.columns:
         typer.echo(f"Columns not used: {', '.join(map(repr, skipped.columns))}")
+    if skipped.fields:
+        typer.echo(f"Fields not used: {', '.join(map(repr, skipped.fields))}")
     if problems := skipped.problems:
         typer.echo(f"Could not be imported: {len(problems):,}", err=True)
         for problem in problems[:_PROBLEMS_SHOWN]:
@@ -93,13 +100,13 @@ def _report(skipped: Skipped) -> None:
         raise typer.Exit(1)
 
 
-def _restore(file: Path, owner: str | None, url: str, dry_run: bool) -> None:
-    size = file.stat().st_size
+def _restore(file: Path, encoding: str, owner: str | None, url: str, dry_run: bool) -> None:
+    size = sum(map(len, _as_utf8(file, encoding)))
     with connect(url) as client, progress() as show:
         answer = client.post(
             "/import",
             params={"dry_run": dry_run} | ({} if owner is None else {"owner_id": owner}),
-            content=_chunks(file, size, show),
+            content=_shown(_as_utf8(file, encoding), file.name, size, show),
             headers={"Content-Type": "application/x-ndjson", "Content-Length": str(size)},
             # The answer comes once all of it is committed, however long that takes.
             timeout=httpx.Timeout(None, connect=client.timeout.connect),
@@ -108,11 +115,24 @@ def _restore(file: Path, owner: str | None, url: str, dry_run: bool) -> None:
     typer.echo(_outcome(answer["created"], answer["existing"], verb))
 
 
-def _chunks(file: Path, size: int, show: Show) -> Iterator[bytes]:
-    with file.open("rb") as stream:
-        while chunk := stream.read(_CHUNK_BYTES):
-            show(file.name, stream.tell() / size)
-            yield chunk
+def _as_utf8(file: Path, encoding: str) -> Iterator[bytes]:
+    # A stray byte goes through as it is, for the server to name its line.
+    with file.open(encoding=text_encoding(encoding), errors="surrogateescape", newline="") as text:
+        try:
+            while chunk := text.read(_CHUNK_CHARS):
+                yield chunk.encode(errors="surrogateescape")
+        except UnicodeError:
+            raise InvalidInputError(
+                f"{file.name} is cut off, or not all {encoding} text."
+            ) from None
+
+
+def _shown(chunks: Iterator[bytes], name: str, size: int, show: Show) -> Iterator[bytes]:
+    sent = 0
+    for chunk in chunks:
+        sent += len(chunk)
+        show(name, sent / size)
+        yield chunk
 
 
 def _outcome(created: int, existing: int, verb: str = "Stored") -> str:

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.panel import Panel
 from rich.text import Text
 
+from app.cli.arguments import require_one
 from app.cli.remote import DEFAULT_URL, AnyOwner, AsJson, Owner, Url, post
 
 Conversation = Annotated[str | None, typer.Option(help="A conversation's id.")]
@@ -83,6 +84,14 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Delete memories. Give one of --all, --before, --page and --conversation."""
+    require_one(
+        {
+            "--all": everything or None,
+            "--before": before,
+            "--page": pages or None,
+            "--conversation": conversation,
+        }
+    )
     body = {
         "owner_id": owner,
         "all": everything,
@@ -102,6 +111,7 @@ def cleanup(
     as_json: AsJson = False,
 ) -> None:
     """Delete old memories. Give one of --max-age-days and --before."""
+    require_one({"--max-age-days": max_age_days, "--before": before})
     body = {"owner_id": owner, "max_age_days": max_age_days, "before": before}
     answer = post(url, "/cleanup", body)
     _print(answer, as_json, f"Deleted {_pages(answer['deleted'])} said before {answer['before']}.")

@@ -1,6 +1,7 @@
 """Talking to a running server from the command line."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -9,7 +10,7 @@ import httpx
 import typer
 
 from app.config import load_settings
-from app.errors import GamError
+from app.errors import GamError, NotFoundError
 
 DEFAULT_URL = "http://127.0.0.1:5000"
 
@@ -17,6 +18,21 @@ Url = Annotated[str, typer.Option(envvar="GAM_URL", help="The server. Its key is
 Owner = Annotated[str, typer.Option("--owner", envvar="GAM_OWNER", help="Whose memory.")]
 AnyOwner = Annotated[str | None, typer.Option(envvar="GAM_OWNER", help="Left out, every owner.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the server's answer as JSON.")]
+
+# The server's complaints begin with a field, which the user knows as a flag.
+_FLAGS = {
+    "owner_id": "--owner",
+    "conversation_id": "--conversation",
+    "page_ids": "--page",
+    "tags": "--tag",
+    "timestamp": "--timestamp",
+    "before": "--before",
+    "after": "--after",
+    "budget": "--budget",
+    "max_tokens": "--max-tokens",
+    "max_age_days": "--max-age-days",
+}
+_FIELD = re.compile(rf"(?:^|(?<=[;.] ))({'|'.join(_FLAGS)})(?:\.\d+|\[\d+\])?(?=: )")
 
 
 @contextmanager
@@ -44,10 +60,16 @@ def post(url: str, path: str, body: dict[str, Any]) -> Any:
 
 
 def _authorization(url: str) -> dict[str, str]:
-    key = os.environ.get("GAM_API_KEY")
+    # A file with Windows line ends leaves a carriage return on the key.
+    key: str | None = os.environ.get("GAM_API_KEY", "").strip()
     # The key of the server configured here goes to this machine only.
     if not key and httpx.URL(url).host in ("127.0.0.1", "localhost", "::1"):
         key = next((one.get_secret_value() for one in load_settings().api_keys), None)
+    if key and (odd := re.search(r"[^ -~]", key)):
+        raise GamError(
+            f"Character {odd.start() + 1} of the key is not printable ASCII, so it cannot be sent."
+            " Check GAM_API_KEY."
+        )
     return {"Authorization": f"Bearer {key}"} if key else {}
 
 
@@ -58,4 +80,5 @@ def _raise_problem(response: httpx.Response) -> None:
     if response.headers.get("content-type") != "application/problem+json":
         raise GamError(f"{response.url} answered {response.status_code}. Is it a GAM server?")
     hint = " Set GAM_API_KEY." if response.status_code == httpx.codes.UNAUTHORIZED else ""
-    raise GamError(response.json()["detail"] + hint)
+    kind = NotFoundError if response.status_code == httpx.codes.NOT_FOUND else GamError
+    raise kind(_FIELD.sub(lambda field: _FLAGS[field[1]], response.json()["detail"]) + hint)

@@ -6,8 +6,11 @@ import uuid
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
-from app.errors import SetupError
+from app.api.health import VERSION
+from app.cli import cli, remote
+from app.errors import GamError, SetupError
 from app.repository.migrations import migrate
 from tests.processes import gam
 from tests.servers import sql
@@ -24,9 +27,39 @@ def test_memorize_research_forget_and_cleanup(server, owner):
     assert "My bike is [red]" in shown
     assert "\x1b[2J" not in shown
     assert gam("cleanup", "--max-age-days", 30, *target).stdout.startswith("Deleted 1 page ")
-    unclear = gam("forget", *target)
-    assert (unclear.returncode, "exactly one" in unclear.stderr) == (1, True)
     assert json.loads(gam("forget", "--all", "--json", *target).stdout)["deleted"] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "key", "expected"),
+    [
+        (["forget"], "", "Give exactly one of --all, --before, --page and --conversation."),
+        (["forget", "--all", "--before", "2020-01-01"], "", "Give exactly one of --all, "),
+        (["cleanup"], "", "Give exactly one of --max-age-days and --before."),
+        (["forget", "--page", "seven"], "", "--page: "),
+        (["research", "x", "--max-tokens", "-1"], "", "--max-tokens: "),
+        (["memorize", "caf\udce9"], "", "user_message is not UTF-8 text at character 4."),
+        (["research", "x", "--tag", "\udce9"], "", "--tag is not UTF-8 text at character 1."),
+        (["memorize", "x"], "clé", "Character 3 of the key is not printable ASCII"),
+    ],
+)
+def test_a_mistake_is_told_in_the_terms_of_the_command_line(
+    server, owner, arguments, key, expected
+):
+    target = ["--url", server.url, "--owner", owner]
+    result = CliRunner().invoke(cli, [*arguments, *target], env={"GAM_API_KEY": key} if key else {})
+    assert isinstance(result.exception, GamError)
+    assert str(result.exception).startswith(expected)
+
+
+def test_a_key_is_sent_without_its_line_end(server, monkeypatch):
+    monkeypatch.setenv("GAM_API_KEY", "secret\r")
+    with remote.connect(server.url) as client:
+        assert client.headers["Authorization"] == "Bearer secret"
+
+
+def test_version():
+    assert CliRunner().invoke(cli, ["--version"]).stdout == f"gam {VERSION}\n"
 
 
 def test_a_missing_server_is_one_line():

@@ -63,9 +63,9 @@ async def test_a_dry_run_stores_nothing(bring, api, owner):
 
 async def test_an_import_that_stopped_goes_on(bring, write, api, owner, monkeypatch):
     monkeypatch.setattr(upload, "BATCH_TURNS", 2)
-    whole = lines(chat(*["Again?", "Again."] * 7))
+    whole = lines([{"messages": chat("Again?", "Again.")}] * 7)
     stopped = bring(write(whole[:-10]))
-    assert "file: the JSON is cut off at line 14" in str(stopped.exception)
+    assert "file: the JSON is cut off at line 7" in str(stopped.exception)
     assert "Stopped early. Stored 4 turns; 0 already there." in stopped.stderr
     assert bring(write(whole)).stdout == "Stored 3 turns; 4 already there.\n"
     assert len(await pages(api, owner)) == 7
@@ -76,6 +76,15 @@ def test_what_could_not_be_imported_fails_the_command_after_the_rest(bring, writ
     assert result.exit_code == 1
     assert result.stdout.startswith("Stored 3 turns")
     assert "file: conversation 1: mapping: Input should be a valid dictionary" in result.stderr
+
+
+@pytest.mark.parametrize("more", [(), ("--dry-run",)])
+def test_records_that_yield_no_turn_fail_the_command(bring, write, more):
+    result = bring(write([{"role": "user", "utterance": "I live in Porto"}]), *more)
+    assert result.exit_code == 1
+    assert "Fields not used: 'utterance'\n" in result.stdout
+    assert str(result.exception) == "file: none of its records holds text that GAM can read."
+    assert bring(write([]), *more).exit_code == 0
 
 
 def test_history_needs_an_owner():
@@ -98,7 +107,8 @@ def test_a_busy_server_is_asked_again():
 async def test_an_export_comes_back_whole(bring, server, api, owner, tmp_path):
     bring(FIXTURES / "claude.json")
     file, url, other = tmp_path / "backup", ("--url", server.url), f"{owner}-copy"
-    assert run("export", "--owner", owner, "--output", file, *url).exit_code == 0
+    written = run("export", "--owner", owner, "--output", file, *url)
+    assert (written.exit_code, written.stderr) == (0, f"Wrote 3 pages to {file}.\n")
     printed = run("export", "--owner", owner, *url).stdout
     assert printed.splitlines()[1:] == file.read_text("utf-8").splitlines()[1:]
     again = run("import", file, *url, env={"GAM_OWNER": other})
@@ -109,6 +119,25 @@ async def test_an_export_comes_back_whole(bring, server, api, owner, tmp_path):
     assert run(*copy).stdout == "Stored 3 turns; 0 already there.\n"
     copied = run("import", FIXTURES / "claude.json", "--owner", other, *url)
     assert copied.stdout.startswith("Stored 0 turns; 3 already there.")
+
+
+def test_an_unknown_owner_leaves_the_older_file_alone(server, owner, tmp_path):
+    output = tmp_path / "backup.ndjson"
+    output.write_text("older")
+    result = run("export", "--owner", owner, "--url", server.url, "-o", output)
+    assert str(result.exception) == f"There is no owner {owner!r}, so nothing was written."
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["older"]
+
+
+def test_an_export_saved_as_utf_16_needs_its_option(bring, server, owner, write):
+    bring(FIXTURES / "turns.csv")
+    export = run("export", "--owner", owner, "--url", server.url).stdout
+    content = export.replace("\n", "\r\n").encode("utf-16")
+    assert "--encoding utf-16" in str(bring(write(content)).exception)
+    assert (
+        bring(write(content), "--encoding", "utf-16").stdout == "Stored 0 turns; 3 already there.\n"
+    )
+    assert "file is cut off" in str(bring(write(content[:-1]), "--encoding", "utf-16").exception)
 
 
 def test_a_bad_line_of_an_export_is_named(bring, server, owner, write):
@@ -124,13 +153,17 @@ def failing_url():
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if self.path.startswith("/owner"):
+                self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n")
+                return
             line = b'{"format": "gam", "version": 1}\n'
             head = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
             self.wfile.write(head + b"%x\r\n%b\r\n" % (len(line), line))
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.handle_request, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 def test_a_cut_off_export_leaves_the_older_file_alone(failing_url, tmp_path):
