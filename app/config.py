@@ -86,6 +86,13 @@ class Ttl(Section):
     cleanup_interval_hours: Annotated[Positive, Field(le=8_760)] = 1
     owner_ids: Words = []
 
+    @field_validator("owner_ids")
+    @classmethod
+    def _names_an_owner(cls, owner_ids: list[str]) -> list[str]:
+        if not owner_ids:
+            raise ValueError("lists no owner. Name some, or unset it to clean up every owner")
+        return owner_ids
+
 
 class Prompts(Section):
     directory: Path | None = None

@@ -15,7 +15,7 @@ from app.errors import SetupError
 # Read by the commands that talk to a server, and by clients.
 _CLIENT_VARIABLES = ("GAM_URL", "GAM_API_KEY", "GAM_OWNER")
 _ALIKE = 0.75
-# A name less like a setting may be another program's, as Kubernetes' GAM_DATABASE_PORT.
+# Above the likeness of Kubernetes' GAM_DATABASE_PORT to GAM_DATABASE_URL.
 _MISSPELT = 0.86
 
 log = logging.getLogger(__name__)
@@ -27,14 +27,14 @@ class Stray(NamedTuple):
 
 
 def strays() -> Iterator[Stray]:
-    known = [*_variables(Settings, "GAM_"), *_CLIENT_VARIABLES]
+    settings = list(_variables(Settings, "GAM_"))
+    known = [*settings, *_CLIENT_VARIABLES]
     given = {name.upper() for name in (*os.environ, *dotenv_values(".env", encoding="utf-8-sig"))}
     for name in sorted(given.difference(known)):
         if name.startswith("GAM_"):
             near = difflib.get_close_matches(name, known, n=1, cutoff=_ALIKE)
-            fix = f"Did you mean {near[0]}?" if near else "It is ignored."
-            is_misspelt = bool(difflib.get_close_matches(name, near, cutoff=_MISSPELT))
-            yield Stray(f"{name} is not a setting. {fix}", is_misspelt)
+            fix = f"Did you mean {near[0]}?" if near else "Remove it."
+            yield Stray(f"{name} is not a setting. {fix}", _is_misspelt(name, settings, given))
     if "GAM_API_KEY" in given and not given & {"GAM_API_KEYS", "GAM_SCOPED_KEYS"}:
         yield Stray(
             "GAM_API_KEY is what a client sends. To make a server ask for it, set GAM_API_KEYS."
@@ -47,6 +47,15 @@ def refuse_misspelt() -> None:
         if stray.is_misspelt:
             raise SetupError(stray.text)
         log.warning("%s", stray.text)
+
+
+def _is_misspelt(name: str, settings: list[str], given: set[str]) -> bool:
+    """Any doubt about what expires is too much. Other names may be another program's."""
+    if name.startswith("GAM_TTL"):
+        return True
+    about_as_long = [setting for setting in settings if abs(len(setting) - len(name)) <= 2]
+    meant = difflib.get_close_matches(name, about_as_long, n=1, cutoff=_MISSPELT)
+    return bool(meant) and meant[0] not in given
 
 
 def _variables(section: type[BaseModel], prefix: str) -> Iterator[str]:

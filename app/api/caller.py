@@ -24,7 +24,7 @@ class Call:
 async def _call(request: Request) -> Call:
     # The guard sets `access` on guarded paths only, so a public route cannot reach any data.
     access = request.state.access
-    if request.method == "POST" and request.scope["query_string"]:
+    if request.method != "GET" and request.scope["query_string"]:
         access = _under_query_string(access, request)
     return Call(request.app.state.gam, access)
 
@@ -35,7 +35,9 @@ def _under_query_string(access: Access, request: Request) -> Access:
         return access
     for name, value in request.query_params.multi_items():
         if name not in ("owner_id", "ownerId"):
-            raise InvalidInputError(f"{name:.80}: unknown in the query string. Put it in the body.")
+            raise InvalidInputError(
+                f"{name:.80}: unknown in the query string. Remove it, or put it in the body."
+            )
         try:
             access = access.pin(_ID.validate_python(value), "the query string's")
         except ValidationError as error:

@@ -141,9 +141,9 @@ async def test_cleanup_by_age_or_date_in_batches(start, monkeypatch):
     assert [await remaining(api, name) for name in "ab"] == [{ids["a"][4]}, {ids["b"][4]}]
 
 
-@pytest.mark.parametrize(("listed", "left_of_b"), [("a", 2), ("", 1)])
+@pytest.mark.parametrize(("listed", "left_of_b"), [({"owner_ids": "a"}, 2), ({}, 1)])
 async def test_pages_expire_on_schedule(start, listed, left_of_b):
-    ttl = {"max_age_days": 0.5, "cleanup_interval_hours": 0.00005, "owner_ids": listed}
+    ttl = {"max_age_days": 0.5, "cleanup_interval_hours": 0.00005, **listed}
     api = start(ttl={"enabled": True, **ttl}).api
     turns = [{"user_message": "x", "timestamp": days_ago(age)} for age in (0.6, 0.4)]
     await memorize_all(api, "b", turns, wait=False)

@@ -31,6 +31,13 @@ async def test_anything_else_in_the_url_deletes_nothing(api, owner, params, stat
     assert len(await pages(api, owner)) == 1
 
 
+@pytest.mark.parametrize(("query", "status"), [("dry_run=true", 422), ("owner_id=another", 403)])
+async def test_nor_does_a_delete_of_a_bank(api, owner, query, status):
+    await memorize(api, owner, "keep me")
+    assert (await api.delete(f"/v1/default/banks/{owner}?{query}")).status_code == status
+    assert len(await pages(api, owner)) == 1
+
+
 async def test_an_owner_in_the_url_cannot_undo_the_header(api, owner):
     options = {"params": {"owner_id": "another"}, "headers": {"X-GAM-Owner": owner}}
     assert (await post(api, "/research", {"query": "cat"}, **options)).status_code == 403

@@ -23,7 +23,7 @@ def test_a_misspelt_setting_stops_the_start(command, tmp_path):
     assert not (tmp_path / "data").exists()
 
 
-@pytest.mark.parametrize("name", ["GAM_DATABASE_ULR", "GAM_APIKEYS", "GAM_TTL_OWNERS"])
+@pytest.mark.parametrize("name", ["GAM_DATABASE_ULR", "GAM_APIKEYS", "GAM_TTL_DAYS"])
 def test_in_the_env_file_too(name, tmp_path):
     (tmp_path / ".env").write_text(f"{name}=x\n")
     with pytest.raises(SetupError, match=name):
@@ -31,12 +31,32 @@ def test_in_the_env_file_too(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["GAM_PORT", "GAM_SERVICE_HOST", "GAM_DATABASE_PORT", "GAM_API_KEY"]
+    "name",
+    ["GAM_PORT", "GAM_SERVICE_HOST", "GAM_DATABASE_PORT", "GAM_TEST_DATABASE_URL", "GAM_API_KEY"],
 )
 def test_another_programs_variable_is_only_a_warning(name, monkeypatch, caplog):
     monkeypatch.setenv(name, "x")
     refuse_misspelt()
     assert name in caplog.text
+
+
+def test_a_name_beside_the_setting_that_it_resembles_is_only_a_warning(monkeypatch, caplog):
+    monkeypatch.setenv("GAM_DATABASE_URL", "postgresql://db")
+    monkeypatch.setenv("GAM_DATABASE_USER", "gam")
+    refuse_misspelt()
+    assert "GAM_DATABASE_USER" in caplog.text
+
+
+@pytest.mark.parametrize("written", ["[]", ",", " "])
+def test_an_empty_list_of_owners_to_clean_up_is_not_taken_for_all(written, monkeypatch):
+    monkeypatch.setenv("GAM_TTL__OWNER_IDS", written)
+    with pytest.raises(SetupError, match="GAM_TTL__OWNER_IDS: lists no owner"):
+        load_settings()
+
+
+def test_an_empty_value_is_unset(monkeypatch):
+    monkeypatch.setenv("GAM_TTL__OWNER_IDS", "")
+    assert load_settings().ttl.owner_ids == []
 
 
 @pytest.mark.parametrize(
