@@ -86,6 +86,13 @@ def starts_with(turn: Turn, draft: Turn) -> bool:
     )
 
 
+def ends_inside_a_word(turn: Turn, draft: Turn) -> bool:
+    """As the reply "1" does in "12", of which it need be no draft."""
+    end = len(draft.assistant_message)
+    seam = turn.assistant_message[end - 1 : end + 1]
+    return len(seam) == 2 and seam.isalnum()
+
+
 def ends_with(turn: Turn, rest: Turn) -> bool:
     """Whether `rest` is the turn's last messages."""
     calls, reply = _own_calls(rest), rest.assistant_message
@@ -116,6 +123,10 @@ def revise(stored: Sequence[Mark], sent: Sequence[Mark]) -> Revision:
     kept = {turn: same_history[mark] for turn, mark in enumerate(sent) if mark in same_history}
     # Everything before such a page was stored once. What is missing there has been forgotten.
     told = max(kept, default=-1) + 1
+    # The last page shows as much even if its own turn has changed.
+    for turn in range(told, len(sent)) if stored else ():
+        if stored[-1].follows(sent[turn]):
+            told = turn + 1
 
     spare: dict[str, deque[int]] = defaultdict(deque)
     for page in sorted(set(range(len(stored))).difference(kept.values())):

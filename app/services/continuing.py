@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
-from app.agents.retelling import Mark, ends_with, is_answered, starts_with
+from app.agents.retelling import Mark, ends_inside_a_word, ends_with, is_answered, starts_with
 from app.models import Filter, Turn
 from app.repository import documents, pages
 from app.repository.database import Connection
@@ -48,15 +48,30 @@ class Transcript:
                 return one
         told_before = any(one.first_new == len(self.turns) for one in whole)
         for one in sorted(whole + await self._by_ending(), key=self._rank, reverse=True):
-            # A conversation may go on at any time, but a retry or a branch comes soon.
-            timely = (self._goes_on(one) and not told_before) or _is_near(
-                one.page, self.turns[one.at], self.sent_at
-            )
-            if timely and await self._holds(one):
+            goes_on = self._goes_on(one) and not told_before
+            if (goes_on or await self._may_repeat(one)) and await self._holds(one):
                 return one
         return None
 
-    async def stored_turn(self, page_id: UUID) -> Turn:
+    async def superseded(self, one: Match) -> Turn | None:
+        """The matched draft, unless its reply may have been whole, and so must stay."""
+        draft, turn = await self._stored_turn(one.page.id), self.turns[one.at]
+        if not draft.assistant_message:
+            return draft
+        is_recent = _is_near(one.page, turn, self.sent_at or datetime.now(UTC))
+        return draft if is_recent and not ends_inside_a_word(turn, draft) else None
+
+    async def _may_repeat(self, one: Match) -> bool:
+        """A retry or a branch comes soon, or in a named session. Otherwise it was said again."""
+        turn = self.turns[one.at]
+        if turn.conversation_id or _is_near(one.page, turn, self.sent_at):
+            return True
+        # But storing it again must not bring back what was forgotten.
+        parts = await documents.parts(self.db, self.owner_id, one.page.document_id)
+        earlier = range(max(one.page.turn_number - one.at, 0), one.page.turn_number)
+        return not {part.turn_number for part in parts}.issuperset(earlier)
+
+    async def _stored_turn(self, page_id: UUID) -> Turn:
         [(_, page)] = await pages.in_order(self.db, self.owner_id, Filter(page_ids=[page_id]), 1)
         return page.turn
 
@@ -109,7 +124,7 @@ class Transcript:
             # Part of a turn, with nothing before it, says little unless it has only just been said.
             if one.at == 0 and not _is_near(one.page, turn, self.sent_at or datetime.now(UTC)):
                 return False
-            stored = await self.stored_turn(one.page.id)
+            stored = await self._stored_turn(one.page.id)
             if not one.is_draft:
                 return ends_with(stored, turn)
             if not starts_with(turn, stored) or (len(self.turns) == 1 and is_answered(stored)):
@@ -123,7 +138,7 @@ class Transcript:
         sent = [mark.words for mark in self.marks[: one.at]]
         if len(stored) != len(sent) or stored[1:] != sent[1:]:
             return False
-        return stored[0] == sent[0] or ends_with(await self.stored_turn(end[0].id), self.turns[0])
+        return stored[0] == sent[0] or ends_with(await self._stored_turn(end[0].id), self.turns[0])
 
 
 def _is_near(page: Sighting, turn: Turn, time: datetime | None) -> bool:

@@ -135,15 +135,17 @@ class _Batch:
             )
             for at in range(first, len(item.turns))
         ]
-        if found and found.is_draft:
-            new[0] = _completed(await transcript.stored_turn(found.page.id), new[0])
+        if found and found.is_draft and (draft := await transcript.superseded(found)):
+            new[0] = _completed(draft, new[0])
             await self._delete([found.page.id])
         if found and Mark.of_key(found.page.key).heading != told.marks[0].heading:
             # A changed heading is new words, though the turn under it is not.
             if new:
                 new[0] = _with_headings(item.turns[0], new[0])
             else:
-                new = _heading_alone(item, conversation_id)
+                key = f"heading:{told.marks[-1].history}:{told.marks[0].heading}"
+                if not await writing.find_keys(self._db, self._owner_id, [key]):
+                    new = _heading_alone(item, conversation_id, key)
         self._new += new
 
     async def _delete(self, page_ids: Sequence[UUID]) -> None:
@@ -203,10 +205,12 @@ def _dated(note: Turn, sent_at: datetime | None) -> Turn:
     return replace(note, said_at=sent_at or datetime.now(UTC))
 
 
-def _heading_alone(item: Item, conversation_id: str | None) -> list[Turn]:
+def _heading_alone(item: Item, conversation_id: str | None, key: str) -> list[Turn]:
     first = item.turns[0]
+    text = "\n".join(call.result for call in headings(first))
     blank = replace(first, assistant_message="", tool_calls=(), conversation_id=conversation_id)
-    return [_dated(replace(blank, user_message=c.result), item.sent_at) for c in headings(first)]
+    note = replace(blank, user_message=text, idempotency_key=key)
+    return [_dated(note, item.sent_at)] if text else []
 
 
 def _completed(draft: Turn, turn: Turn) -> Turn:

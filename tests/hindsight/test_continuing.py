@@ -66,11 +66,12 @@ async def test_a_sliding_window_stores_each_turn_once(api, owner, size):
     ("sent", "kept"),
     [
         ("u1 c1, u1 c1 t1 a1, u1 c1 t1 a1 u2 a2", "u1 c1 t1 a1, u2 a2"),
-        ("u1 a1 u2 a2, u1 a1 u2 a2more, u1 a1 u2 a2more u3", "u1 a1, u2 a2more, u3"),
-        ("u1 a1, u1 a1more u2", "u1 a1more, u2"),
+        ("u1 a1 u2 a2, u1 a1 u2 a2+more, u1 a1 u2 a2+more u3", "u1 a1, u2 a2+more, u3"),
+        ("u1 a1, u1 a1+more u2", "u1 a1+more, u2"),
         ("a0 u1, a0 u1 a1, a1 u2 a2, a1 u2 a2", "a0, u1 a1, u2 a2"),
         # In these, what came second may be something else.
         ("u1 a1, u1 a1more", "u1 a1, u1 a1more"),
+        ("u1 a1 u2 a2, u1 a1 u2 a22, u1 a1 u2 a22 u3", "u1 a1, u2 a2, u2 a22, u3"),
         ("u1 c1, u1 c2 a1", "u1 c1, u1 c2 a1"),
         ("u1 a1 u2 a2, aX u2 a2 u3", "u1 a1, u2 a2, aX, u2 a2, u3"),
         ("u1 a1 u2 a2 u3 a3, u1 a1 u2 a2 u3 aX", "u1 a1, u2 a2, u3 a3, u3 aX"),
@@ -106,6 +107,39 @@ async def test_a_far_timestamp_is_no_retry(api, owner, first, second, soon, late
         assert "".join(await said(api, owner + name)) == kept
 
 
+async def test_a_session_that_is_sent_again_late_is_stored_once(api, owner):
+    for time in ("09:00", "17:00"):
+        item = {"timestamp": f"2025-03-03T{time}", "metadata": {"session_id": "s"}}
+        await retain(api, owner, transcript(*"abc"), **item)
+    assert await said(api, owner) == list("abc")
+
+
+async def test_a_late_sending_brings_back_no_forgotten_turn(api, owner):
+    await retain(api, owner, transcript(*"abc"), timestamp="2025-03-03")
+    forgotten = (await stored(api, owner))[1]["page_id"]
+    await ok(api, "/forget", {"owner_id": owner, "page_ids": [forgotten]})
+    await retain(api, owner, transcript(*"abc"), timestamp="2025-03-04")
+    assert await said(api, owner) == list("ac")
+
+
+@pytest.mark.parametrize("item", [{}, {"document_id": "chat"}], ids=["no id", "id"])
+async def test_nor_does_the_reply_to_a_last_question(api, owner, item):
+    await retain(api, owner, labelled(["u1", "a1", "u2", "a2", "u3"]), **item)
+    forgotten = (await stored(api, owner))[1]["page_id"]
+    await ok(api, "/forget", {"owner_id": owner, "page_ids": [forgotten]})
+    await retain(api, owner, labelled(["u1", "a1", "u2", "a2", "u3", "a3"]), **item)
+    assert await turns(api, owner) == ["u1 a1", "u3 a3"]
+
+
+async def test_an_old_reply_is_no_draft_of_a_later_one(api, owner):
+    await retain(api, owner, labelled(["u1", "a1", "u2", "a2"]), timestamp="2025-01-01")
+    await retain(api, owner, labelled(["u1", "a1", "u2", "a2+more"]), timestamp="2025-06-01")
+    kept = [
+        (page["assistant_message"], page["created_at"][:7]) for page in await stored(api, owner)
+    ]
+    assert kept == [("a1", "2025-01"), ("a2", "2025-01"), ("a2+more", "2025-06")]
+
+
 @pytest.mark.parametrize(
     ("time", "kept"),
     [("2025-01-01T00:01", ["u1 a1"]), ("2025-09-01", ["u1", "u1 a1"]), (None, ["u1", "u1 a1"])],
@@ -123,7 +157,7 @@ async def test_a_heading_is_kept_when_it_changes_and_starts_no_conversation(api,
     def heading(time):
         return time if form == "text" else json.dumps({"at": time})
 
-    for end, time in [(2, "10:02"), (3, "10:03"), (4, "10:04"), (6, "10:04"), (6, "10:06")]:
+    for end, time in [(2, "10:02"), (3, "10:03"), (4, "10:04"), (6, "10:04"), *[(6, "10:06")] * 2]:
         words = ["u1", "a1", "u2", "a2", "u3", "a3"][:end]
         as_json = json.dumps({"at": time, "messages": messages(words)})
         await retain(api, owner, f"{time}\n{labelled(words)}" if form == "text" else as_json)
