@@ -45,8 +45,17 @@ class Timeline:
             db.execute("SELECT time FROM items WHERE time NOT NULL ORDER BY number")
         )
         if falls:
-            for (conversation,) in db.execute("SELECT DISTINCT conversation FROM items"):
-                self._settle(conversation, among_falling=falls > rises)
+            # A file may list its conversations newest first, and yet each one's messages in order.
+            backwards = (
+                falls > rises
+                and sum(
+                    self._breaks(one, "number") - self._breaks(one, "number DESC")
+                    for one in self._conversations()
+                )
+                > 0
+            )
+            for conversation in self._conversations():
+                self._settle(conversation, among_falling=backwards)
         for slot, item in db.execute(
             "SELECT slots.number, items.item FROM items AS slots"
             " LEFT JOIN moves ON slot = slots.number"
@@ -54,6 +63,9 @@ class Timeline:
         ):
             self.share_given = slot / count
             yield pickle.loads(item)
+
+    def _conversations(self) -> Iterator[str]:
+        return (one for (one,) in self._db.execute("SELECT DISTINCT conversation FROM items"))
 
     def _settle(self, conversation: str, *, among_falling: bool) -> None:
         falls, rises = _steps(self._timed("time", conversation))
@@ -71,15 +83,16 @@ class Timeline:
             )
 
     def _arrange(self, conversation: str, orders: Iterable[str]) -> None:
-        def breaks(order: str) -> int:
-            asking = (asks for (asks,) in self._select("asks", conversation, order))
-            return sum(one == following for one, following in pairwise(chain([False], asking)))
-
-        # The right order is the one in which questions and replies take turns.
+        order = min(orders, key=lambda order: self._breaks(conversation, order))
         slots = self._select("number", conversation, "number")
-        numbers = self._select("number", conversation, min(orders, key=breaks))
+        numbers = self._select("number", conversation, order)
         moves = (slot + number for slot, number in zip(slots, numbers, strict=True))
         self._db.executemany("INSERT INTO moves VALUES (?, ?)", moves)
+
+    def _breaks(self, conversation: str, order: str) -> int:
+        """How often questions and replies fail to take turns, which in the right order is least."""
+        asking = (asks for (asks,) in self._select("asks", conversation, order))
+        return sum(one == following for one, following in pairwise(chain([False], asking)))
 
     def _timed(self, what: str, conversation: str, only: str = "") -> sqlite3.Cursor:
         return self._select(what, conversation, "number", f"AND time NOT NULL {only}")
@@ -106,7 +119,8 @@ def _rows(placed: Iterable[tuple[str, Message | Turn]]) -> Iterator[tuple[object
             item.conversation_id = item.conversation_id or conversation
         if item.conversation_id != conversation:
             conversation, time = item.conversation_id, None
-        time = item.timestamp.timestamp() if item.timestamp else time
+        # In whole seconds, as a reply's time often is where its question's is not.
+        time = int(item.timestamp.timestamp()) if item.timestamp else time
         # A system message is often dated by the export, or put first whatever the order.
         aside = isinstance(item, Message) and item.role == "system"
         yield None if aside else conversation or "", time, asks, place, pickle.dumps(item)

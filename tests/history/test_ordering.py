@@ -66,6 +66,18 @@ def test_a_conversation_of_one_minute_follows_the_file(read, layout):
     assert said(read(layout("b:a1@9 b:q1@9 a2@2 q2@1"))) == PAIRS
 
 
+@every_layout
+def test_conversations_listed_newest_first_keep_their_own_order(read, layout):
+    turns = read(layout("b:q3@9 b:a3@9 a0@1 q1@1 a1@1 q2@1"))
+    assert sorted(said(turns)) == [("", "a0"), ("q1", "a1"), ("q2", ""), ("q3", "a3")]
+
+
+def test_a_reply_dated_in_whole_seconds_follows_its_question(read):
+    question = {"role": "user", "content": "q1", "created": "2024-01-01T10:00:00.400Z"}
+    reply = {"role": "assistant", "content": "a1", "created": 1704103200}
+    assert said(read({"messages": [question, reply]})) == PAIRS[:1]
+
+
 @pytest.mark.parametrize(
     ("layout", "place"), [("csv", "line 6"), ("list", "message 5"), ("log", "record 5")]
 )
