@@ -1,7 +1,15 @@
 """The client for asyncio."""
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Callable, Coroutine
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Callable,
+    Coroutine,
+    Iterable,
+    Iterator,
+)
 from contextlib import aclosing
 from itertools import count
 from types import EllipsisType
@@ -96,12 +104,14 @@ class AsyncGamClient:
 
     async def import_(
         self,
-        export: bytes | AsyncIterable[bytes],
+        export: bytes | Iterable[bytes] | AsyncIterable[bytes],
         *,
         owner_id: str | EllipsisType = ...,
         dry_run: bool = False,
     ) -> Imported:
-        """Store an export: its bytes or its chunks. `owner_id` renames its owner."""
+        """Store an export: its bytes, an open file or its chunks. `owner_id` renames its owner."""
+        if not isinstance(export, bytes | AsyncIterable):
+            export = _in_a_thread(iter(export))
         call = _native.import_(export, owner_id, dry_run)
         return call.result((await self._send(call)).content)
 
@@ -133,3 +143,8 @@ class AsyncGamClient:
                 return response
             except GamError as error:
                 await asyncio.sleep(self._endpoint.pause(call, error, next(tries)))
+
+
+async def _in_a_thread(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while (chunk := await asyncio.to_thread(next, chunks, None)) is not None:
+        yield chunk

@@ -226,6 +226,9 @@ def test_one_provider_serves_one_event_loop_after_another(server, owner):
     [
         *({"bank_id": bad} for bad in ("", None, True, ["ann"])),
         {"budget": "max"},
+        {"max_tokens": 300_000},
+        {"tags": [""]},
+        {"recall_tags": ["x" * 300]},
         {"is_enabled": False},
         {"base_url": "gam:5000"},
     ],

@@ -1,6 +1,7 @@
 """Both clients against a running GAM."""
 
 import inspect
+import io
 import subprocess
 import sys
 from datetime import UTC, date, datetime
@@ -63,6 +64,7 @@ async def test_an_export_is_imported(gam, owner):
     await gam.memorize(owner, "My boat is red")
     export = b"".join(await gam.export(owner))
     assert (await gam.import_(export)).existing == 1
+    assert (await gam.import_(io.BytesIO(export))).existing == 1
     piped = await gam.import_(gam.client.export(owner), owner_id=f"{owner}-2")
     assert piped.created == 1
     assert [page.user_message for page in await gam.pages(f"{owner}-2")] == ["My boat is red"]

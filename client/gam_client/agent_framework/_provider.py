@@ -15,6 +15,10 @@ from gam_client.agent_framework import _texts
 from gam_client.agent_framework._links import Client, Links
 from gam_client.models import Budget, TagsMatch
 
+# The server's limits.
+_MAX_TOKENS = 200_000
+_MAX_TAGS = 100
+
 SHORTEST_RETAIN = 32
 
 log = logging.getLogger("gam_client.agent_framework")
@@ -55,7 +59,7 @@ class GamProvider(ContextProvider):
             f"recall_tags_match: must be one of {get_args(TagsMatch)}": (
                 recall_tags_match not in get_args(TagsMatch)
             ),
-            "max_tokens: must not be negative": max_tokens < 0,
+            f"max_tokens: must be 0 to {_MAX_TOKENS}": not 0 <= max_tokens <= _MAX_TOKENS,
             f"max_retain_length: must be {SHORTEST_RETAIN} or more": (
                 max_retain_length < SHORTEST_RETAIN
             ),
@@ -68,8 +72,8 @@ class GamProvider(ContextProvider):
         self.budget: Budget = budget
         self.max_tokens = max_tokens
         self.context = context
-        self.tags = [tags] if isinstance(tags, str) else tags
-        self.recall_tags = [recall_tags] if isinstance(recall_tags, str) else recall_tags
+        self.tags = _tags("tags", tags)
+        self.recall_tags = _tags("recall_tags", recall_tags)
         self.recall_tags_match: TagsMatch = recall_tags_match
         self.mission = mission
         self.auto_recall = auto_recall
@@ -165,3 +169,12 @@ async def _harmless(what: str, seconds: float) -> AsyncIterator[None]:
         # A server's message may quote what was sent, so it stays out of the log.
         cause = f"HTTP {error.status}" if isinstance(error, StatusError) else type(error).__name__
         log.debug("%s failed (%s); the run goes on", what, cause)
+
+
+def _tags(name: str, given: Sequence[str] | None) -> list[str] | None:
+    if given is None:
+        return None
+    tags = [_ids.checked(name, tag) for tag in ([given] if isinstance(given, str) else given)]
+    if len(tags) > _MAX_TAGS:
+        raise ValueError(f"{name}: must be at most {_MAX_TAGS}")
+    return tags
