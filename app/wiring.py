@@ -14,10 +14,11 @@ from app.jobs.background import background_work
 from app.prompts import load_prompts
 from app.providers.local import DEFAULT_MODEL, LocalEncoder
 from app.providers.remote import chat_model, remote_embedder
-from app.repository import bm25_extensions, vectors
+from app.repository import bm25_extensions
 from app.repository.database import Database
 from app.repository.migrations import migrate
 from app.repository.private import private_postgres
+from app.repository.spaces import Spaces, are_current
 from app.retrieval.encoders import Encoders
 from app.services.embedding import adopt_models
 from app.services.runtime import Gam
@@ -72,10 +73,10 @@ async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterato
         yield gam
 
 
-async def _require_current(database: Database, spaces: vectors.Spaces) -> None:
+async def _require_current(database: Database, spaces: Spaces) -> None:
     async with database.connection() as db:
-        are_current = await vectors.are_current(db, spaces)
-    if not are_current:
+        are_ours = await are_current(db, spaces)
+    if not are_ours:
         raise SetupError(
             "The database's vectors were made under other GAM_EMBEDDING__ or"
             " GAM_SEARCH__LATE_INTERACTION settings. Give this command the same ones, or change"

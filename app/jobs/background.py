@@ -9,7 +9,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from app.jobs.ttl import expire
 from app.jobs.worker import Worker
-from app.repository.vectors import Spaces
+from app.repository.spaces import Spaces
 from app.services.abstracts import Abstracting
 from app.services.embedding import Embedding
 from app.services.runtime import Gam

@@ -9,7 +9,7 @@ from app.repository.database import Connection, owner_key
 from app.repository.filters import Arguments, condition
 from app.repository.nearest import USE_HNSW, is_worth_hnsw, nearest
 from app.repository.order import AFTER, BEFORE
-from app.repository.vectors import Space
+from app.repository.spaces import Space
 
 # How many of each retriever's best bring the turns before and after them along.
 KEYWORD_SEEDS = 4

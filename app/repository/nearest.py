@@ -1,7 +1,7 @@
 """SQL for an owner's passages nearest to a vector: exact for small owners, by HNSW for large."""
 
 from app.models import Lane
-from app.repository.vectors import MAX_INDEXED_DIMENSIONS, UNINDEXED_PASSAGES, Space
+from app.repository.spaces import MAX_INDEXED_DIMENSIONS, UNINDEXED_PASSAGES, Space
 
 # Up to here an exact scan is about as quick as HNSW.
 EXACT_PASSAGES = 5_000

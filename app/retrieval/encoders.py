@@ -7,7 +7,8 @@ from itertools import compress
 
 from app.providers.base import Embedder, Vectors
 from app.providers.local import LocalEncoder
-from app.repository.vectors import Space, Spaces, Unembedded
+from app.repository.spaces import Space, Spaces
+from app.repository.vectors import Unembedded
 from app.retrieval.labels import unlabelled
 from app.retrieval.late import token_signs
 

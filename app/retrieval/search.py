@@ -14,7 +14,7 @@ from app.providers.base import Embedder, Vectors
 from app.repository import candidates, postings
 from app.repository.bm25_extensions import Extension
 from app.repository.database import Database, to_halfvec
-from app.repository.vectors import Space
+from app.repository.spaces import Space
 from app.retrieval.bm25 import holding
 from app.retrieval.encoders import Encoders
 from app.retrieval.keywords import keyword_scores

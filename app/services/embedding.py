@@ -3,7 +3,7 @@
 from app.repository import jobs, owners, vectors
 from app.repository.database import to_halfvec
 from app.repository.jobs import Claim
-from app.repository.vectors import Spaces
+from app.repository.spaces import Spaces, are_current, make_current
 from app.services.runtime import Gam
 
 # A longer page is done in several rounds, between which other owners get their turn.
@@ -17,7 +17,7 @@ async def adopt_models(gam: Gam, dimensions: int) -> Spaces:
     """
     spaces = gam.encoders.spaces(dimensions)
     async with gam.database.transaction() as db:
-        await vectors.make_current(db, spaces, replace=not gam.is_guest)
+        await make_current(db, spaces, replace=not gam.is_guest)
     return spaces
 
 
@@ -34,7 +34,7 @@ class Embedding:
         if self._spaces is None:
             self._spaces = await adopt_models(self._gam, await self._gam.encoders.dimensions())
         async with self._gam.database.connection() as db:
-            return await vectors.are_current(db, self._spaces)
+            return await are_current(db, self._spaces)
 
     async def __call__(self, claim: Claim) -> None:
         gam, spaces = self._gam, self._spaces

@@ -1,32 +1,21 @@
 """Storing what the Hindsight protocol retains: notes, transcripts and documents."""
 
-import asyncio
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from math import inf
 from uuid import UUID, uuid4
 
-from app.agents.retelling import Mark, headings, in_order, marks, revise
+from app.agents.retelling import Mark, headings, in_order, revise
 from app.errors import ConflictError
 from app.metrics import record_deletions
 from app.models import Filter, Turn
 from app.repository import deletion, documents, operations, owners, writing
 from app.repository.database import Connection
-from app.repository.documents import Part
 from app.services.continuing import Transcript
 from app.services.memorize import make_pages, wait_for_enrichment
 from app.services.runtime import Gam
-
-
-@dataclass(frozen=True, kw_only=True)
-class Item:
-    turns: Sequence[Turn]
-    is_transcript: bool
-    # Dates the turns that have no time of their own, when they are first stored.
-    sent_at: datetime | None = None
-    document_id: str | None = None
-    append: bool = False
+from app.services.telling import Item, Telling, marks_of
 
 
 async def retain(
@@ -82,13 +71,13 @@ class _Batch:
         if last := await documents.last_part(self._db, self._owner_id, document_id):
             history, start = Mark.of_key(last.key).history, (last.turn_number or 0) + 1
             before = [(last.said_at, last.number)]
-        told = _Telling(items, await _marks(items, history))
+        told = Telling(items, await marks_of(items, history))
         new = range(len(told.marks))
         times = in_order([*before, *((told.time(at), inf) for at in new)])[len(before) :]
         self._new += [told.turn(at, document_id, times[at], start) for at in new]
 
     async def _replace(self, document_id: str, items: Sequence[Item]) -> None:
-        told = _Telling(items, await _marks(items))
+        told = Telling(items, await marks_of(items))
         parts = await documents.parts(self._db, self._owner_id, document_id)
         stored = [Mark.of_key(part.key) for part in parts]
         revision = revise(stored, told.marks)
@@ -114,7 +103,7 @@ class _Batch:
         if several:
             # It may continue an earlier item of this request.
             await self._insert()
-        told = _Telling([item], await _marks([item]))
+        told = Telling([item], await marks_of([item]))
         transcript = Transcript(self._db, self._owner_id, item.turns, told.marks, item.sent_at)
         found = await transcript.match()
         document_id, conversation_id = str(uuid4()), item.turns[0].conversation_id
@@ -161,46 +150,6 @@ class _Batch:
             self._new = []
 
 
-class _Telling:
-    """The turns of one document, as a request gives them."""
-
-    def __init__(self, items: Sequence[Item], found: list[Mark]) -> None:
-        self._turns = [(turn, item.sent_at) for item in items for turn in item.turns]
-        self._now = datetime.now(UTC)
-        self.marks = found
-
-    def tags(self, at: int) -> Sequence[str]:
-        return self._turns[at][0].tags
-
-    def time(self, at: int) -> datetime:
-        turn, sent_at = self._turns[at]
-        return turn.said_at or sent_at or self._now
-
-    def times(self, kept: Mapping[int, Part], added: Sequence[int]) -> dict[int, datetime]:
-        """For these turns to list in the document's order."""
-        pages: dict[int, tuple[datetime, float]] = {}
-        following = None
-        for at in sorted([*kept, *added], reverse=True):
-            if part := kept.get(at):
-                pages[at], following = (part.said_at, part.number), part.said_at
-            elif following and not self._turns[at][0].said_at:
-                # A turn that is put in before another was said no later than that one.
-                pages[at] = (min(self.time(at), following), inf)
-            else:
-                pages[at] = (self.time(at), inf)
-        places = sorted(pages)
-        return dict(zip(places, in_order([pages[at] for at in places]), strict=True))
-
-    def turn(self, at: int, document_id: str, said_at: datetime, start: int = 0) -> Turn:
-        return replace(
-            self._turns[at][0],
-            said_at=said_at,
-            document_id=document_id,
-            turn_number=start + at,
-            idempotency_key=self.marks[at].new_key(),
-        )
-
-
 def _dated(note: Turn, sent_at: datetime | None) -> Turn:
     return replace(note, said_at=sent_at or datetime.now(UTC))
 
@@ -222,9 +171,3 @@ def _completed(draft: Turn, turn: Turn) -> Turn:
 def _with_headings(source: Turn, turn: Turn) -> Turn:
     lacking = [call for call in headings(source) if call not in turn.tool_calls]
     return replace(turn, tool_calls=[*lacking, *turn.tool_calls])
-
-
-async def _marks(items: Sequence[Item], history: str = "") -> list[Mark]:
-    turns = [turn for item in items for turn in item.turns]
-    named = items[0].document_id is not None
-    return await asyncio.to_thread(marks, turns, named=named, history=history)

@@ -8,7 +8,7 @@ import zlib
 import numpy as np
 import pytest
 
-from app.repository import nearest, vectors
+from app.repository import nearest, spaces
 from app.retrieval import search
 from tests.calls import eventually, memorize_all
 from tests.production.ways import WAYS, Native
@@ -36,7 +36,7 @@ def turns(texts):
 async def crowded(postgres):
     with pytest.MonkeyPatch.context() as patch, ScriptedLlm(dimensions=DIMENSIONS) as llm:
         patch.setattr(nearest, "EXACT_PASSAGES", 200)
-        for module in (nearest, vectors):
+        for module in (nearest, spaces):
             patch.setattr(module, "UNINDEXED_PASSAGES", 50)
         patch.setattr(search, "EMBEDDING_SECONDS", 60)
         llm.embed = lambda request: [meaning(text) for text in request.texts]

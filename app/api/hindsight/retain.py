@@ -12,7 +12,7 @@ from app.api.hindsight.wire import CONTEXT_KEY, OpenBody
 from app.api.schemas.fields import Id, JsonObject, Tags, Text, Time
 from app.errors import InvalidInputError, TooLargeError
 from app.models import Turn
-from app.services.retain import Item
+from app.services.telling import Item
 
 MAX_TURNS = 20_000
 # Every turn of a transcript gets a copy of its item's metadata and tags.
