@@ -1,8 +1,9 @@
 """Ranked hits as pages and a context that fits the token budget."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 
 from app.agents import packing
 from app.agents.extractive import best_sentence
@@ -10,7 +11,7 @@ from app.agents.formatting import GAP, as_context, as_text
 from app.models import FoundPage, Question, Role
 from app.repository import excerpts
 from app.repository.database import Database
-from app.repository.excerpts import Excerpt, Source
+from app.repository.excerpts import Excerpt
 from app.retrieval.labels import LABELS
 from app.retrieval.ranking import Hit
 from app.retrieval.splitting import sentences
@@ -30,37 +31,42 @@ class Context:
 
 
 async def build_context(
-    database: Database, question: Question, hits: Sequence[Hit], max_tokens: int
+    database: Database,
+    question: Question,
+    hits: Sequence[Hit],
+    max_tokens: int,
+    at_hand: Mapping[int, Excerpt] = MappingProxyType({}),
 ) -> Context:
     """`hits` come best first, and so do the pages."""
     id_tokens = packing.ID_TOKENS * question.with_ids
     chosen = packing.choose(hits, max_tokens, id_tokens)
     if not chosen:
         return Context([], "", 0)
-    async with database.connection() as db:
-        numbers = [number for choice in chosen for number in choice.passages]
-        found = await excerpts.read(db, question.owner_id, question.filter, numbers)
+    found, numbers = at_hand, [number for choice in chosen for number in choice.passages]
+    if not all(number in found for number in numbers):
+        async with database.connection() as db:
+            found = await excerpts.read(db, question.owner_id, question.filter, numbers)
 
     pages, left = [], max_tokens - packing.TITLE_TOKENS
     for choice in chosen:
-        if choice.best.page not in found:
+        parts = excerpts.of_page(found, choice.best.page, choice.passages)
+        if not parts:
             continue
-        source, parts = found[choice.best.page]
         room = left - packing.SECTION_TOKENS - id_tokens
-        content, tokens = _content(source, parts)
+        content, tokens = _content(parts)
         if tokens > room:
             content, tokens = _cut_down(parts[0], question.query, room)
         if content:
             left = room - tokens
-            pages.append(_found(source, choice.best, content, tokens))
+            pages.append(_found(parts[0], choice.best, content, tokens))
     if not pages:
         return Context([], "", 0)
     return Context(pages, as_context(pages, with_ids=question.with_ids), max_tokens - left)
 
 
-def _content(source: Source, parts: Sequence[Excerpt]) -> tuple[str, int]:
+def _content(parts: Sequence[Excerpt]) -> tuple[str, int]:
     lines: list[str] = []
-    tokens, expected, speaker = 0, source.number, None
+    tokens, expected, speaker = 0, parts[0].page, None
     for part in parts:
         skipped = part.number != expected
         if part.role != speaker:
@@ -71,7 +77,7 @@ def _content(source: Source, parts: Sequence[Excerpt]) -> tuple[str, int]:
             lines[-1] += part.text
         tokens += part.tokens + packing.PASSAGE_TOKENS + packing.GAP_TOKENS * skipped
         expected, speaker = part.number + 1, part.role
-    if expected != source.number + source.passages:
+    if expected != parts[0].page + parts[0].page_passages:
         lines.append(GAP)
         tokens += packing.GAP_TOKENS
     return "\n".join(lines), tokens
@@ -95,10 +101,10 @@ def _cut_down(part: Excerpt, query: str, max_tokens: int) -> tuple[str, int]:
     return "", 0
 
 
-def _found(source: Source, hit: Hit, content: str, tokens: int) -> FoundPage:
+def _found(source: Excerpt, hit: Hit, content: str, tokens: int) -> FoundPage:
     signals = hit.signals
     return FoundPage(
-        page_id=source.id,
+        page_id=source.page_id,
         content=content,
         token_count=tokens,
         relevance_score=round(hit.score, 4),

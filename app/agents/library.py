@@ -80,10 +80,14 @@ class Library:
         numbers = [number for lead in wanted for number in _passages(lead)]
         async with self.index.database.connection() as db:
             found = await excerpts.read(db, owner_id, self.question.filter, numbers)
-            ids = [source.id for source, _ in found.values()]
+            ids = list({one.page_id for one in found.values()})
             rows = await pages.in_order(db, owner_id, Filter(page_ids=ids), len(ids))
         whole: Mapping[int, Page] = {position.number: page for position, page in rows}
-        return [Evidence(x, whole[x.page], found[x.page][1]) for x in wanted if x.page in whole]
+        return [
+            Evidence(lead, whole[lead.page], parts)
+            for lead in wanted
+            if lead.page in whole and (parts := excerpts.of_page(found, lead.page, _passages(lead)))
+        ]
 
     async def holds(self, page_ids: Sequence[UUID]) -> bool:
         async with self.index.database.connection() as db:

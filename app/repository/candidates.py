@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from app.models import Filter, Lane
 from app.repository.database import Connection, owner_key
+from app.repository.excerpts import COLUMNS, PLACE_COLUMNS, Excerpt
 from app.repository.filters import Arguments, condition
 from app.repository.nearest import USE_HNSW, is_worth_hnsw, nearest
 from app.repository.order import AFTER, BEFORE
@@ -27,16 +28,13 @@ class Wanted:
     vector: bytes | None
     space: Space | None
     token_space: Space | None
+    # Saves a round trip where most candidates will be shown.
+    with_text: bool
 
 
 class Pool(NamedTuple):
     """Candidates, as columns."""
 
-    number: Sequence[int]
-    role: Sequence[int]
-    tokens: Sequence[int]
-    page: Sequence[int]
-    page_passages: Sequence[int]
     page_tokens: Sequence[int]
     # The conversation, or for a turn outside any, its day.
     thread: Sequence[str]
@@ -44,6 +42,14 @@ class Pool(NamedTuple):
     previous_page: Sequence[int]
     cosine: Sequence[float | None]
     signs: Sequence[bytes | None]
+    # From here, as an excerpt begins.
+    number: Sequence[int]
+    role: Sequence[int]
+    tokens: Sequence[int]
+    page: Sequence[int]
+    page_passages: Sequence[int]
+    # By number, if their text was wanted.
+    excerpts: Mapping[int, Excerpt]
 
 
 _PLACE = "conversation_id, said_at, turn_number, number"
@@ -94,19 +100,24 @@ async def _fetch(connection: Connection, wanted: Wanted, *, hnsw: bool) -> Pool 
             LATERAL ((SELECT * {BEFORE} LIMIT 1) UNION ALL (SELECT * {AFTER} LIMIT 1)) AS pages
             WHERE {allowed}
         )
-        SELECT pool.number, passage.*, here.passages, here.tokens,
+        SELECT here.tokens,
                coalesce(nullif(here.conversation_id, ''),
                         (here.said_at AT TIME ZONE 'UTC')::date::text),
-               coalesce((SELECT number {BEFORE} LIMIT 1), -1), {cosine}, {signs}
+               coalesce((SELECT number {BEFORE} LIMIT 1), -1), {cosine}, {signs},
+               {COLUMNS if wanted.with_text else PLACE_COLUMNS}
         FROM pool,
-        LATERAL (SELECT role, tokens, page FROM passages
+        LATERAL (SELECT * FROM passages
                  WHERE owner = $1 AND number = pool.number OFFSET 0) AS passage,
-        LATERAL (SELECT {_PLACE}, passages, tokens FROM pages
+        LATERAL (SELECT * FROM pages
                  WHERE owner = $1 AND number = passage.page OFFSET 0) AS here
         """,
         *arguments,
     )
-    return Pool(*zip(*rows, strict=True)) if rows else None
+    if not rows:
+        return None
+    columns = list(zip(*rows, strict=True))
+    read = map(Excerpt, *columns[Pool._fields.index("number") :]) if wanted.with_text else ()
+    return Pool._make([*columns[: len(Pool._fields) - 1], {one.number: one for one in read}])
 
 
 def _passing(ranked: str, allowed: str, depth: int) -> str:

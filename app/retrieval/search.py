@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, Self
@@ -14,6 +15,7 @@ from app.providers.base import Embedder, Vectors
 from app.repository import candidates, postings
 from app.repository.bm25_extensions import Extension
 from app.repository.database import Database, to_halfvec
+from app.repository.excerpts import Excerpt
 from app.repository.spaces import Space
 from app.retrieval.bm25 import holding
 from app.retrieval.encoders import Encoders
@@ -60,6 +62,8 @@ class Ranking:
     degraded: list[str]
     # What was looked up by keyword.
     terms: set[str]
+    # The hits' passages, by number, if they have been read already.
+    excerpts: Mapping[int, Excerpt] = field(default_factory=dict)
 
     def at_least(self, score: float) -> list[Hit]:
         return [hit for hit in self.hits if hit.score >= score]
@@ -124,6 +128,7 @@ async def search(index: Index, query: Query, watch: Stopwatch) -> Ranking:
         vector=None if vector is None else to_halfvec(vector),
         space=None if vector is None else Space(encoders.name, len(vector)),
         token_space=token_space,
+        with_text=not query.thorough,
     )
     async with database.connection() as db:
         pool = await candidates.find(db, wanted, found.passages)
@@ -142,7 +147,7 @@ async def search(index: Index, query: Query, watch: Stopwatch) -> Ranking:
     )
     hits = rank(pool, matches, found.passages, open_ended=wording.is_open_ended)
     watch.lap("rank")
-    return Ranking(hits, degraded, set(wording.words))
+    return Ranking(hits, degraded, set(wording.words), pool.excerpts)
 
 
 async def _await_vectors(database: Database, owner_id: str) -> None:

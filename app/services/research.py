@@ -43,7 +43,7 @@ async def research(
     elif question.budget == "high" and not gam.chat:
         degraded.append("the research agent was skipped: no LLM is configured")
 
-    context = await build_context(gam.database, question, hits, max_tokens)
+    context = await build_context(gam.database, question, hits, max_tokens, ranking.excerpts)
     summary = None
     if agent and agent.findings:
         if await library.holds(list(agent.seen)):

@@ -198,11 +198,20 @@ async def test_a_trace_explains_the_result(api, chatty):
     assert sum(why["signals"].values()) == pytest.approx(1, abs=0.01)
 
 
-async def test_a_reply_comes_back_whole_when_there_is_room(api, chatty):
+@pytest.mark.parametrize("budget", ["low", "mid"])
+async def test_a_reply_comes_back_whole_when_there_is_room(api, chatty, budget):
     reply = f"Layer the lasagna sheets. {filler(1700)}"
     await memorize(api, chatty, "Give me a lasagna recipe", reply)
-    [best, *_] = (await research(api, chatty, "what was the lasagna recipe?"))["pages"]
+    [best, *_] = (await research(api, chatty, "the lasagna recipe?", budget=budget))["pages"]
     assert best["content"] == f"User: Give me a lasagna recipe\nAssistant: {reply}"
+
+
+async def test_low_shows_a_page_as_mid_does(api, owner):
+    fields = {"conversation_id": "c", "tags": ["pets"], "metadata": {"from": "phone"}}
+    await memorize(api, owner, "My cat is called Miso.", "A fine name.", **fields)
+    low, mid = [(await research(api, owner, "my cat", budget=b))["pages"] for b in ("low", "mid")]
+    assert low[0].items() >= fields.items()
+    assert [page | {"relevance_score": 0} for page in low] == [mid[0] | {"relevance_score": 0}]
 
 
 async def test_a_turn_is_found_by_meaning_at_once(api, owner, monkeypatch):
