@@ -45,15 +45,7 @@ class Timeline:
             db.execute("SELECT time FROM items WHERE time NOT NULL ORDER BY number")
         )
         if falls:
-            # A file may list its conversations newest first, and yet each one's messages in order.
-            backwards = (
-                falls > rises
-                and sum(
-                    self._breaks(one, "number") - self._breaks(one, "number DESC")
-                    for one in self._conversations()
-                )
-                > 0
-            )
+            backwards = falls > rises and self._pairs_better_backwards()
             for conversation in self._conversations():
                 self._settle(conversation, among_falling=backwards)
         for slot, item in db.execute(
@@ -63,6 +55,14 @@ class Timeline:
         ):
             self.share_given = slot / count
             yield pickle.loads(item)
+
+    def _pairs_better_backwards(self) -> bool:
+        """A file may list its conversations newest first, and yet each one's messages in order."""
+        gains = (
+            self._breaks(one, "number") - self._breaks(one, "number DESC")
+            for one in self._conversations()
+        )
+        return sum(gains) > 0
 
     def _conversations(self) -> Iterator[str]:
         return (one for (one,) in self._db.execute("SELECT DISTINCT conversation FROM items"))

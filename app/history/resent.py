@@ -87,14 +87,17 @@ class Conversations:
         self, turns: Iterable[Turn], given_id: str, waiting: _Open | None, *keys: int
     ) -> tuple[_Line, Iterable[Turn], bool]:
         """The part of the line that is known, the rest, and whether that resumes the open turn."""
-        for before in filter(None, map(self._lines.get, keys)):
-            turns = list(turns)
-            known, resumes = _repeated(before.marks, waiting, turns, bool(given_id))
+        earlier = [self._lines[key] for key in keys if key in self._lines]
+        if not earlier:
+            return _Line(given_id, []), turns, False
+        turns = list(turns)
+        marks = list(map(_mark, turns))
+        for before in earlier:
+            known, resumes = _repeated(before.marks, waiting, turns, marks, bool(given_id))
             if known:
                 kept = known - resumes
                 self._skipped.add("turns repeated from an earlier request", known)
-                line = _Line(before.conversation_id, list(map(_mark, turns[:kept])))
-                return line, turns[kept:], resumes
+                return _Line(before.conversation_id, marks[:kept]), turns[kept:], resumes
             waiting = None  # it is of the latest line only
         return _Line(given_id, []), turns, False
 
@@ -111,10 +114,9 @@ def _mark(turn: Turn) -> int:
 
 
 def _repeated(
-    before: list[int], waiting: _Open | None, turns: list[Turn], has_id: bool
+    before: list[int], waiting: _Open | None, turns: list[Turn], marks: list[int], has_id: bool
 ) -> tuple[int, bool]:
     """How many turns the line before held, and whether the last of them is its open one."""
-    marks = list(map(_mark, turns))
     # The line before is repeated to its end: all of it, or as much as fitted the model's window.
     for count in range(min(len(before), len(marks)), 0, -1):
         resumes = waiting is not None and waiting.goes_on_in(turns[count - 1])

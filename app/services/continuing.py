@@ -58,8 +58,7 @@ class Transcript:
         draft, turn = await self._stored_turn(one.page.id), self.turns[one.at]
         if not draft.assistant_message:
             return draft
-        is_recent = _is_near(one.page, turn, self.sent_at or datetime.now(UTC))
-        return draft if is_recent and not ends_inside_a_word(turn, draft) else None
+        return draft if self._is_recent(one) and not ends_inside_a_word(turn, draft) else None
 
     async def _may_repeat(self, one: Match) -> bool:
         """A retry or a branch comes soon, or in a named session. Otherwise it was said again."""
@@ -111,6 +110,9 @@ class Transcript:
             found += [Match(0, page) for page in ends]
         return found
 
+    def _is_recent(self, one: Match) -> bool:
+        return _is_near(one.page, self.turns[one.at], self.sent_at or datetime.now(UTC))
+
     def _goes_on(self, one: Match) -> bool:
         return one.page.is_last and one.first_new < len(self.turns)
 
@@ -122,7 +124,7 @@ class Transcript:
         turn, mark = self.turns[one.at], Mark.of_key(one.page.key)
         if mark.words != self.marks[one.at].words:
             # Part of a turn, with nothing before it, says little unless it has only just been said.
-            if one.at == 0 and not _is_near(one.page, turn, self.sent_at or datetime.now(UTC)):
+            if one.at == 0 and not self._is_recent(one):
                 return False
             stored = await self._stored_turn(one.page.id)
             if not one.is_draft:

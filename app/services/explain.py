@@ -61,7 +61,8 @@ async def _try(gam: Gam, question: Question) -> _Trial:
     """Ask as research does, but without the agent."""
     ranking = await search(gam.index, Query.of(question), Stopwatch())
     hits = ranking.at_least(gam.settings.research.min_relevance_score)
-    context = await build_context(gam.database, question, hits, token_budget(gam, question))
+    max_tokens = token_budget(gam, question)
+    context = await build_context(gam.database, question, hits, max_tokens, ranking.excerpts)
     best: dict[int, Hit] = {}
     for hit in ranking.hits:
         best.setdefault(hit.page, hit)

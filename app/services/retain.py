@@ -15,7 +15,7 @@ from app.repository.database import Connection
 from app.services.continuing import Transcript
 from app.services.memorize import make_pages, wait_for_enrichment
 from app.services.runtime import Gam
-from app.services.telling import Item, Telling, marks_of
+from app.services.telling import Item, Telling
 
 
 async def retain(
@@ -71,13 +71,13 @@ class _Batch:
         if last := await documents.last_part(self._db, self._owner_id, document_id):
             history, start = Mark.of_key(last.key).history, (last.turn_number or 0) + 1
             before = [(last.said_at, last.number)]
-        told = Telling(items, await marks_of(items, history))
+        told = await Telling.of(items, history)
         new = range(len(told.marks))
         times = in_order([*before, *((told.time(at), inf) for at in new)])[len(before) :]
         self._new += [told.turn(at, document_id, times[at], start) for at in new]
 
     async def _replace(self, document_id: str, items: Sequence[Item]) -> None:
-        told = Telling(items, await marks_of(items))
+        told = await Telling.of(items)
         parts = await documents.parts(self._db, self._owner_id, document_id)
         stored = [Mark.of_key(part.key) for part in parts]
         revision = revise(stored, told.marks)
@@ -103,7 +103,7 @@ class _Batch:
         if several:
             # It may continue an earlier item of this request.
             await self._insert()
-        told = Telling([item], await marks_of([item]))
+        told = await Telling.of([item])
         transcript = Transcript(self._db, self._owner_id, item.turns, told.marks, item.sent_at)
         found = await transcript.match()
         document_id, conversation_id = str(uuid4()), item.turns[0].conversation_id

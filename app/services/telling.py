@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from math import inf
+from typing import Self
 
 from app.agents.retelling import Mark, in_order, marks
 from app.models import Turn
@@ -28,6 +29,12 @@ class Telling:
         self._turns = [(turn, item.sent_at) for item in items for turn in item.turns]
         self._now = datetime.now(UTC)
         self.marks = found
+
+    @classmethod
+    async def of(cls, items: Sequence[Item], history: str = "") -> Self:
+        turns = [turn for item in items for turn in item.turns]
+        named = items[0].document_id is not None
+        return cls(items, await asyncio.to_thread(marks, turns, named=named, history=history))
 
     def tags(self, at: int) -> Sequence[str]:
         return self._turns[at][0].tags
@@ -59,9 +66,3 @@ class Telling:
             turn_number=start + at,
             idempotency_key=self.marks[at].new_key(),
         )
-
-
-async def marks_of(items: Sequence[Item], history: str = "") -> list[Mark]:
-    turns = [turn for item in items for turn in item.turns]
-    named = items[0].document_id is not None
-    return await asyncio.to_thread(marks, turns, named=named, history=history)

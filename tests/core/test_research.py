@@ -202,7 +202,8 @@ async def test_a_trace_explains_the_result(api, chatty):
 async def test_a_reply_comes_back_whole_when_there_is_room(api, chatty, budget):
     reply = f"Layer the lasagna sheets. {filler(1700)}"
     await memorize(api, chatty, "Give me a lasagna recipe", reply)
-    [best, *_] = (await research(api, chatty, "the lasagna recipe?", budget=budget))["pages"]
+    answer = await research(api, chatty, "what was the lasagna recipe?", budget=budget)
+    [best, *_] = answer["pages"]
     assert best["content"] == f"User: Give me a lasagna recipe\nAssistant: {reply}"
 
 
