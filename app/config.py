@@ -18,8 +18,8 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
-from app.errors import SetupError
-from app.limits import MAX_CONTEXT_TOKENS
+from app.domain.errors import SetupError
+from app.domain.limits import MAX_CONTEXT_TOKENS
 
 
 def _split(value: object) -> object:

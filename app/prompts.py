@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from app.config import Prompts
-from app.errors import SetupError
+from app.domain.errors import SetupError
 from app.resources import PROMPTS
 
 Name = Literal["memory", "plan", "reflect"]

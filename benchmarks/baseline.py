@@ -7,11 +7,12 @@ from contextlib import asynccontextmanager
 import asyncpg
 import uvicorn
 from fastapi import FastAPI
+from pgvector import HalfVector
+from pgvector.asyncpg import register_vector
 from pydantic import BaseModel
 
 from app.config import load_settings
 from app.providers.local import DEFAULT_MODEL, LocalEncoder
-from app.repository.database import to_halfvec
 
 TOP_K = 20
 
@@ -19,10 +20,6 @@ TOP_K = 20
 class Note(BaseModel):
     owner_id: str
     text: str
-
-
-async def _prepare(connection):
-    await connection.set_type_codec("halfvec", encoder=bytes, decoder=bytes, format="binary")
 
 
 async def _keep_session(_):
@@ -34,7 +31,9 @@ async def lifespan(app):
     settings = load_settings()
     app.state.encoder = await asyncio.to_thread(LocalEncoder, DEFAULT_MODEL, settings.cache_dir)
     url = settings.database_url.get_secret_value()
-    async with asyncpg.create_pool(url, init=_prepare, reset=_keep_session) as app.state.pool:
+    async with asyncpg.create_pool(
+        url, init=register_vector, reset=_keep_session
+    ) as app.state.pool:
         await app.state.pool.execute(
             """
             DROP TABLE IF EXISTS baseline;
@@ -58,7 +57,7 @@ async def load(notes: list[Note]) -> int:
     encoded = await app.state.encoder.encode([note.text for note in notes])
     await app.state.pool.executemany(
         "INSERT INTO baseline (owner, text, vector) VALUES ($1, $2, $3)",
-        [(n.owner_id, n.text, to_halfvec(e.vector)) for n, e in zip(notes, encoded, strict=True)],
+        [(n.owner_id, n.text, HalfVector(e.vector)) for n, e in zip(notes, encoded, strict=True)],
     )
     return len(notes)
 
@@ -76,7 +75,7 @@ async def read(query: Note) -> list[str]:
     rows = await app.state.pool.fetch(
         f"SELECT text FROM baseline WHERE owner = $1 ORDER BY vector <#> $2 LIMIT {TOP_K}",
         query.owner_id,
-        to_halfvec(encoded.vector),
+        HalfVector(encoded.vector),
     )
     return [text for (text,) in rows]
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 import asyncpg
 import numpy as np
 
-from app.repository.postings import BLOCK, ENTRY
+from app.repository.index.postings import BLOCK, ENTRY
 
 _OWN = "WHERE owner = owners.owner"
 _FAULTS = {
@@ -18,13 +18,14 @@ _FAULTS = {
     "pages with passages missing or doubled": """
         SELECT count(*) FROM pages WHERE passages <> (
             SELECT count(*) FROM passages
-            WHERE owner = pages.owner AND page = pages.number AND role < 4
+            WHERE owner = pages.owner AND page = pages.number AND number >= first_passage
+              AND number < first_passage + pages.passages
         )
     """,
     "pages whose abstract is not indexed exactly once": """
         SELECT count(*) FROM pages WHERE (summary IS NOT NULL)::integer <> (
             SELECT count(*) FROM passages
-            WHERE owner = pages.owner AND page = pages.number AND role = 4
+            WHERE owner = pages.owner AND page = pages.number AND part = 4
         )
     """,
     "abstracts that draw on a deleted page": """
@@ -33,7 +34,8 @@ _FAULTS = {
     """,
     "passages with no vector and no job to make one": """
         SELECT count(*) FROM passages AS p
-        WHERE NOT EXISTS (SELECT FROM vectors WHERE owner = p.owner AND passage = p.number)
+        WHERE part <> 7
+          AND NOT EXISTS (SELECT FROM vectors WHERE owner = p.owner AND passage = p.number)
           AND NOT EXISTS (
             SELECT FROM jobs WHERE owner = p.owner AND page = p.page AND kind = 'vectors'
           )

@@ -8,7 +8,7 @@ from itertools import count, islice
 
 import asyncpg
 
-from app.retrieval.splitting import sentences
+from app.text.splitting import sentences
 from benchmarks.datasets import History
 from benchmarks.harness import Client, Served
 

@@ -1,15 +1,19 @@
-"""The user's own copy of LoCoMo or BEAM, as turns to store and questions with their evidence.
+"""The user's own copy of a public set, as turns to store and questions with their evidence.
 
-LoCoMo: Maharana et al., 2024. BEAM: Tavakoli et al., 2025. The labels are their authors'.
+LoCoMo: Maharana et al., 2024. BEAM: Tavakoli et al., 2025. XQuAD: Artetxe et al., 2020.
+LoCoMo in Chinese: the translation in softArticle/mem1. The labels are their authors'.
 """
 
 import json
 import re
+from bisect import bisect
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from itertools import count, takewhile, zip_longest
+from itertools import accumulate, count, takewhile, zip_longest
 from pathlib import Path
 from typing import Any
+
+from app.text.splitting import sentences
 
 # Category 5 is made of questions with no answer in the conversation.
 _LOCOMO_KINDS = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
@@ -33,12 +37,16 @@ class History:
 
 
 def load(path: Path) -> list[History]:
-    """A LoCoMo JSON file, or a folder with one folder for each BEAM chat."""
+    """A LoCoMo JSON file, XQuAD's folder, a folder of BEAM chats, or JSON Lines of histories."""
+    if path.suffix == ".jsonl":
+        return [_line(json.loads(line)) for line in path.read_bytes().splitlines()]
+    if files := sorted(path.glob("xquad.*.json")):
+        return [_xquad(file) for file in files]
     if path.is_file():
         return [_locomo(sample) for sample in json.loads(path.read_bytes())]
     chats = sorted(path.glob("*/chat.json"))
     if not chats:
-        raise SystemExit(f"{path} is neither a LoCoMo file nor a folder of BEAM chats")
+        raise SystemExit(f"{path} is neither a LoCoMo file nor a folder of XQuAD or BEAM")
     return [_beam(chat.parent) for chat in chats]
 
 
@@ -49,6 +57,48 @@ def _turn(user: str, assistant: str, when: datetime, conversation: str) -> dict[
         "timestamp": when.isoformat(),
         "conversation_id": conversation,
     }
+
+
+def _line(history: dict[str, Any]) -> History:
+    """For sets with no one format. A question's `source`, if it has one, stands for its kind."""
+    turns = [
+        _turn(t["user"], t["assistant"], datetime.fromisoformat(t["when"]), t["conversation_id"])
+        for t in history["turns"]
+    ]
+    questions = [
+        Question(one["text"], one.get("source", one["kind"]), one["evidence"], "")
+        for one in history["questions"]
+    ]
+    return History(history["name"], turns, questions)
+
+
+def _xquad(file: Path) -> History:
+    """A sentence is a turn. Each question is asked in the file's language, and in English."""
+
+    def paragraphs(file: Path) -> list[Any]:
+        return [one for part in json.loads(file.read_bytes())["data"] for one in part["paragraphs"]]
+
+    language = file.suffixes[0][1:]
+    english = {
+        asked["id"]: asked["question"]
+        for paragraph in paragraphs(file.with_name("xquad.en.json"))
+        for asked in paragraph["qas"]
+    }
+    turns, questions = [], []
+    for number, paragraph in enumerate(paragraphs(file)):
+        pieces = sentences(paragraph["context"])
+        for piece in filter(str.strip, pieces):
+            when = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(seconds=len(turns))
+            turns.append(_turn(piece.strip(), "", when, f"paragraph-{number}"))
+        ends = list(accumulate(map(len, pieces)))[:-1]
+        for asked in paragraph["qas"]:
+            answer = asked["answers"][0]
+            evidence = [pieces[bisect(ends, answer["answer_start"])]]
+            for code, text in {"en": english[asked["id"]], language: asked["question"]}.items():
+                questions.append(
+                    Question(text, f"{code} asked of {language}", evidence, answer["text"])
+                )
+    return History(f"xquad-{language}", turns, questions)
 
 
 def _locomo(sample: dict[str, Any]) -> History:

@@ -11,8 +11,8 @@ RUN_WORDS = 6
 
 
 def token_budget(characters: int) -> int:
-    """Enough tokens that the characters run out first."""
-    return characters // 3
+    """Enough tokens that the characters run out first, in a script that takes many too."""
+    return max(characters // 3, 2_000)
 
 
 def recall(evidence: Sequence[str], results: Sequence[str], characters: int = CHARACTERS) -> float:

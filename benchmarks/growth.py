@@ -1,6 +1,6 @@
-"""Latency, exactness, memory and disk as one owner grows to 100,000 passages.
+"""Latency, exactness, memory and disk as one owner grows, with and without a filter.
 
-    python -m benchmarks.growth locomo10.json [--plot latency.png]
+    python -m benchmarks.growth locomo10.json [--up-to 1000000]
 
 A second server, whose database stays small, is asked in turn with it and gives the ratios.
 """
@@ -10,98 +10,95 @@ import json
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks import harness, plots
+from benchmarks import copies, harness
 from benchmarks.corpus import Corpus, store
 from benchmarks.datasets import load
 from benchmarks.harness import Client, interleaved, print_table
 from tests.servers import run, sql
 
-SIZES = (1_000, 3_000, 10_000, 30_000, 100_000)
+SIZES = (10_000, 100_000, 1_000_000)
+CONTROL_TURNS = 1_000
 SMALL_OWNER_TURNS = 200
-ROUNDS = 100
+ROUNDS = 60
 TOP = 20
-# With any filter, the vector search is an exact scan.
-EXACTLY = {"after": "1900-01-01"}
+FILTERS = {
+    "half pass": {"tags": ["even"], "tags_match": "any_strict"},
+    "a twentieth passes": {"tags": ["rare"], "tags_match": "any_strict"},
+    "one conversation": {"conversation_id": "talk-7"},
+}
 BYTES_AND_PAGES = """
     SELECT sum(pg_total_relation_size(relid))::bigint, (SELECT sum(pages) FROM owners)
     FROM pg_stat_user_tables
 """
 
 
-def contents(answer):
-    return [page["content"] for page in json.loads(answer)["pages"]]
-
-
-def share_of_exact(corpus, url):
-    usual, exact = corpus.asker(url, "large"), corpus.asker(url, "large", **EXACTLY)
-    pairs = ((contents(usual(n))[:TOP], contents(exact(n))[:TOP]) for n in range(ROUNDS))
-    return fmean(len(set(ours) & set(best)) / len(set(best)) for ours, best in pairs if best)
-
-
-def fill(served, turns):
-    """Stores those that a kept database does not have yet."""
-    owners = Client(served.url).get("/owners")["owners"]
-    held = sum(one["page_count"] for one in owners if one["owner_id"] == turns[0]["owner_id"])
-    store(served, turns[held:])
-    return held <= len(turns)
+def best(ask, field, rounds=ROUNDS):
+    return [[page[field] for page in json.loads(ask(n))["pages"][:TOP]] for n in range(rounds)]
 
 
 def measure(corpus, gam, control):
+    profile = Client(gam.url)
     medians = interleaved(
         {
             "mid": corpus.asker(gam.url, "large"),
             "low": corpus.asker(gam.url, "large", budget="low"),
+            "profile": lambda _: profile.send("GET", "/profile?owner_id=large"),
             "mid at 1,000": corpus.asker(control.url, "large"),
             "small": corpus.asker(gam.url, "small"),
             "small alone": corpus.asker(control.url, "small"),
+            **{name: corpus.asker(gam.url, "large", **one) for name, one in FILTERS.items()},
         },
         ROUNDS,
+        warm_up=10,
     )
-    among, alone = corpus.asker(gam.url, "small"), corpus.asker(control.url, "small")
-    same = fmean(contents(among(n)) == contents(alone(n)) for n in range(ROUNDS))
+    among, alone = (best(corpus.asker(one.url, "small"), "content") for one in (gam, control))
     [(on_disk, pages)] = run(sql(gam.database_url, BYTES_AND_PAGES))
-    return medians, {
+    return {
         "mid, ms": f"{medians['mid']:.1f}",
-        "ratio to 1,000": f"{medians['mid'] / medians['mid at 1,000']:.2f}",
-        f"of exact top {TOP}": f"{share_of_exact(corpus, gam.url):.1%}",
-        "small owner, ratio to alone": f"{medians['small'] / medians['small alone']:.2f}",
-        "its results the same": f"{same:.0%}",
+        "to 1,000": f"{medians['mid'] / medians['mid at 1,000']:.2f}",
+        **{f"{name}, to no filter": f"{medians[name] / medians['mid']:.2f}" for name in FILTERS},
+        "/profile, to low": f"{medians['profile'] / medians['low']:.2f}",
+        "small owner, to alone": f"{medians['small'] / medians['small alone']:.2f}",
+        "its results the same": f"{fmean(map(list.__eq__, among, alone)):.0%}",
         "resident MB": round(gam.resident_mb()),
         "bytes a turn": round(on_disk / pages),
     }
 
 
+def share_of_exact(corpus, gam):
+    """It leaves the database without its vector indexes, and returns what makes them."""
+    ask = corpus.asker(gam.url, "large")
+    usual = best(ask, "page_id", ROUNDS // 2)
+    indexes = run(copies.drop_vector_indexes(gam.database_url))
+    pairs = zip(usual, best(ask, "page_id", ROUNDS // 2), strict=True)
+    return fmean(len({*ours} & {*exact}) / len(exact) for ours, exact in pairs if exact), indexes
+
+
 def main(options):
     # Turns this far apart are encoded with no lead-in, which halves the time that loading takes.
     corpus = Corpus(load(options.data), minutes_apart=61)
-    large = corpus.turns("large", options.up_to, "large")
+    large = [
+        turn | {"tags": ["even"] * (n % 2 == 0) + ["rare"] * (n % 20 == 0)}
+        for n, turn in enumerate(corpus.turns("large", copies.ORIGINALS, "large"))
+    ]
     small = corpus.turns("small", SMALL_OWNER_TURNS, "small")
-    rows, lines = [], {"mid": {}, "low": {}}
-    with harness.database(options.keep) as url, harness.gam(url) as gam, harness.gam() as control:
-        fill(gam, small)
-        fill(control, small)
-        fill(control, large[: SIZES[0]])
+    columns = {}
+    with harness.gam() as gam, harness.gam() as control:
+        store(gam, small + large)
+        store(control, small + large[:CONTROL_TURNS])
+        indexes = run(copies.drop_vector_indexes(gam.database_url))
         for size in (size for size in SIZES if size <= options.up_to):
-            if fill(gam, large[:size]):
-                medians, figures = measure(corpus, gam, control)
-                rows.append([f"{size:,}", *figures.values()])
-                for budget, points in lines.items():
-                    points[size] = medians[budget] / medians["mid at 1,000"]
-                print(size, figures, flush=True)
-    print_table(["passages", *figures], rows)
-    if options.plot:
-        plots.draw(
-            options.plot,
-            lines,
-            "passages of one owner",
-            "median /research, as a ratio to mid at 1,000",
-        )
+            run(copies.grow(gam.database_url, "large", size, indexes))
+            figures = columns[f"{size:,}"] = measure(corpus, gam, control)
+            print(size, figures, flush=True)
+            share, indexes = share_of_exact(corpus, gam)
+            figures[f"of the exact top {TOP}"] = f"{share:.1%}"
+    rows = [[name, *(one[name] for one in columns.values())] for name in figures]
+    print_table(["passages", *columns], rows)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="a LoCoMo file or a BEAM folder")
-    parser.add_argument("--up-to", type=int, choices=SIZES, default=SIZES[-1])
-    parser.add_argument("--plot", type=Path, help="draw latency against size into this file")
-    parser.add_argument("--keep", type=Path, help="keep the database in this folder, and reuse it")
+    parser.add_argument("--up-to", type=int, choices=SIZES, default=100_000)
     main(parser.parse_args())

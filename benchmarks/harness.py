@@ -19,7 +19,7 @@ from urllib.parse import urlsplit
 import psutil
 
 from app.config import Settings
-from app.repository.private import private_postgres
+from app.runtime.postgres import private_postgres
 
 ROOT = Path(__file__).parent.parent
 

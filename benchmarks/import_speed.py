@@ -23,7 +23,7 @@ import httpx
 
 from app.cli.remote import DEFAULT_URL, connect
 from app.cli.upload import batches
-from app.history import History
+from app.transcripts.files.history import History
 
 TURNS_PER_CONVERSATION = 10
 ROUNDS = 3

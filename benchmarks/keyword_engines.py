@@ -13,7 +13,7 @@ from benchmarks import evidence, harness
 from benchmarks.corpus import store
 from benchmarks.datasets import load
 from benchmarks.harness import Client, interleaved, print_table
-from tests.keywords.postgres import postgres_with_extensions
+from tests.repository.postgres import postgres_with_extensions
 from tests.servers import Postgres
 
 ENGINES = ("builtin", "pg_textsearch", "pg_search")

@@ -16,13 +16,15 @@ from datetime import datetime
 from pathlib import Path
 from unittest.mock import patch
 
-from app.agents import packing
 from app.config import Settings
-from app.models import Question, Turn
-from app.retrieval import late, ranking
+from app.domain.pages import Page, exchange
+from app.domain.research import Question
+from app.runtime.wiring import running
+from app.search import late_interaction as late
+from app.search import packing, ranking
 from app.services.memorize import memorize
 from app.services.research import research
-from app.wiring import running
+from app.services.storing.sending import Sending
 from benchmarks import evidence, plots
 from benchmarks.datasets import load
 from benchmarks.harness import database, print_table
@@ -35,7 +37,7 @@ def without(*names):
 
 
 STEPS = {
-    "late interaction": lambda: patch("app.retrieval.search.late_scores", _no_late_scores),
+    "late interaction": lambda: patch("app.search.gathering.late_scores", _no_late_scores),
     "keyword score": lambda: without("keyword", "identifier"),
     "vector score": lambda: without("vector"),
     "dates": lambda: without("date"),
@@ -54,17 +56,15 @@ def _no_late_scores(query, passages):
 async def store(gam, history):
     """Keyed, so that a kept database is filled only once."""
     turns = [
-        Turn(
-            owner_id=history.name,
-            user_message=turn["user_message"],
-            assistant_message=turn["assistant_message"],
+        Page(
+            messages=exchange(turn["user_message"], turn["assistant_message"]),
             said_at=datetime.fromisoformat(turn["timestamp"]),
             conversation_id=turn["conversation_id"],
             idempotency_key=str(number),
         )
         for number, turn in enumerate(history.turns)
     ]
-    await memorize(gam, turns, wait=True)
+    await memorize(gam, [(history.name, Sending([turn])) for turn in turns], wait=True)
 
 
 async def measure(gam, histories, budget="mid", characters=evidence.CHARACTERS):
@@ -73,7 +73,7 @@ async def measure(gam, histories, budget="mid", characters=evidence.CHARACTERS):
     for history in histories:
         for asked in history.questions:
             question = Question(
-                owner_id=history.name,
+                owner_ids=[history.name],
                 query=asked.text,
                 budget=budget,
                 max_tokens=evidence.token_budget(characters),
@@ -86,7 +86,7 @@ async def measure(gam, histories, budget="mid", characters=evidence.CHARACTERS):
     return {kind: statistics.fmean(s) for kind, s in scores.items()}, statistics.median(times)
 
 
-async def report(gam, path, steps):
+async def report(gam, path, steps, characters):
     histories = load(path)
     for history in histories:
         await store(gam, history)
@@ -95,7 +95,7 @@ async def report(gam, path, steps):
     rows = []
     for name, (budget, switch) in runs.items():
         with switch():
-            scores, milliseconds = await measure(gam, histories, budget)
+            scores, milliseconds = await measure(gam, histories, budget, characters)
         rows.append(
             [name, *(f"{scores[kind]:.3f}" for kind in sorted(scores)), round(milliseconds)]
         )
@@ -117,14 +117,15 @@ async def main(url, options):
     settings = Settings(_env_file=None, database_url=url, enrichment={"wait_seconds": 86_400})
     async with running(settings) as gam:
         for path in options.data:
-            await report(gam, path, options.steps)
+            await report(gam, path, options.steps, options.characters)
         if options.plot:
             await plot(gam, options.data, options.plot)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, nargs="+", help="a LoCoMo file or a BEAM folder")
+    parser.add_argument("data", type=Path, nargs="+", help="see benchmarks.datasets.load")
+    parser.add_argument("--characters", type=int, default=evidence.CHARACTERS, help="to read")
     parser.add_argument("--steps", action="store_true", help="switch off each step in turn")
     parser.add_argument("--plot", type=Path, help="draw recall against tokens into this file")
     parser.add_argument("--keep", type=Path, help="keep the database in this folder, and reuse it")

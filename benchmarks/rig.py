@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 
 from app.config import Settings
-from app.repository.private import Cluster, private_postgres
+from app.runtime.postgres import Cluster, private_postgres
 from benchmarks.proxy import Proxy
 from benchmarks.traffic import scripted_reply
 from tests.processes import serving

@@ -25,9 +25,9 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from app import limits
 from app.config import Limits
-from app.repository.private import Cluster
+from app.domain import limits
+from app.runtime.postgres import Cluster
 from benchmarks import harness
 
 MAX_RATIO = 15

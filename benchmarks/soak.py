@@ -15,7 +15,7 @@ from typing import Any
 
 import psutil
 
-from app.repository.private import Cluster
+from app.runtime.postgres import Cluster
 from benchmarks.consistency import inconsistencies
 from benchmarks.traffic import Traffic, scripted_reply
 from tests.processes import serving

@@ -51,6 +51,18 @@ def reads(corpus, gam, baseline):
     return [row(f"/research, {name}", taken, least) for name, taken in medians.items()]
 
 
+def several_owners(corpus, gam):
+    owners = ["reader", "project", "team"]
+    for owner in owners[1:]:
+        store(gam, corpus.turns(owner, PASSAGES, owner))
+    asks = {
+        "one": corpus.asker(gam.url, "reader"),
+        "three": corpus.asker(gam.url, None, owner_ids=owners),
+    }
+    medians = interleaved(asks, ROUNDS // 2)
+    return [row("/research of three owners, against one", medians["three"], medians["one"])]
+
+
 def writes(corpus, gam, baseline):
     turns = corpus.turns("writer", 2 * ROUNDS, "writer")
     ours, plain = Client(gam.url), Client(baseline.url)
@@ -72,14 +84,18 @@ def bulk(corpus, gam):
     texts = [text_of(turn) for turn in turns[: BULK_TURNS // 4]]
     encoder = LocalEncoder(DEFAULT_MODEL, Settings(_env_file=None).cache_dir)
 
-    def encoder_rate(lead_ins):
-        return 1000 * len(texts) / timed_ms(asyncio.run, encoder.encode(texts, lead_ins))
+    async def one_by_one(lead_ins):
+        for text, lead_in in zip(texts, lead_ins, strict=True):
+            await encoder.encode([text], [lead_in])
 
-    same_input, alone = encoder_rate(["", *texts[:-1]]), encoder_rate([])
+    def encoder_rate(lead_ins):
+        return 1000 * len(texts) / timed_ms(asyncio.run, one_by_one(lead_ins))
+
+    same_input, alone = encoder_rate(["", *texts[:-1]]), encoder_rate([""] * len(texts))
     rate = 1000 * len(turns) / timed_ms(store, gam, turns)
     return [
-        row("bulk load, against the encoder on the same input", rate, same_input, "turns/s"),
-        row("bulk load, against the encoder with no lead-ins", rate, alone, "turns/s"),
+        row("bulk load, against one encoder thread on the same input", rate, same_input, "turns/s"),
+        row("bulk load, against one encoder thread with no lead-ins", rate, alone, "turns/s"),
     ]
 
 
@@ -126,6 +142,7 @@ def main(path):
     ):
         rows = [
             *reads(corpus, gam, plain),
+            *several_owners(corpus, gam),
             *writes(corpus, gam, plain),
             *bulk(corpus, gam),
             *reads_during_bulk(corpus, gam),

@@ -11,7 +11,7 @@ from typing import Any
 import httpx
 
 from benchmarks.ledger import Ledger, Write
-from tests.core.talk import SMALL_TALK, filler
+from tests.api.talk import SMALL_TALK, filler
 from tests.scripted_llm import Request
 
 OWNERS = [f"owner-{number}" for number in range(8)]

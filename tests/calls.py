@@ -30,6 +30,16 @@ async def memorize_all(api, owner, turns, *, wait=True):
     return (await ok(api, "/memorize/batch", body))["page_ids"]
 
 
+async def patch(api, owner, page_id, **changes):
+    return await api.patch(f"/pages/{page_id}", json={"owner_id": owner, "wait": True, **changes})
+
+
+async def edit(api, owner, page_id, **changes):
+    response = await patch(api, owner, page_id, **changes)
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
 async def research(api, owner, query, **fields):
     return await ok(api, "/research", {"owner_id": owner, "query": query, **fields})
 
@@ -43,6 +53,16 @@ async def pages(api, owner, **params):
     response = await api.get("/pages", params={"owner_id": owner, "limit": 1000, **params})
     assert response.status_code == 200, response.text
     return response.json()["pages"]
+
+
+async def profile(api, owner, **params):
+    response = await api.get("/profile", params={"owner_id": owner, **params})
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+async def in_profile(api, owner, **params):
+    return [one["text"] for one in (await profile(api, owner, **params))["statements"]]
 
 
 async def eventually(check, seconds=30):

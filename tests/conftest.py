@@ -2,6 +2,7 @@
 
 Most tests take `api` and `owner`: a client of one shared server, and an owner of their own.
 `start` runs a server with other settings, and `tests.processes` runs the `gam` command.
+With `GAM_TEST_DATABASE_URL`, those servers keep their data on that Citus cluster.
 """
 
 import asyncio
@@ -11,14 +12,14 @@ import uuid
 from contextlib import ExitStack
 
 import asyncpg
-import httpx
 import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from app.config import Settings
-from app.repository.private import private_postgres
+from app.runtime.postgres import private_postgres
 from tests.client.sockets import dead_address
+from tests.cluster import Citus
 from tests.servers import Postgres, Server, settings_for
 
 hypothesis_settings.register_profile(
@@ -30,6 +31,7 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
+CLUSTER_URL = os.environ.get("GAM_TEST_DATABASE_URL")
 # A developer's own settings must not reach the tests. Downloads may still be shared.
 for name in [name for name in os.environ if name.startswith("GAM_") and name != "GAM_CACHE_DIR"]:
     del os.environ[name]
@@ -41,16 +43,26 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(scope="session")
-def postgres(tmp_path_factory):
+def private(tmp_path_factory):
+    """A PostgreSQL of this run's own, for tests that administer it or break it."""
     cache_dir = Settings(_env_file=None).cache_dir
     with private_postgres(tmp_path_factory.mktemp("data"), cache_dir) as url:
         yield Postgres(url)
 
 
+@pytest.fixture(scope="session")
+def postgres(request):
+    if not CLUSTER_URL:
+        yield request.getfixturevalue("private")
+        return
+    with Citus(CLUSTER_URL) as cluster:
+        yield cluster
+
+
 @pytest.fixture
-def database_url(postgres):
+def database_url(private):
     """An empty database."""
-    return postgres.new_database()
+    return private.new_database()
 
 
 @pytest.fixture(scope="session")
@@ -62,7 +74,7 @@ def server(postgres):
 
 @pytest.fixture
 async def api(server):
-    async with httpx.AsyncClient(base_url=server.url, timeout=60) as client:
+    async with server.client() as client:
         yield client
 
 

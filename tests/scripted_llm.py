@@ -21,7 +21,8 @@
 hashed bags of words, so that texts which share words are near. `Gate()` holds back that default.
 
 The call with which a chat model checks its settings at start is answered without the script, and
-is in `requests` but not in `chats`. A wrong key or model gets the 401 or 404 of a real server.
+is in `requests` but not in `chats`; `server.check` is its reply.
+A wrong key or model gets the 401 or 404 of a real server.
 A malformed request, or an exception in a script, fails the test when the block ends.
 """
 
@@ -45,6 +46,8 @@ _AZURE = re.compile(r"/openai/deployments/([^/]+)/(chat/completions|embeddings)"
 _ROUTES = {
     "/v1/chat/completions": ("openai", "chat"),
     "/v1/embeddings": ("openai", "embed"),
+    "/openai/v1/chat/completions": ("azure", "chat"),
+    "/openai/v1/embeddings": ("azure", "embed"),
     "/api/chat": ("ollama", "chat"),
     "/api/embed": ("ollama", "embed"),
     "/api/show": ("ollama", "check"),
@@ -104,6 +107,14 @@ class Status:
     body: object = None
 
 
+@dataclass
+class Ended:
+    """A text with this `finish_reason`."""
+
+    text: str | None
+    reason: str
+
+
 class Hang:
     """No reply, until the server stops."""
 
@@ -151,10 +162,14 @@ class ScriptedLlm:
     def __init__(self, chat=None, *, dimensions=256, key=KEY, models=(MODEL,)):
         self.chat = chat or (lambda request: {})
         self.embed = lambda request: None
+        self.check = {"ok": True}
         self.dimensions = dimensions
         self.key = key
         self.models = models
         self.requests = []
+        # The reply on any other route, or a function of the body that gives it; and those bodies.
+        self.elsewhere = Status(404, body=b"no such route")
+        self.strays = []
         self.faults = []
         self.stopped = threading.Event()
 
@@ -205,7 +220,7 @@ class ScriptedLlm:
         if request.path == "/api/show":
             return Status(200, body={"model_info": {}, "capabilities": ["completion"]})
         if request.kind == "check":
-            return {"ok": True}
+            return self.check
         reply = self.chat(request) if request.kind == "chat" else self.embed(request)
         if isinstance(reply, Gate):
             reply.arrivals.append(request)
@@ -236,8 +251,12 @@ class _Handler(BaseHTTPRequestHandler):
     def _answer(self, content):
         script = self.server.script
         try:
-            request = self._request(json.loads(content))
-            reply = script.reply_to(request) if request else Status(404, body=b"no such route")
+            body = json.loads(content)
+            if request := self._request(body):
+                reply = script.reply_to(request)
+            else:
+                script.strays.append(body)
+                reply = script.elsewhere(body) if callable(script.elsewhere) else script.elsewhere
         except Exception as fault:
             script.faults.append(fault)
             reply = Status(500, body=b"the script failed")
@@ -293,7 +312,7 @@ class _Handler(BaseHTTPRequestHandler):
 def _check(request):
     """Hold a request to the rules of the real APIs."""
     assert not request.body.get("stream"), "this server does not stream"
-    if request.provider == "azure":
+    if _AZURE.fullmatch(request.path):
         assert request.query.get("api-version"), "Azure needs an api-version"
     if request.kind == "embed":
         assert 1 <= len(request.texts) <= 2048, "a batch holds 1 to 2,048 inputs"
@@ -323,6 +342,9 @@ def _check_strict(node):
 
 def _chat_body(request, reply):
     """Token counts are counts of words."""
+    reason = "tool_calls" if isinstance(reply, ToolCall) else "stop"
+    if isinstance(reply, Ended):
+        reply, reason = reply.text, reply.reason
     message = {"role": "assistant", "content": reply if isinstance(reply, str) else None}
     if isinstance(reply, ToolCall):
         arguments = reply.arguments if request.provider == "ollama" else json.dumps(reply.arguments)
@@ -336,7 +358,6 @@ def _chat_body(request, reply):
     if request.provider == "ollama":
         counts = {"prompt_eval_count": read, "eval_count": written}
         return {"model": request.model, "message": message, "done": True, **counts}
-    reason = "tool_calls" if isinstance(reply, ToolCall) else "stop"
     return {
         "id": "chatcmpl-scripted",
         "object": "chat.completion",

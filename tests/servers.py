@@ -12,9 +12,19 @@ import asyncpg
 import httpx
 import uvicorn
 
+from app.api.application import create_app
 from app.config import Settings
-from app.main import create_app
-from app.wiring import running
+from app.runtime.wiring import running
+
+# A barrier for races: it has rows once a statement waits for a lock that the test holds.
+WAITING_FOR_A_LOCK = """
+    SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND (
+        wait_event_type = 'Lock'
+        -- A coordinator sees only that it waits for a worker.
+        OR wait_event = 'ClientRead' AND state = 'active'
+        AND query_start < now() - '1s'::interval
+    )
+"""
 
 
 def settings_for(database_url, **overrides):
@@ -39,6 +49,9 @@ class Postgres:
     def __init__(self, url):
         self.url = url
 
+    async def on_every_node(self, url, statement):
+        return await sql(url, statement)
+
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"
         run(sql(self.url, f"CREATE DATABASE {name}"))
@@ -57,7 +70,11 @@ class Server:
 
     @cached_property
     def api(self):
-        return httpx.AsyncClient(base_url=self.url, timeout=60)
+        return self.client()
+
+    def client(self):
+        # It speaks plain HTTP, and loading certificates would take longer than most tests.
+        return httpx.AsyncClient(base_url=self.url, timeout=60, verify=False)
 
     def __enter__(self):
         self._serving = self._thread.submit(asyncio.run, self._serve())

@@ -33,6 +33,8 @@ jobs:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
       - run: .ci/run
+        env:
+          UV_PYTHON: /usr/local/bin/python3
 
   compose:
     runs-on: ubuntu-latest

@@ -37,9 +37,35 @@ jobs:
           path: ${{ runner.temp }}/dist
           if-no-files-found: error
 
-  # Apart from the build, so that no build tool runs with the right to publish.
+  build-npm:
+    needs: checks
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+          package-manager-cache: false
+      - name: Pack with the tag's version
+        working-directory: client-ts
+        run: |
+          npm ci --ignore-scripts
+          # npm checks the repository against the one that publishes.
+          npm pkg set version="${GITHUB_REF_NAME#v}" repository.type=git \
+            repository.url="git+$GITHUB_SERVER_URL/$GITHUB_REPOSITORY.git" \
+            repository.directory=client-ts
+          npm pack
+      - uses: actions/upload-artifact@v4
+        with:
+          name: npm
+          path: client-ts/*.tgz
+          if-no-files-found: error
+
+  # Apart from the builds, so that no build tool runs with the right to publish.
   publish:
-    needs: build
+    needs: [build, build-npm]
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false
@@ -54,6 +80,22 @@ jobs:
           name: ${{ matrix.distribution }}
           path: dist
       - uses: pypa/gh-action-pypi-publish@release/v1
+
+  publish-npm:
+    needs: [build, build-npm]
+    runs-on: ubuntu-latest
+    environment: npm
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@v5
+        with:
+          name: npm
+      # Node 24 brings npm 11, which trusted publishing needs.
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
+      - run: npm publish ./*.tgz
 
   image:
     needs: build

@@ -1,12 +1,17 @@
 """The MemoryAgent: one call to the LLM that writes a page's abstract."""
 
+import asyncio
 from collections.abc import Sequence
-from datetime import UTC
-from typing import Any
+from typing import Annotated, Any
 
-from app.agents.formatting import GAP, spoken
-from app.agents.model import TEXT, Model, NonsenseError, given, items, line, list_of, object_of
-from app.models import Abstract, Page, Role
+from pydantic import BeforeValidator
+
+from app.agents.model import Form, Model, NonsenseError, as_line, given, items
+from app.domain.pages import Abstract, Page
+from app.domain.passages import Part
+from app.text.layout import GAP, blocks
+from app.text.noise import without_noise
+from app.text.statements import MAX_SENTENCE_CHARS, quotations
 
 MAX_SUMMARY_CHARS = 800
 MAX_HEADERS = 8
@@ -15,8 +20,13 @@ MAX_HEADER_CHARS = 90
 MAX_TURN_BYTES = 8_000
 MAX_MISSION_BYTES = 2_000
 
-_SCHEMA = {"title": "abstract", **object_of(summary=TEXT, headers=list_of(TEXT))}
-_SPEAKERS = {Role.USER: "user", Role.ASSISTANT: "assistant", Role.TOOL: "tool_calls"}
+
+class _Written(Form, title="abstract"):
+    summary: Annotated[str, as_line(MAX_SUMMARY_CHARS)] = ""
+    headers: Annotated[list[Annotated[str, as_line(MAX_HEADER_CHARS)]], BeforeValidator(items)] = []
+    statements: Annotated[
+        list[Annotated[str, as_line(MAX_SENTENCE_CHARS)]], BeforeValidator(items)
+    ] = []
 
 
 async def write_abstract(
@@ -27,17 +37,16 @@ async def write_abstract(
     size = min(MAX_TURN_BYTES, context_window)
     data = {
         "mission": abridge(mission or "", min(MAX_MISSION_BYTES, size // 4)),
-        "conversation_id": settings.include_conversation_id and page.turn.conversation_id,
+        "conversation_id": settings.include_conversation_id and page.conversation_id,
         "earlier_turns": [_shown(one, size // 8, tools=False) for one in earlier],
         "turn": _shown(page, size, tools=settings.include_tool_calls),
     }
-    reply = await model.ask("memory", data, _SCHEMA)
-    summary = line(reply.fields.get("summary"), MAX_SUMMARY_CHARS)
-    if not any(map(str.isalnum, summary)):
+    written = (await model.ask("memory", data, _Written)).form
+    if not any(map(str.isalnum, written.summary)):
         raise NonsenseError(model.chat.name)
-    headers = (line(header, MAX_HEADER_CHARS) for header in items(reply.fields.get("headers")))
-    distinct = list(dict.fromkeys(filter(None, headers)))
-    return Abstract(summary, distinct[:MAX_HEADERS], model.chat.name)
+    headers = list(dict.fromkeys(filter(None, written.headers)))
+    marked = await asyncio.to_thread(quotations, page, written.statements)
+    return Abstract(written.summary, headers[:MAX_HEADERS], model.chat.name, marked)
 
 
 def abridge(text: str, max_bytes: int) -> str:
@@ -50,11 +59,12 @@ def abridge(text: str, max_bytes: int) -> str:
 
 
 def _shown(page: Page, max_bytes: int, *, tools: bool) -> dict[str, Any]:
-    parts = {role: text for role, text in spoken(page.turn).items() if tools or role != Role.TOOL}
+    page = without_noise(page)
+    calls = "".join(block.text for block in blocks(page) if tools and block.part == Part.TOOL)
+    said = {"user": page.user_message, "assistant": page.assistant_message, "tool_calls": calls}
+    parts = {name: text for name, text in said.items() if text.strip()}
     # The shortest part goes first, so that what it does not use is left for the others.
-    for done, role in enumerate(sorted(parts, key=lambda role: len(parts[role]))):
-        parts[role] = abridge(parts[role], max(max_bytes, 0) // (len(parts) - done))
-        max_bytes -= len(parts[role].encode())
-    said_at = page.said_at.astimezone(UTC)
-    texts = {_SPEAKERS[role]: text for role, text in parts.items()}
-    return given(said_on=f"{said_at.date()} ({said_at:%A})", **texts)
+    for done, name in enumerate(sorted(parts, key=lambda name: len(parts[name]))):
+        parts[name] = abridge(parts[name], max(max_bytes, 0) // (len(parts) - done))
+        max_bytes -= len(parts[name].encode())
+    return given(said_on=f"{page.said_at.date()} ({page.said_at:%A})", title=page.title, **parts)

@@ -2,30 +2,32 @@
 
 from collections.abc import Collection, Sequence
 
-from app.agents import packing
-from app.agents.library import Lead
-from app.retrieval.ranking import Hit
+from app.agents.evidence import Lead
+from app.domain.passages import PageRef
+from app.search import packing
+from app.search.packing import Room
+from app.search.ranking import Hit
 
 # The part of the token budget in which cited pages go ahead of the first search's tail.
 CITED_SHARE = 1 / 3
 
 
 def merge(
-    first: Sequence[Hit], added: Sequence[Lead], cited: Collection[int], max_tokens: int
+    first: Sequence[Hit], added: Sequence[Lead], cited: Collection[PageRef], room: Room
 ) -> list[Hit]:
     """The first search's best hit, then the cited pages, its other hits, and the uncited pages.
 
     So a page that the model gives no reason for takes only room that would have stayed empty.
     """
-    room = max_tokens * CITED_SHARE
+    left = room.tokens * CITED_SHARE
     ahead: list[Hit] = []
     behind: list[Hit] = []
     for lead in added:
         for hit in lead.hits:
             hit = hit._replace(signals={**hit.signals, "agent": 1.0})
-            cost, _ = packing.addition(hit, is_new_page=True)
-            if lead.page in cited and cost <= room:
-                room -= cost
+            cost = room.heading + packing.addition(hit, is_new_page=True)[0]
+            if lead.page in cited and cost <= left:
+                left -= cost
                 ahead.append(hit)
             else:
                 behind.append(hit)
@@ -37,11 +39,11 @@ def merge(
     behind = [hit._replace(score=min(hit.score, last)) for hit in behind]
     behind.sort(key=lambda hit: -hit.score)
     # Packing favours a new page over more of one that is in, so coming last is not enough.
-    kept = _packed(hits, max_tokens)
-    while behind and not kept <= _packed(hits + behind, max_tokens):
+    kept = _packed(hits, room)
+    while behind and not kept <= _packed(hits + behind, room):
         del behind[len(behind) // 2 :]
     return hits + behind
 
 
-def _packed(hits: Sequence[Hit], max_tokens: int) -> set[int]:
-    return {number for choice in packing.choose(hits, max_tokens) for number in choice.passages}
+def _packed(hits: Sequence[Hit], room: Room) -> set[tuple[PageRef, int]]:
+    return {(one.best.page, n) for one in packing.choose(hits, room) for n in one.passages}

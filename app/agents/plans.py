@@ -1,14 +1,16 @@
 """What the ResearchAgent asks the LLM for, and what it keeps of the replies."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import date
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
-from app.agents.model import TEXT, items, line, list_of, object_of
+from pydantic import BeforeValidator, WithJsonSchema, model_validator
+from pydantic.json_schema import SkipJsonSchema
+
+from app.agents.model import Form, as_line, items, line
 
 MAX_SEARCHES = 4
 MAX_FINDINGS = 8
@@ -16,65 +18,97 @@ MAX_FINDING_CHARS = 500
 MAX_QUERY_CHARS = 200
 MAX_IDS = 10
 
-By = Literal["everything", "keywords", "meaning", "headers"]
-
-_KINDS: tuple[By, ...] = ("keywords", "meaning", "headers")
+_KINDS = ("keywords", "meaning", "headers")
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _CITATION = re.compile(rf"\s?[\[(]?{_ID.pattern}[\])]?", re.IGNORECASE)
-_FINDINGS = list_of(object_of(text=TEXT, page_ids=list_of(TEXT)))
-_SEARCH = object_of(by={**TEXT, "enum": list(_KINDS)}, query=TEXT, first_day=TEXT, last_day=TEXT)
-
-PLAN = {
-    "title": "plan",
-    **object_of(findings=_FINDINGS, searches=list_of(_SEARCH), page_ids=list_of(TEXT)),
-}
-REFLECTION = {
-    "title": "reflection",
-    **object_of(findings=_FINDINGS, enough={"type": "boolean"}, missing=TEXT),
-}
 
 
-@dataclass(frozen=True)
-class Search:
-    """With no query, it lists the pages of those days or with those ids."""
+def _day(value: object) -> date | None:
+    with suppress(ValueError):
+        day = date.fromisoformat(str(value).strip()[: len("YYYY-MM-DD")])
+        # The calendar's ends are how models write "no limit".
+        return day if date.min < day < date.max else None
+    return None
 
+
+def _ids(value: object) -> list[UUID]:
+    """Wherever they stand in it, as models also cite in the text."""
+    return list(dict.fromkeys(map(UUID, _ID.findall(str(value)))))
+
+
+# Not every server takes a `format`, so days and ids are asked for as plain strings.
+Day = Annotated[date | None, BeforeValidator(_day), WithJsonSchema({"type": "string"})]
+PageIds = Annotated[
+    tuple[UUID, ...],
+    BeforeValidator(_ids),
+    WithJsonSchema({"type": "array", "items": {"type": "string"}}),
+]
+By = Annotated[
+    Literal["everything", "keywords", "meaning", "headers"],
+    BeforeValidator(lambda by: by if by in _KINDS else "everything"),
+    WithJsonSchema({"type": "string", "enum": list(_KINDS)}),
+]
+
+
+# With no query, it lists the pages of those days or with those ids.
+class Search(Form):
     by: By = "everything"
-    query: str = ""
-    first_day: date | None = None
-    last_day: date | None = None
-    page_ids: tuple[UUID, ...] = ()
+    query: Annotated[str, as_line(MAX_QUERY_CHARS)] = ""
+    first_day: Day = None
+    last_day: Day = None
+    page_ids: SkipJsonSchema[PageIds] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_bare_query(cls, asked: object) -> object:
+        return asked if isinstance(asked, dict) else {"query": asked}
 
     def shown(self) -> dict[str, Any]:
         if self.page_ids:
             return {"page_ids": [str(page_id) for page_id in self.page_ids]}
-        return {name: str(value) for name, value in vars(self).items() if value}
+        return {name: str(value) for name, value in self if value}
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Form):
     text: str
-    page_ids: list[UUID]
+    page_ids: PageIds
 
-    def shown(self) -> dict[str, Any]:
-        return {"text": self.text, "page_ids": [str(page_id) for page_id in self.page_ids]}
-
-
-def read_searches(reply: Mapping[str, Any]) -> list[Search]:
-    asked = (_search(one) for one in items(reply.get("searches")))
-    searches = [one for one in dict.fromkeys(asked) if one.query or one.first_day or one.last_day]
-    page_ids = tuple(_ids(reply.get("page_ids"))[:MAX_IDS])
-    return searches[:MAX_SEARCHES] + [Search(page_ids=page_ids)] * bool(page_ids)
+    @model_validator(mode="before")
+    @classmethod
+    def _take_ids_out_of_text(cls, stated: object) -> object:
+        text = line(stated.get("text") if isinstance(stated, dict) else stated, MAX_FINDING_CHARS)
+        return {"text": _CITATION.sub("", text).strip(), "page_ids": stated}
 
 
-def read_findings(reply: Mapping[str, Any], seen: Collection[UUID]) -> list[Finding]:
-    """Only statements that rest on a page that the model was shown."""
-    findings = {}
-    for one in items(reply.get("findings")):
-        text = line(one.get("text") if isinstance(one, dict) else one, MAX_FINDING_CHARS)
-        text = _CITATION.sub("", text).strip()
-        if text and (cited := [page_id for page_id in _ids(one) if page_id in seen]):
-            findings[text] = Finding(text, cited)
-    return list(findings.values())[:MAX_FINDINGS]
+class Report(Form):
+    findings: Annotated[list[Finding], BeforeValidator(items)] = []
+
+    def supported(self, seen: Collection[UUID]) -> list[Finding]:
+        """Only statements that rest on a page that the model was shown."""
+        kept = {}
+        for one in self.findings:
+            if one.text and (cited := [page_id for page_id in one.page_ids if page_id in seen]):
+                kept[one.text] = Finding(text=one.text, page_ids=tuple(cited))
+        return list(kept.values())[:MAX_FINDINGS]
+
+
+class Plan(Report, title="plan"):
+    searches: Annotated[list[Search], BeforeValidator(items)] = []
+    page_ids: PageIds = ()
+
+    def to_run(self) -> list[Search]:
+        asked = (one.model_copy(update={"page_ids": ()}) for one in self.searches)
+        searches = [
+            one for one in dict.fromkeys(asked) if one.query or one.first_day or one.last_day
+        ]
+        by_id = [Search(page_ids=self.page_ids[:MAX_IDS])] if self.page_ids else []
+        return searches[:MAX_SEARCHES] + by_id
+
+
+class Reflection(Report, title="reflection"):
+    # Another round costs two calls, so only a clear no starts one.
+    enough: Annotated[bool, BeforeValidator(lambda said: str(said).lower() != "false")] = True
+    missing: Annotated[str, as_line(MAX_FINDING_CHARS)] = ""
 
 
 def summarise(findings: Collection[Finding], returned: Collection[UUID]) -> str | None:
@@ -84,26 +118,3 @@ def summarise(findings: Collection[Finding], returned: Collection[UUID]) -> str 
         if cited := [f"[{page_id}]" for page_id in finding.page_ids if page_id in returned]:
             sentences.append(" ".join([finding.text, *cited]))
     return "\n".join(sentences) or None
-
-
-def _search(asked: object) -> Search:
-    fields = asked if isinstance(asked, dict) else {"query": asked}
-    return Search(
-        by=next((kind for kind in _KINDS if kind == fields.get("by")), "everything"),
-        query=line(fields.get("query"), MAX_QUERY_CHARS),
-        first_day=_day(fields.get("first_day")),
-        last_day=_day(fields.get("last_day")),
-    )
-
-
-def _day(value: object) -> date | None:
-    with suppress(ValueError):
-        day = date.fromisoformat(line(value, len("YYYY-MM-DD")))
-        # The calendar's ends are how models write "no limit".
-        return day if date.min < day < date.max else None
-    return None
-
-
-def _ids(value: object) -> list[UUID]:
-    """Wherever they stand in it, as models also cite in the text."""
-    return list(dict.fromkeys(map(UUID, _ID.findall(str(value)))))

@@ -1,26 +1,24 @@
 """A page as the ResearchAgent's prompts show it."""
 
 from dataclasses import replace
-from datetime import UTC
 from itertools import accumulate
 from typing import Any
 
-from app.agents.extractive import abstract_of, best_sentence
-from app.agents.formatting import GAP
-from app.agents.library import Evidence
+from app.agents.evidence import Evidence
 from app.agents.memory import MAX_HEADER_CHARS, MAX_HEADERS, MAX_SUMMARY_CHARS
 from app.agents.model import given
 from app.config import Prompts
-from app.models import Role
-from app.retrieval.labels import LABELS
-from app.retrieval.splitting import sentences
-from app.retrieval.terms import terms
+from app.domain.passages import Part
+from app.text.extractive import abstract_of, best_sentence
+from app.text.keywords import asked_terms
+from app.text.layout import GAP, labelled
+from app.text.splitting import sentences
 
 
 def preview(evidence: Evidence, max_chars: int, settings: Prompts) -> dict[str, Any]:
     page = evidence.page
-    parts = [p for p in evidence.parts if settings.include_tool_calls or p.role != Role.TOOL]
-    text = "\n".join(LABELS[Role(part.role)] + part.text.strip() for part in parts)
+    parts = [p for p in evidence.parts if settings.include_tool_calls or p.part != Part.TOOL]
+    text = "\n".join(labelled(one.part, one.label, one.text.strip()) for one in parts)
     # A page of tool calls alone has their names for its extractive abstract.
     abstract = abstract_of(page) if text or page.abstract else None
     if abstract and not page.abstract:
@@ -28,8 +26,8 @@ def preview(evidence: Evidence, max_chars: int, settings: Prompts) -> dict[str, 
         abstract = replace(abstract, summary=abstract.summary[: settings.content_preview_length])
     return given(
         page_id=str(page.id),
-        said_on=str(page.said_at.astimezone(UTC).date()),
-        conversation_id=settings.include_conversation_id and page.turn.conversation_id,
+        said_on=str(page.said_at.date()),
+        conversation_id=settings.include_conversation_id and page.conversation_id,
         abstract=abstract and abstract.summary[:MAX_SUMMARY_CHARS],
         headers=abstract and [one[:MAX_HEADER_CHARS] for one in abstract.headers[:MAX_HEADERS]],
         preview=_best_part(text, evidence.lead.query, max_chars),
@@ -41,7 +39,7 @@ def _best_part(text: str, query: str, max_chars: int) -> str:
     if len(text) <= max_chars:
         return text
     pieces = sentences(text)
-    best = best_sentence(pieces, set(terms(query)))
+    best = best_sentence(pieces, asked_terms(query))
     starts = [0, *accumulate(map(len, pieces))]
     start = 0 if starts[best + 1] <= max_chars else min(starts[best], len(text) - max_chars)
     end = start + max_chars

@@ -4,25 +4,28 @@ import asyncio
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import chain, zip_longest
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
-from app.agents import plans
-from app.agents.library import Lead, Library, leads
+from app.agents.evidence import Lead, Searcher, leads
 from app.agents.memory import MAX_MISSION_BYTES, abridge
 from app.agents.merging import merge
-from app.agents.model import Model, NonsenseError, line
-from app.agents.plans import Finding, Search
+from app.agents.model import Model, NonsenseError
+from app.agents.plans import Finding, Plan, Reflection, Report, Search
 from app.agents.previews import preview
 from app.config import Research
+from app.domain.passages import PageRef
 from app.prompts import Name
-from app.retrieval.ranking import Hit
-from app.retrieval.timing import Stopwatch
+from app.search.packing import Room
+from app.search.ranking import Hit
+from app.search.timing import Stopwatch
 
 QUESTION_CHARS = 1_000
 RECENT_CONTEXT_CHARS = 2_000
 # The findings are written from what the reflection reads, so it reads more than the planner.
 REFLECT_PREVIEWS = 4
+
+R = TypeVar("R", bound=Report)
 
 
 class ResearchAgent:
@@ -31,31 +34,31 @@ class ResearchAgent:
     def __init__(
         self,
         model: Model,
-        library: Library,
+        searcher: Searcher,
         first: Sequence[Hit],
         settings: Research,
         watch: Stopwatch,
     ) -> None:
         self._model = model
-        self._library = library
+        self._searcher = searcher
         self._first = first
         self._settings = settings
         self._sizes = model.prompts.settings
         self._watch = watch
         self._tried: list[Search] = []
-        self._added: dict[int, Lead] = {}
+        self._added: dict[PageRef, Lead] = {}
         # The pages that the model was shown.
         self.seen: dict[UUID, Lead] = {}
         self.findings: list[Finding] = []
         self.iterations = 1
 
-    def hits(self, max_tokens: int) -> list[Hit]:
+    def hits(self, room: Room) -> list[Hit]:
         cited = {lead.page for lead in self._cited()}
-        return merge(self._first, list(self._added.values()), cited, max_tokens)
+        return merge(self._first, list(self._added.values()), cited, room)
 
     async def run(self, mission: str | None) -> None:
-        question = self._library.question
-        today = (question.now or datetime.now(UTC)).date()
+        question = self._searcher.question
+        today = (question.now or datetime.now(UTC)).astimezone(question.zone or UTC).date()
         # As in the search, the end of a long text matters most.
         asked = question.query[-QUESTION_CHARS:]
         task = {
@@ -82,8 +85,8 @@ class ResearchAgent:
         shown = _distinct([*self._cited(), *best])[: self._sizes.max_pages_in_plan_prompt]
         tried = [search.shown() for search in self._tried]
         data = task | {"missing": missing, "tried": tried}
-        reply = await self._ask("plan", plans.PLAN, data, shown, self._sizes.content_preview_length)
-        return [search for search in plans.read_searches(reply) if search not in self._tried]
+        plan = await self._ask("plan", Plan, data, shown, self._sizes.content_preview_length)
+        return [search for search in plan.to_run() if search not in self._tried]
 
     async def _search(self, searches: list[Search]) -> list[Lead]:
         """Run them side by side. Returns the pages that are new, each search's best first."""
@@ -92,7 +95,7 @@ class ResearchAgent:
         self._tried += searches
         limit = self._settings.max_pages_per_iteration
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(self._library.find(search, limit)) for search in searches]
+            tasks = [group.create_task(self._searcher.find(search, limit)) for search in searches]
         seen = {lead.page: lead for lead in self.seen.values()}
         found = [
             # A page that was previewed is still new when more of it is asked for, by id.
@@ -108,25 +111,26 @@ class ResearchAgent:
 
     async def _reflect(self, task: dict[str, Any], shown: list[Lead]) -> tuple[bool, str]:
         chars = REFLECT_PREVIEWS * self._sizes.content_preview_length
-        reply = await self._ask("reflect", plans.REFLECTION, task, shown, chars)
-        missing = line(reply.get("missing"), plans.MAX_FINDING_CHARS)
-        # Another round costs two calls, so only a clear no starts one.
-        return str(reply.get("enough")).lower() != "false", missing
+        reflection = await self._ask("reflect", Reflection, task, shown, chars)
+        return reflection.enough, reflection.missing
 
     async def _ask(
         self,
         name: Name,
-        schema: dict[str, Any],
+        form: type[R],
         data: dict[str, Any],
         shown: list[Lead],
         chars: int,
-    ) -> dict[str, Any]:
-        evidence = await self._library.read(shown)
+    ) -> R:
+        evidence = await self._searcher.read(shown)
         self.seen |= {one.page.id: one.lead for one in evidence}
         pages = await asyncio.to_thread(lambda: [preview(e, chars, self._sizes) for e in evidence])
-        data = data | {"findings": [finding.shown() for finding in self.findings], "pages": pages}
-        reply = await self._model.ask(name, data, schema)
-        findings = plans.read_findings(reply.fields, self.seen)
+        data = data | {
+            "findings": [finding.model_dump(mode="json") for finding in self.findings],
+            "pages": pages,
+        }
+        reply = await self._model.ask(name, data, form)
+        findings = reply.form.supported(self.seen)
         # A later plan sees less than the reflection did, and so does not overrule it.
         if findings and (name == "reflect" or not self.findings):
             self.findings = findings
@@ -138,9 +142,9 @@ class ResearchAgent:
             pages=len(pages),
             findings=len(findings),
         )
-        if not reply.fields.keys() & schema["properties"].keys():
+        if not reply.form.model_fields_set:
             raise NonsenseError(self._model.chat.name)
-        return reply.fields
+        return reply.form
 
     def _cited(self) -> list[Lead]:
         return [self.seen[page_id] for finding in self.findings for page_id in finding.page_ids]
@@ -148,7 +152,7 @@ class ResearchAgent:
 
 def _distinct(found: list[Lead]) -> list[Lead]:
     """The first lead to each page."""
-    by_page: dict[int, Lead] = {}
+    by_page: dict[PageRef, Lead] = {}
     for lead in found:
         by_page.setdefault(lead.page, lead)
     return list(by_page.values())

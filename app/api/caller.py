@@ -4,15 +4,10 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, Request
-from pydantic import TypeAdapter, ValidationError
 
-from app.api.problems import describe
-from app.api.schemas.fields import Id
-from app.errors import InvalidInputError
+from app.domain.errors import InvalidInputError
 from app.services.access import Access
-from app.services.runtime import Gam
-
-_ID = TypeAdapter(Id)
+from app.services.gam import Gam
 
 
 @dataclass(frozen=True)
@@ -38,10 +33,7 @@ def _under_query_string(access: Access, request: Request) -> Access:
             raise InvalidInputError(
                 f"{name:.80}: unknown in the query string. Remove it, or put it in the body."
             )
-        try:
-            access = access.pin(_ID.validate_python(value), "the query string's")
-        except ValidationError as error:
-            raise InvalidInputError(f"{name}: {describe(error.errors())}") from None
+        access = access.pin(value, "the query string's owner_id")
     return access
 
 

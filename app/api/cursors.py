@@ -1,24 +1,39 @@
-"""Cursors into listings that are ordered by a time, and then by something that breaks ties."""
+"""Cursors into listings: the values that the last item is ordered by."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import TypeVar
+from typing import Any
 
-from app.errors import InvalidInputError
+from pydantic import TypeAdapter
 
-Tie = TypeVar("Tie")
+from app.api.schemas.fields import Id
+from app.domain.errors import InvalidInputError
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
-
-def write_cursor(time: datetime, tie: object) -> str:
-    return f"{(time - _EPOCH) // _MICROSECOND}_{tie}"
+name = TypeAdapter[str](Id).validate_python
 
 
-def read_cursor(cursor: str, read_tie: Callable[[str], Tie]) -> tuple[datetime, Tie]:
+def write_cursor(*key: object) -> str:
+    parts = ((one - _EPOCH) // _MICROSECOND if isinstance(one, datetime) else one for one in key)
+    return "_".join(map(str, parts))
+
+
+def read_cursor(cursor: str | None, *readers: Callable[[str], object]) -> tuple[Any, ...] | None:
+    if not cursor:
+        return None
     try:
-        microseconds, tie = cursor.split("_", 1)
-        return _EPOCH + int(microseconds) * _MICROSECOND, read_tie(tie)
+        parts = cursor.split("_", len(readers) - 1)
+        return tuple(read(part) for read, part in zip(readers, parts, strict=True))
     except (ValueError, OverflowError):
         raise InvalidInputError("cursor: not one that this route gave out.") from None
+
+
+def moment(microseconds: str) -> datetime:
+    return _EPOCH + int(microseconds) * _MICROSECOND
+
+
+def whole(number: str) -> int:
+    """One that fits an integer column."""
+    return range(2**31).index(int(number))

@@ -1,53 +1,50 @@
 """Writing and reading exports, a line at a time. docs/operations.md describes the format."""
 
+import asyncio
 import json
 from collections.abc import Callable, Iterable, Iterator
-from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import ValidationError
 
-from app.api.bodies import check_values
-from app.api.problems import describe
+from app.api.middleware.bodies import check_values
+from app.api.problems import describe, json_fault
 from app.api.schemas.transfer import VERSION, FirstLine, LastLine, PageLine, first_line, page_line
 from app.api.spool import Spool
-from app.errors import GamError, InvalidInputError, TooLargeError
-from app.limits import MAX_JSON_DEPTH, MAX_JSON_VALUES
-from app.repository.transfer import Entry, Profile
-from app.services.exporting import BATCH_BYTES, BATCH_PAGES
-from app.services.importing import Batch
+from app.domain.errors import GamError, InvalidInputError, TooLargeError
+from app.domain.limits import MAX_JSON_VALUES
+from app.domain.owners import Bank
+from app.repository.pages.reading import BATCH_BYTES, BATCH_PAGES
+from app.services.gam import Gam
+from app.services.transfer import Batch, Entry, exporting
 
 # JSON allows these bare, but many programs end a line at them.
 _LINE_BREAKS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
 
 
-class ExportWriter:
-    def __init__(self, spool: Spool) -> None:
-        self._spool = spool
-        self._pages = 0
+async def write_export(gam: Gam, owner_id: str, spool: Spool) -> None:
+    pages = 0
+    async with exporting(gam, owner_id) as (bank, batches):
+        await asyncio.to_thread(_write, spool, [first_line(owner_id, bank)])
+        async for entries in batches:
+            pages += await asyncio.to_thread(_write, spool, map(page_line, entries))
+    await asyncio.to_thread(_write, spool, [{"type": "end", "pages": pages}])
 
-    def begin(self, profile: Profile) -> None:
-        self._write(first_line(profile, datetime.now(UTC)))
 
-    def add(self, entries: Iterable[Entry]) -> None:
-        for entry in entries:
-            self._write(page_line(entry))
-            self._pages += 1
-
-    def end(self) -> None:
-        self._write({"type": "end", "pages": self._pages})
-
-    def _write(self, line: dict[str, Any]) -> None:
-        text = json.dumps(line, ensure_ascii=False)
-        for bare, escaped in _LINE_BREAKS.items():
-            text = text.replace(bare, escaped)
-        self._spool.write(f"{text}\n".encode())
+def _write(spool: Spool, lines: Iterable[dict[str, Any]]) -> int:
+    """Returns how many."""
+    texts = [json.dumps(line, ensure_ascii=False) for line in lines]
+    text = "\n".join([*texts, ""])
+    for bare, escaped in _LINE_BREAKS.items():
+        text = text.replace(bare, escaped)
+    spool.write(text.encode())
+    return len(texts)
 
 
 def read_exports(
     spool: Spool, max_line_bytes: int, target: Callable[[str], str]
-) -> Iterator[Profile | Batch]:
-    """Each export's profile, if it has one, then its pages. `target` says whose they become."""
+) -> Iterator[Batch]:
+    """Each export's bank, if it has one, then its pages. `target` says whose they become."""
     owner_id = None
     pages: dict[int, Entry] = {}
     number = count = size = 0
@@ -58,8 +55,8 @@ def read_exports(
             line = _parse(text, max_line_bytes, inside=owner_id is not None)
             if isinstance(line, FirstLine):
                 owner_id, count = target(line.owner_id), 0
-                if (profile := line.profile(owner_id)) != Profile(owner_id):
-                    yield profile
+                if line.bank() != Bank():
+                    yield owner_id, line.bank()
                 continue
             if isinstance(line, LastLine) and line.pages != count:
                 raise InvalidInputError(f"pages: says {line.pages}, but the export has {count}.")
@@ -67,11 +64,11 @@ def read_exports(
             raise type(error)(f"line {number}: {error}") from None
         assert owner_id is not None
         if isinstance(line, PageLine):
-            pages[number] = line.entry(owner_id)
+            pages[number] = line.entry()
             count, size = count + 1, size + len(text)
         ended = isinstance(line, LastLine)
         if pages and (ended or len(pages) >= BATCH_PAGES or size >= BATCH_BYTES):
-            yield Batch(owner_id, pages)
+            yield owner_id, pages
             pages, size = {}, 0
         if ended:
             owner_id = None
@@ -108,16 +105,9 @@ def _json_object(text: bytes) -> dict[str, Any]:
     check_values(text, 2 * MAX_JSON_VALUES)
     try:
         fields = json.loads(text.decode("utf-8-sig"))
-    except json.JSONDecodeError as error:
-        raise InvalidInputError(
-            f"not valid JSON at character {error.pos}, so it is damaged or cut off."
-        ) from None
-    except UnicodeDecodeError:
-        raise InvalidInputError("not UTF-8 text. Is it compressed, or cut off?") from None
-    except ValueError:
-        raise InvalidInputError("holds a number that is too long.") from None
-    except RecursionError:
-        raise InvalidInputError(f"nested past the limit of {MAX_JSON_DEPTH} levels.") from None
+    except (ValueError, RecursionError) as error:
+        cause = f"{json_fault(error)}. Is the file damaged, compressed or cut off?"
+        raise InvalidInputError(cause) from None
     if not isinstance(fields, dict):
         raise InvalidInputError("not a JSON object.")
     return fields

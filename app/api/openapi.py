@@ -6,8 +6,8 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.api.guard import PUBLIC_PATHS
-from app.limits import MAX_ID_CHARS
+from app.api.middleware.guard import PUBLIC_PATHS
+from app.domain.limits import MAX_ID_CHARS
 
 Json = dict[str, Any]
 

@@ -9,8 +9,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from app import errors
-from app.limits import MAX_JSON_DEPTH
+from app.domain import errors
+from app.domain.limits import MAX_JSON_DEPTH
 
 _STATUSES = {
     errors.InvalidInputError: 422,
@@ -47,6 +47,18 @@ def problem_for(error: errors.GamError) -> Response:
     return problem(status, str(error))
 
 
+def json_fault(error: ValueError | RecursionError) -> str:
+    """Why `json.loads` failed."""
+    match error:
+        case json.JSONDecodeError():
+            return f"not valid JSON at character {error.pos} ({error.msg})"
+        case UnicodeDecodeError():
+            return "not UTF-8 text"
+        case RecursionError():
+            return f"nested past the limit of {MAX_JSON_DEPTH} levels"
+    return "holds a number that is too long"
+
+
 def describe(faults: Sequence[Any]) -> str:
     """Pydantic's errors as one line that names the fields. It never quotes a value."""
     return "; ".join(_describe(fault) for fault in faults[:_FAULTS_SHOWN])
@@ -81,12 +93,8 @@ def answer_errors(app: FastAPI) -> None:
         match error.__cause__:
             case errors.GamError() as cause:
                 return problem_for(cause)
-            case RecursionError():
-                return problem(422, f"the body is nested past the limit of {MAX_JSON_DEPTH} levels")
-            case UnicodeDecodeError():
-                return problem(422, "the body is not UTF-8 text")
-            case ValueError():
-                return problem(422, "the body holds a number that is too long")
+            case ValueError() | RecursionError() as cause:
+                return problem(422, f"the body: {json_fault(cause)}")
         detail = error.detail
         if error.status_code in (404, 405) and detail == HTTPStatus(error.status_code).phrase:
             detail = f"There is no route {request.method} {request.url.path}. See /docs."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from app.errors import UnavailableError
+from app.domain.errors import UnavailableError
 
 _CHUNK_BYTES = 2**18
 

@@ -1,55 +1,22 @@
-"""The `gam` command. Server code is imported by the commands that need it, as it loads slowly."""
+"""The `gam` command. This module imports nothing, as `gam hook` has no time even for Typer."""
 
 import sys
-from functools import partial
-from importlib.metadata import version
-from typing import Annotated
-
-import typer
-
-from app.cli import abstracts, doctor, exporting, failures, importing, mcp, memory, server
-from app.cli.arguments import TextCommand
-from app.errors import GamError
-
-cli = typer.Typer(
-    help="GAM: long-term memory for AI agents.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-cli.command(rich_help_panel="Run")(server.serve)
-cli.command(rich_help_panel="Run")(server.worker)
-cli.command(rich_help_panel="Run")(mcp.mcp)
-cli.command(rich_help_panel="Run")(server.migrate)
-cli.command(rich_help_panel="Run")(doctor.doctor)
-_remote = partial(cli.command, cls=TextCommand, rich_help_panel="Talk to a running server")
-_remote()(memory.memorize)
-_remote()(memory.research)
-_remote()(memory.forget)
-_remote()(memory.cleanup)
-_remote("import")(importing.import_)
-_remote()(exporting.export)
-_remote()(abstracts.abstracts)
-_remote()(failures.failures)
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        typer.echo(f"gam {version('gam-server')}")
-        raise typer.Exit
-
-
-@cli.callback()
-def _options(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
-    pass
 
 
 def main() -> None:
-    try:
-        cli(prog_name="gam")
-    except GamError as error:
-        sys.exit(f"gam: {error}")
+    if sys.argv[1:] == ["hook"]:
+        from app.cli.hook import hook
+
+        hook()
+    else:
+        from app.cli.commands import run
+
+        run()
+
+
+def __getattr__(name: str) -> object:
+    if name != "cli":
+        raise AttributeError(name)
+    from app.cli.commands import cli
+
+    return cli

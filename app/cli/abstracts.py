@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from app.cli.remote import DEFAULT_URL, AnyOwner, Url, connect, post
-from app.errors import GamError
+from app.domain.errors import GamError
 
 
 def abstracts(

@@ -1,12 +1,15 @@
-"""Checks on a command's arguments, so that a mistake is told in the command line's own terms."""
+"""Telling a mistake in a command's arguments in the command line's own terms."""
 
+import re
 from typing import Any
 
 from typer.core import TyperCommand
 
-from app.errors import InvalidInputError
+from app.domain.errors import GamError, InvalidInputError
 
-_PATHS = ("file", "output")
+_PATHS = ("file", "output", "paths")
+# The server's complaints begin with a field, which the user knows as a flag.
+_FIELD = re.compile(r"(?:^|(?<=[;.] ))(\w+)(?:\.\d+|\[\d+\])?(?=: )")
 
 
 class TextCommand(TyperCommand):
@@ -18,7 +21,13 @@ class TextCommand(TyperCommand):
             for value in given if isinstance(given, list | tuple) else [given]:
                 if isinstance(value, str) and parameter.name not in _PATHS:
                     require_text(parameter.opts[0], value)
-        return super().invoke(ctx)
+        try:
+            return super().invoke(ctx)
+        except GamError as error:
+            flags = {one.name: one.opts[0] for one in self.params if one.opts[0].startswith("-")}
+            flags["owner_id"] = "--owner"
+            error.args = (_FIELD.sub(lambda field: flags.get(field[1], field[0]), str(error)),)
+            raise
 
 
 def require_text(name: str, value: str) -> None:
@@ -29,9 +38,3 @@ def require_text(name: str, value: str) -> None:
         raise InvalidInputError(
             f"{name} is not UTF-8 text at character {error.start + 1}. Convert it, as with iconv."
         ) from None
-
-
-def require_one(flags: dict[str, object]) -> None:
-    if sum(value is not None for value in flags.values()) != 1:
-        *others, last = flags
-        raise InvalidInputError(f"Give exactly one of {', '.join(others)} and {last}.")

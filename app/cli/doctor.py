@@ -10,7 +10,7 @@ def doctor() -> None:
 
     It changes nothing, and exits with 1 if it finds an error.
     """
-    from app.doctor import diagnose
+    from app.runtime.doctor import diagnose
 
     levels = set()
     for subject, (level, text) in diagnose():

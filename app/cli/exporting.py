@@ -11,7 +11,8 @@ import httpx
 import typer
 
 from app.cli.remote import DEFAULT_URL, Owner, Url, connect
-from app.errors import GamError, NotFoundError
+from app.cli.showing import count_of
+from app.domain.errors import GamError, NotFoundError
 
 # Not JSON, so that no import takes what came before it for a whole export.
 _CUT_OFF = b"\nThis export was cut off.\n"
@@ -40,7 +41,7 @@ def export(
         raise  # as under `| head`, which Typer ends quietly
     except OSError as error:
         raise GamError(f"Cannot write {output or 'the export'}: {error.strerror}.") from None
-    count = "1 page" if pages == 1 else f"{pages:,} pages"
+    count = count_of(pages, "page")
     typer.echo(f"Wrote {count} to {output}." if output else f"Wrote {count}.", err=True)
 
 

@@ -11,10 +11,14 @@ import typer
 from app.cli.arguments import require_text
 from app.cli.progress import Show, progress
 from app.cli.remote import DEFAULT_URL, Url, connect
+from app.cli.showing import count_of
 from app.cli.upload import Counts, batches, send
-from app.errors import InvalidInputError
-from app.history import DateOrder, History, Skipped, is_gam_export, text_encoding
-from app.limits import MAX_ID_CHARS
+from app.domain.errors import InvalidInputError
+from app.domain.limits import MAX_ID_CHARS
+from app.transcripts.files.history import History
+from app.transcripts.files.report import Skipped
+from app.transcripts.files.sources import is_gam_export, text_encoding
+from app.transcripts.files.times import DateOrder
 
 _PROBLEMS_SHOWN = 20
 _CHUNK_CHARS = 1 << 18
@@ -25,7 +29,8 @@ def import_(
         Path,
         typer.Argument(
             exists=True,
-            help="An export of ChatGPT, Claude or GAM, JSON or JSON Lines of messages, or a CSV.",
+            help="An export of ChatGPT, Claude or GAM, sessions of Claude Code or Codex,"
+            " JSON or JSON Lines of messages, or a CSV.",
         ),
     ],
     owner: Annotated[
@@ -53,7 +58,7 @@ def import_(
     if dry_run:
         with progress() as show:
             found = sum(map(len, _watched(history, owner, show)))
-        typer.echo(f"Dry run: found {_turns(found)}, and stored nothing.")
+        typer.echo(f"Dry run: found {count_of(found, 'turn')}, and stored nothing.")
     else:
         found = _store(history, owner, url)
     _report(history.skipped)
@@ -72,6 +77,8 @@ def _store(history: History, owner: str, url: str) -> int:
             typer.echo(f"Stopped early. {so_far} Run it again to add the rest.", err=True)
         raise
     typer.echo(_outcome(counts.created, counts.sent - counts.created))
+    for notice in sorted(counts.notices):
+        typer.echo(f"Note: {notice}.")
     return counts.sent
 
 
@@ -80,7 +87,7 @@ def _watched(history: History, owner: str, show: Show) -> Iterator[list[bytes]]:
     for batch in batches(history, owner):
         read += len(batch)
         name, share = history.position
-        show(f"{name}: {_turns(read)} read", share)
+        show(f"{name}: {count_of(read, 'turn')} read", share)
         yield batch
 
 
@@ -136,8 +143,4 @@ def _shown(chunks: Iterator[bytes], name: str, size: int, show: Show) -> Iterato
 
 
 def _outcome(created: int, existing: int, verb: str = "Stored") -> str:
-    return f"{verb} {_turns(created)}; {existing:,} already there."
-
-
-def _turns(count: int) -> str:
-    return "1 turn" if count == 1 else f"{count:,} turns"
+    return f"{verb} {count_of(created, 'turn')}; {existing:,} already there."

@@ -9,7 +9,7 @@ import typer
 
 from app.cli.starting import checked_settings
 from app.config import Settings
-from app.limits import MAX_ID_CHARS
+from app.domain.errors import InvalidInputError
 from app.services.access import Access
 
 
@@ -20,10 +20,13 @@ def mcp(
     ] = None,
 ) -> None:
     """Serve MCP over stdio, for a desktop host. It needs no running server."""
-    access = Access() if owner is None else Access().pin(_checked(owner), "--owner")
+    try:
+        access = Access() if owner is None else Access().pin(owner, "--owner")
+    except InvalidInputError as error:
+        raise typer.BadParameter(str(error)) from None
     settings = checked_settings()
 
-    from app.wiring import with_database
+    from app.runtime.wiring import with_database
 
     # As Ctrl-C, so that the private database is stopped on the way out.
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -36,22 +39,10 @@ def mcp(
         os._exit(0)
 
 
-def _checked(owner: str) -> str:
-    from pydantic import TypeAdapter, ValidationError
-
-    from app.api.schemas.fields import Id
-
-    try:
-        return TypeAdapter(Id).validate_python(owner)
-    except ValidationError:
-        cause = f"must be text of 1 to {MAX_ID_CHARS} characters"
-        raise typer.BadParameter(cause, param_hint="--owner") from None
-
-
 async def _serve(settings: Settings, access: Access) -> None:
     from app.api.caller import Call
-    from app.api.mcp_server import serve_stdio
-    from app.wiring import running
+    from app.api.tools.mcp import serve_stdio
+    from app.runtime.wiring import running
 
     async with running(settings, as_guest=True) as gam:
         await serve_stdio(Call(gam, access))

@@ -1,4 +1,8 @@
-"""Talking to a running server from the command line."""
+"""Talking to a running server from the command line.
+
+Not through `gam_client`: it is on no registry, so a server that required it could not be installed,
+and a bundled copy would overwrite the user's own.
+"""
 
 import os
 import re
@@ -9,40 +13,27 @@ from typing import Annotated, Any
 import httpx
 import typer
 
+from app.cli.hook_link import DEFAULT_URL as DEFAULT_URL
+from app.cli.hook_link import full_url
 from app.config import load_settings
-from app.errors import GamError, NotFoundError
-
-DEFAULT_URL = "http://127.0.0.1:5000"
+from app.domain.errors import GamError, NotFoundError
 
 Url = Annotated[str, typer.Option(envvar="GAM_URL", help="The server. Its key is GAM_API_KEY.")]
 Owner = Annotated[str, typer.Option("--owner", envvar="GAM_OWNER", help="Whose memory.")]
-AnyOwner = Annotated[str | None, typer.Option(envvar="GAM_OWNER", help="Left out, every owner.")]
+AnyOwner = Annotated[
+    str | None, typer.Option("--owner", envvar="GAM_OWNER", help="Left out, every owner.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the server's answer as JSON.")]
-
-# The server's complaints begin with a field, which the user knows as a flag.
-_FLAGS = {
-    "owner_id": "--owner",
-    "conversation_id": "--conversation",
-    "page_ids": "--page",
-    "tags": "--tag",
-    "timestamp": "--timestamp",
-    "before": "--before",
-    "after": "--after",
-    "budget": "--budget",
-    "max_tokens": "--max-tokens",
-    "max_age_days": "--max-age-days",
-}
-_FIELD = re.compile(rf"(?:^|(?<=[;.] ))({'|'.join(_FLAGS)})(?:\.\d+|\[\d+\])?(?=: )")
 
 
 @contextmanager
 def connect(url: str) -> Iterator[httpx.Client]:
     """A client whose failures, error statuses among them, are raised as one-line `GamError`s."""
-    address = url if "://" in url else f"http://{url}"
     try:
+        key = api_key(full_url(url))
         with httpx.Client(
-            base_url=address,
-            headers=_authorization(address),
+            base_url=full_url(url),
+            headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(300, connect=5),
             event_hooks={"response": [_raise_problem]},
         ) as client:
@@ -59,18 +50,27 @@ def post(url: str, path: str, body: dict[str, Any]) -> Any:
         return client.post(path, json=body).json()
 
 
-def _authorization(url: str) -> dict[str, str]:
+def listed(client: httpx.Client, what: str, query: dict[str, str]) -> Iterator[dict[str, Any]]:
+    while True:
+        answer = client.get(f"/{what}", params=query).json()
+        yield from answer[what]
+        if answer["next_cursor"] is None:
+            return
+        query = query | {"cursor": answer["next_cursor"]}
+
+
+def api_key(url: str) -> str:
     # A file with Windows line ends leaves a carriage return on the key.
-    key: str | None = os.environ.get("GAM_API_KEY", "").strip()
+    key = os.environ.get("GAM_API_KEY", "").strip()
     # The key of the server configured here goes to this machine only.
     if not key and httpx.URL(url).host in ("127.0.0.1", "localhost", "::1"):
-        key = next((one.get_secret_value() for one in load_settings().api_keys), None)
-    if key and (odd := re.search(r"[^ -~]", key)):
+        key = next((one.get_secret_value() for one in load_settings().api_keys), "")
+    if odd := re.search(r"[^ -~]", key):
         raise GamError(
             f"Character {odd.start() + 1} of the key is not printable ASCII, so it cannot be sent."
             " Check GAM_API_KEY."
         )
-    return {"Authorization": f"Bearer {key}"} if key else {}
+    return key
 
 
 def _raise_problem(response: httpx.Response) -> None:
@@ -81,4 +81,4 @@ def _raise_problem(response: httpx.Response) -> None:
         raise GamError(f"{response.url} answered {response.status_code}. Is it a GAM server?")
     hint = " Set GAM_API_KEY." if response.status_code == httpx.codes.UNAUTHORIZED else ""
     kind = NotFoundError if response.status_code == httpx.codes.NOT_FOUND else GamError
-    raise kind(_FIELD.sub(lambda field: _FLAGS[field[1]], response.json()["detail"]) + hint)
+    raise kind(response.json()["detail"].removeprefix("body: ") + hint)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from app.cli.starting import checked_settings
+from app.domain.errors import SetupError
 
 
 def serve(
@@ -16,7 +17,7 @@ def serve(
     """Run the service."""
     settings = checked_settings()
 
-    from app import serving
+    from app.runtime import serving
 
     serving.serve(settings, host, port, workers)
 
@@ -24,12 +25,26 @@ def serve(
 def migrate() -> None:
     """Bring the database's schema up to date. `serve` does this too."""
     from app.repository import migrations
-    from app.wiring import with_database
+    from app.runtime.wiring import with_database
 
     with with_database(checked_settings()) as settings:
         assert settings.database_url
         asyncio.run(migrations.migrate(settings.database_url.get_secret_value()))
     typer.echo("The database is up to date.")
+
+
+def distribute(
+    shards: Annotated[
+        int, typer.Option(min=1, max=1024, help="How many parts the owners are hashed into.")
+    ] = 32,
+) -> None:
+    """Shard the database by owner over a Citus cluster. It is safe to repeat."""
+    from app.repository import migrations
+
+    if not (url := checked_settings().database_url):
+        raise SetupError("Set GAM_DATABASE_URL to the coordinator of a Citus cluster.")
+    asyncio.run(migrations.migrate(url.get_secret_value(), shards=shards))
+    typer.echo("The database is distributed and up to date.")
 
 
 def worker(
@@ -41,6 +56,6 @@ def worker(
     """Do background work alone: vectors, abstracts and cleanup."""
     settings = checked_settings()
 
-    from app import serving
+    from app.runtime import serving
 
     serving.work(settings, host, port)

@@ -1,8 +1,8 @@
 """What every command that opens the database does first."""
 
 from app.config import Settings, load_settings
-from app.logs import configure_logging
-from app.variables import refuse_misspelt
+from app.runtime.variables import refuse_misspelt
+from app.telemetry.logs import configure_logging
 
 
 def checked_settings() -> Settings:

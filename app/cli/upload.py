@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import httpx
 import orjson
 
-from app.errors import GamError
-from app.history import History
+from app.domain.errors import GamError
+from app.transcripts.files.history import History
 
 BATCH_TURNS = 200
 BATCH_BYTES = 1 << 20
@@ -22,6 +23,8 @@ _PATIENCE_SECONDS = 120
 class Counts:
     sent: int = 0
     created: int = 0
+    # What the server could not do for these turns.
+    notices: set[str] = field(default_factory=set)
 
 
 def batches(history: History, owner: str) -> Iterator[list[bytes]]:
@@ -44,10 +47,11 @@ def batches(history: History, owner: str) -> Iterator[list[bytes]]:
 
 def send(client: httpx.Client, groups: Iterator[list[bytes]], counts: Counts) -> None:
     """The next batch is read while one is stored. Only one is in flight, so order is kept."""
-    client.event_hooks["response"].insert(0, _raise_if_busy)
 
     def store(batch: list[bytes]) -> None:
-        counts.created += _post(client, b'{"turns":[' + b",".join(batch) + b"]}")
+        answer = patiently(client, "/memorize/batch", b'{"turns":[' + b",".join(batch) + b"]}")
+        counts.notices.update(answer.get("degraded", ()))
+        counts.created += answer["created"]
         counts.sent += len(batch)
 
     with ThreadPoolExecutor(1) as sender:
@@ -60,15 +64,15 @@ def send(client: httpx.Client, groups: Iterator[list[bytes]], counts: Counts) ->
             in_flight.result()
 
 
-def _post(client: httpx.Client, body: bytes) -> int:
-    """How many turns were new. Sending them again is safe, as each has its key."""
+def patiently(client: httpx.Client, path: str, body: bytes) -> Any:
+    """Post what is safe to send twice, again and again while the server says that it is busy."""
+    if _raise_if_busy not in client.event_hooks["response"]:
+        client.event_hooks["response"].insert(0, _raise_if_busy)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     headers = {"Content-Type": "application/json"}
     while True:
         try:
-            return int(
-                client.post("/memorize/batch", content=body, headers=headers).json()["created"]
-            )
+            return client.post(path, content=body, headers=headers).json()
         except httpx.HTTPStatusError as busy:
             wait = int(busy.response.headers["retry-after"])
             if time.monotonic() + wait > deadline:

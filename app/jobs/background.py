@@ -4,23 +4,31 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
+from functools import partial
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
+from app.jobs.abstracts import write_abstracts
+from app.jobs.rebuild import rebuild
 from app.jobs.ttl import expire
-from app.jobs.worker import Worker
-from app.repository.spaces import Spaces
-from app.services.abstracts import Abstracting
-from app.services.embedding import Embedding
-from app.services.runtime import Gam
+from app.jobs.vectors import Embedding
+from app.jobs.worker import Lanes, Worker
+from app.providers.local.encoder import CALLERS
+from app.repository.index.spaces import Spaces
+from app.repository.jobs.backfill import queue_rebuilds
+from app.services.gam import Gam
+from app.text import analyser
 
-# While one lane saves its batch, the other keeps the encoder busy.
-EMBEDDING_LANES = 2
+# While one of an owner's lanes saves its batch, the other keeps the encoder busy.
+EMBEDDING_LANES = Lanes(in_all=CALLERS, for_one_owner=2)
 EMBEDDING_BATCH_PAGES = 16
+REBUILD_BATCH_PAGES = 64
 
 
 @asynccontextmanager
 async def background_work(gam: Gam, spaces: Spaces | None) -> AsyncIterator[None]:
+    async with gam.database.connection() as db:
+        await queue_rebuilds(db, analyser.VERSION)
     scheduler = AsyncIOScheduler(timezone=UTC)
     if gam.settings.ttl.enabled:
         scheduler.add_job(
@@ -46,10 +54,20 @@ def _workers(gam: Gam, spaces: Spaces | None) -> list[Worker]:
     if not gam.settings.enrichment.enabled:
         return []
     embedding = Embedding(gam, spaces)
-    vectors = Worker(gam, "vectors", embedding, EMBEDDING_BATCH_PAGES, gam.encoders.dimensions)
-    workers = [vectors] * EMBEDDING_LANES
+    vectors = Worker(
+        gam,
+        "vectors",
+        embedding,
+        EMBEDDING_BATCH_PAGES,
+        EMBEDDING_LANES,
+        gam.encoders.dimensions,
+        embedding.is_ready,
+    )
+    workers = [vectors]
+    workers.append(Worker(gam, "rebuild", partial(rebuild, gam), REBUILD_BATCH_PAGES, Lanes()))
     if model := gam.model:
         # One of the model's slots is left for research, where somebody is waiting.
         lanes = max(1, gam.settings.llm.max_concurrency - 1)
-        workers += [Worker(gam, "abstract", Abstracting(gam, model), 1, model.probe)] * lanes
+        write = partial(write_abstracts, gam, model)
+        workers.append(Worker(gam, "abstract", write, 1, Lanes(lanes, lanes), model.probe))
     return workers

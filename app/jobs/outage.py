@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 
-from app.errors import ProviderError
+from app.domain.errors import ProviderError
 
 MAX_PAUSE_SECONDS = 60
 
@@ -22,13 +22,12 @@ class Outage:
         self._first_pause = first_pause
         self._pause = 0.0
         self._until = 0.0
-        self._probing = False
         # None while the provider works.
         self.cause: str | None = None
 
     async def explains(self, error: ProviderError) -> bool:
         """Whether the provider is at fault, and not the page. If so, the pause begins."""
-        if self.cause or error.misconfigured or error.retry_after:
+        if self.cause or error.retry_after:
             self.begin(error)
         else:
             await self._try()
@@ -42,15 +41,10 @@ class Outage:
         self._until = max(self._until, time.monotonic() + (error.retry_after or self._pause))
 
     async def lasts(self) -> bool:
-        """Once a pause is over, one of the lanes tries the provider."""
-        if self.cause and time.monotonic() >= self._until and not self._probing:
-            self._probing = True
-            try:
-                if await self._try():
-                    log.info("%s work goes on", self._kind)
-                    self.cause, self._pause = None, 0
-            finally:
-                self._probing = False
+        """Once a pause is over, the provider is tried."""
+        if self.cause and time.monotonic() >= self._until and await self._try():
+            log.info("%s work goes on", self._kind)
+            self.cause, self._pause = None, 0
         return self.cause is not None
 
     async def _try(self) -> bool:

@@ -3,10 +3,10 @@
 import asyncio
 import logging
 
-from app.errors import UnavailableError
-from app.repository.leases import cleanup_turn
+from app.domain.errors import UnavailableError
+from app.repository.jobs.claims import is_ours_to_clean_up
 from app.services.forget import clean_up, days_ago
-from app.services.runtime import Gam
+from app.services.gam import Gam
 
 log = logging.getLogger(__name__)
 
@@ -14,8 +14,8 @@ log = logging.getLogger(__name__)
 async def expire(gam: Gam) -> None:
     ttl = gam.settings.ttl
     try:
-        async with cleanup_turn(gam.database) as ours:
-            if ours:
+        async with gam.database.transaction() as db:
+            if await is_ours_to_clean_up(db):
                 deleted = await clean_up(gam, days_ago(ttl.max_age_days), ttl.owner_ids or None)
                 log.log(logging.INFO if deleted else logging.DEBUG, "%d pages expired", deleted)
     except UnavailableError as error:

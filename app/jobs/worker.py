@@ -3,103 +3,142 @@
 import asyncio
 import logging
 import time
-from contextlib import suppress
-from typing import Protocol
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from typing import NamedTuple
 
 from app.agents.model import NonsenseError
-from app.errors import ProviderError, UnavailableError, safe_message
+from app.domain.errors import ProviderError, UnavailableError, safe_message
+from app.domain.passages import JobKind
 from app.jobs.outage import Outage, Probe
-from app.metrics import record_job_failure
-from app.models import JobKind
-from app.repository import jobs, outages
-from app.repository.jobs import Claim
-from app.services.runtime import Gam, rung
+from app.repository.jobs import backlog, claims
+from app.repository.jobs.claims import Claim
+from app.repository.wakeup import Wakeup
+from app.services.gam import Gam
+from app.telemetry.metrics import record_job_failure
 
 POLL_SECONDS = 1.0
-# Every lane meets an outage at every poll, which would flood the log.
+# An outage is met at every poll, which would flood the log.
 WARN_SECONDS = 60
 MAX_RETRY_SECONDS = 3_600
-# Each of these attempts is paid for, and a model that made no sense twice seldom will.
-MAX_NONSENSE_ATTEMPTS = 2
+# These attempts may be paid for, and a page that twice met nonsense or a refusal will again.
+MAX_HOPELESS_ATTEMPTS = 2
 
 log = logging.getLogger(__name__)
 
 
-class Handler(Protocol):
-    async def is_ready(self) -> bool: ...
+# Does the work, and strikes it off in the transaction that saves its result.
+Handler = Callable[[Claim], Awaitable[None]]
 
-    async def __call__(self, claim: Claim) -> None:
-        """Do the work, and strike it off in the transaction that saves its result."""
+
+class Lanes(NamedTuple):
+    """How many claims are worked on at once."""
+
+    in_all: int = 1
+    for_one_owner: int = 1
 
 
 class Worker:
-    """Each call of `run` is a lane. The lanes take turns over owners, and pause, together."""
+    """Claims jobs from each owner in turn, while a lane is free."""
 
     def __init__(
-        self, gam: Gam, kind: JobKind, handler: Handler, batch: int, probe: Probe | None = None
+        self,
+        gam: Gam,
+        kind: JobKind,
+        handler: Handler,
+        batch: int,
+        lanes: Lanes,
+        probe: Probe | None = None,
+        is_ready: Callable[[], Awaitable[bool]] | None = None,
     ) -> None:
         self._gam = gam
         self._kind = kind
         self._handler = handler
         self._batch = batch
+        self._lanes = lanes
+        self._may_start = is_ready
         self._settings = gam.settings.enrichment
+        # Nobody waits for a rebuild, so its worker need not look after every write.
+        self._wakeup = Wakeup() if kind == "rebuild" else gam.database.work_queued
         self._last_owner = ""
+        self._under_way: Counter[str] = Counter()
         self._outage = Outage(kind, probe, self._settings.retry_seconds)
         self._explain_at = 0.0
         self._warn_at = 0.0
 
     async def run(self) -> None:
-        while True:
-            ring = self._gam.work_queued.listen()
-            try:
-                if not await self._work_once():
-                    await rung(ring, min(POLL_SECONDS, self._settings.retry_seconds))
-            except Exception as error:
-                # Whatever was claimed comes back when its lease runs out.
-                if time.monotonic() >= self._warn_at:
-                    self._warn_at = time.monotonic() + WARN_SECONDS
-                    log.warning("%s work is paused: %s", self._kind, safe_message(error))
-                await asyncio.sleep(POLL_SECONDS)
+        pause = min(POLL_SECONDS, self._settings.retry_seconds)
+        async with asyncio.TaskGroup() as lanes:
+            while True:
+                async with self._surviving():
+                    await self._wakeup.until(partial(self._start, lanes), pause)
 
-    async def _work_once(self) -> bool:
-        if not await self._is_ready():
+    async def _start(self, lanes: asyncio.TaskGroup) -> bool:
+        free = self._lanes.in_all - self._under_way.total()
+        if not (free and await self._is_ready()):
             return False
+        # Where owners are held to a share, the last lane is kept for one that has none.
+        is_kept = free == 1 and self._lanes.for_one_owner < self._lanes.in_all
+        most = 1 if is_kept else self._lanes.for_one_owner
         async with self._gam.database.connection() as db:
-            claim = await jobs.claim(
+            claim = await claims.claim(
                 db,
                 self._kind,
                 after_owner=self._last_owner,
+                passing=[owner for owner, held in self._under_way.items() if held >= most],
                 limit=self._batch,
                 lease_seconds=self._settings.lease_seconds,
             )
         if claim is None:
             return False
         self._last_owner = claim.owner_id
+        self._under_way[claim.owner_id] += 1
+        lanes.create_task(self._work(claim))
+        return True
+
+    async def _work(self, claim: Claim) -> None:
         heartbeat = asyncio.create_task(self._keep_lease(claim))
         try:
-            for part in _apart_if_retried(claim):
-                await self._attempt(part)
-                self._gam.work_done.ring()
+            async with self._surviving():
+                for part in _apart_if_retried(claim):
+                    await self._attempt(part)
+                    self._gam.database.work_done.notify()
         finally:
             heartbeat.cancel()
-        return True
+            self._under_way -= Counter([claim.owner_id])
+            self._wakeup.notify()
+
+    @asynccontextmanager
+    async def _surviving(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except Exception as error:
+            # Whatever was claimed comes back when its lease runs out.
+            if time.monotonic() >= self._warn_at:
+                self._warn_at = time.monotonic() + WARN_SECONDS
+                log.warning("%s work is paused: %s", self._kind, safe_message(error))
+            await asyncio.sleep(POLL_SECONDS)
 
     async def _is_ready(self) -> bool:
         if self._outage.cause and time.monotonic() >= self._explain_at:
             # So that new pages show the cause too, and no caller waits for them in vain.
             self._explain_at = time.monotonic() + POLL_SECONDS / 2
             async with self._gam.database.connection() as db:
-                await outages.explain_wait(db, self._kind, self._outage.cause)
+                await backlog.explain_wait(db, self._kind, self._outage.cause)
         try:
-            return not await self._outage.lasts() and await self._handler.is_ready()
+            return not await self._outage.lasts() and (
+                not self._may_start or await self._may_start()
+            )
         except ProviderError as error:
             self._outage.begin(error)
             return False
 
     async def _attempt(self, claim: Claim) -> None:
         if self._outage.cause:
-            async with self._gam.database.connection() as db:
-                await jobs.release(db, claim)
+            async with self._gam.database.store(claim.owner_id) as store:
+                await claims.release(store, claim)
             return
         try:
             await self._handler(claim)
@@ -111,13 +150,13 @@ class Worker:
             blameless = isinstance(error, ProviderError) and await self._outage.explains(error)
             give_up = not blameless and self._was_last_try(claim, error)
             retry_in = None if give_up else self._backoff(claim, error)
-            async with self._gam.database.connection() as db:
-                await jobs.fail(db, claim, safe_message(error), retry_in)
+            async with self._gam.database.store(claim.owner_id) as store:
+                await claims.fail(store, claim, safe_message(error), retry_in)
 
     def _was_last_try(self, claim: Claim, error: Exception) -> bool:
         allowed = self._settings.max_attempts
-        if isinstance(error, NonsenseError):
-            allowed = min(allowed, MAX_NONSENSE_ATTEMPTS)
+        if isinstance(error, NonsenseError) or (isinstance(error, ProviderError) and error.refused):
+            allowed = min(allowed, MAX_HOPELESS_ATTEMPTS)
         # A batch gets one more try, page by page, so that only the page at fault is given up.
         return len(claim.pages) == 1 and max(claim.attempts.values()) >= allowed
 
@@ -131,8 +170,8 @@ class Worker:
         while True:
             await asyncio.sleep(self._settings.lease_seconds / 3)
             with suppress(UnavailableError):
-                async with self._gam.database.connection() as db:
-                    await jobs.renew(db, claim, self._settings.lease_seconds)
+                async with self._gam.database.store(claim.owner_id) as store:
+                    await claims.renew(store, claim, self._settings.lease_seconds)
 
 
 def _apart_if_retried(claim: Claim) -> list[Claim]:

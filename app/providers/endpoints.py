@@ -7,11 +7,12 @@ import httpx
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.config import Embedding, Llm
-from app.errors import SetupError
+from app.domain.errors import SetupError
 
 _OPENAI_URL = "https://api.openai.com/v1"
 _OPENAI_MODELS = {"GAM_LLM__": "gpt-4o-mini", "GAM_EMBEDDING__": "text-embedding-3-small"}
-_AZURE_API_VERSION = "2024-10-21"
+# No stable dated version takes the o-series.
+_AZURE_API_VERSION = "2025-04-01-preview"
 _OLLAMA_PORT = 11434
 
 # Each provider's usual variables for its address and key, and its address when none is given.
@@ -23,7 +24,7 @@ _USUAL = {
 # The SDKs add the route themselves, and people often paste an address that has it.
 _ROUTES = {
     "openai": r"/(chat/completions|embeddings)$",
-    "azure": r"/openai(/.*)?$",
+    "azure": r"(?<=/openai/v1)/.*$|/openai(?!/v1(/|$))(/.*)?$",
     "ollama": r"/(v1|api(/chat|/embed)?)$",
 }
 
@@ -49,6 +50,7 @@ class Endpoint:
     provider: str
     model: str
     url: httpx.URL
+    # Empty but for Azure's dated API. Its `/openai/v1` is OpenAI's own.
     api_version: str
     key: str = field(repr=False)
     timeout_seconds: float
@@ -98,15 +100,19 @@ def find_endpoint(settings: Llm | Embedding) -> Endpoint:
     if not model:
         raise needs(f"a {'deployment' if provider == 'azure' else 'model'}: set {prefix}MODEL")
 
-    return Endpoint(
-        provider=provider,
-        model=model,
-        url=url.copy_with(path=re.sub(_ROUTES[provider], "", url.path.rstrip("/")), query=None),
-        api_version=settings.api_version
+    path = re.sub(_ROUTES[provider], "", url.path.rstrip("/"))
+    api_version = (
+        settings.api_version
         or url.params.get("api-version")
         or usual["AZURE_OPENAI_API_VERSION"]
         or usual["OPENAI_API_VERSION"]
-        or _AZURE_API_VERSION,
+        or _AZURE_API_VERSION
+    )
+    return Endpoint(
+        provider=provider,
+        model=model,
+        url=url.copy_with(path=path, query=None),
+        api_version=api_version if provider == "azure" and not path.endswith("/openai/v1") else "",
         key=key,
         timeout_seconds=settings.timeout_seconds,
         max_concurrency=settings.max_concurrency,

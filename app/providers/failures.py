@@ -1,42 +1,40 @@
-"""A provider's failures in GAM's words. Error bodies can echo the input, so none is ever quoted."""
+"""A provider's failures in GAM's words.
 
-import re
+An error's body is never read: each server words it differently, and it can echo the input. What a
+status leaves open is found out by asking again, with less text or in a plainer form.
+"""
+
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
 
-from app.errors import ProviderError
+from app.domain.errors import ProviderError
 from app.providers.endpoints import Endpoint
 
 # One absurd header must not switch a provider off until the next restart.
 MAX_RETRY_AFTER_SECONDS = 3600.0
 
-_BODY_CHARS = 4000
-_TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|too (long|large|many (inputs|tokens))|batch size"
-    r"|max(imum)?[ _](input|request|tokens_per)|less than \d+ tokens"
-)
-_NO_MODEL = re.compile(
-    r"(invalid|not a valid|unknown) model|model.{0,200}(not found|not exist|not supported)"
-)
-_WRONG_KIND = re.compile(
-    r"not support (chat|embeddings)|not a chat model|operationnotsupported|--embeddings"
-    r"|does not logits"
-)
-_NO_FORMAT = re.compile(r"response_format|json_schema|json_object")
-
-
-class TooLongError(ProviderError):
-    """The input is past the model's window, or the batch past the server's limit."""
+_PASSING = {
+    402: "wants payment",
+    408: "timed out",
+    409: "is busy",
+    429: "is limiting the rate of calls, or the key's quota is used up",
+}
 
 
 class RejectedError(ProviderError):
-    """The server will not take the request in this form."""
+    """The server will not take this request, and may take a smaller or plainer one."""
+
+    def __init__(self, message: str, status: int) -> None:
+        # A 500 is how llama.cpp rejects a long text, but also how any server breaks down.
+        super().__init__(message, refused=status != 500)
+        # A ruling on the text itself, which is not to be got round by sending it another way.
+        self.forbidden = status == 403
 
 
-def failure(endpoint: Endpoint, cause: str, *, misconfigured: bool = False) -> ProviderError:
-    return ProviderError(_message(endpoint, cause), misconfigured=misconfigured)
+def failure(endpoint: Endpoint, cause: str, *, refused: bool = False) -> ProviderError:
+    return ProviderError(_message(endpoint, cause), refused=refused)
 
 
 def unreachable(endpoint: Endpoint) -> ProviderError:
@@ -47,50 +45,38 @@ def unreadable(endpoint: Endpoint) -> ProviderError:
     return failure(endpoint, f"sent a reply that is not its API's; check {_address(endpoint)}")
 
 
-def too_long(endpoint: Endpoint) -> TooLongError:
-    cause = "found the input too long for its window"
-    if endpoint.prefix == "GAM_LLM__":
-        cause += "; set GAM_LLM__CONTEXT_WINDOW to what the model holds"
-    return TooLongError(_message(endpoint, cause))
-
-
-def refusal(
-    endpoint: Endpoint, status: int, headers: Mapping[str, str], body: str
-) -> ProviderError:
+def refusal(endpoint: Endpoint, status: int, headers: Mapping[str, str]) -> ProviderError:
     """Translate an HTTP error reply."""
-    body = body[:_BODY_CHARS].lower()
-    invalid = status in (400, 422)
-    model_setting = f"{endpoint.prefix}MODEL"
+    key, model = endpoint.key_setting, f"{endpoint.prefix}MODEL"
+    wait = retry_after(headers)
 
-    def wrong(cause: str, fix: str) -> ProviderError:
-        return failure(endpoint, f"{cause} (HTTP {status}); {fix}", misconfigured=True)
+    def told(cause: str, advice: str = "") -> str:
+        return _message(endpoint, f"{cause} (HTTP {status}){advice}")
 
-    def passing(cause: str, kind: type[ProviderError] = ProviderError) -> ProviderError:
-        message = _message(endpoint, f"{cause} (HTTP {status})")
-        return kind(message, retry_after=retry_after(headers))
-
-    if status == 429:
-        spent = "insufficient_quota" in body
-        return passing("has used up the key's quota" if spent else "is limiting the rate of calls")
-    if status in (404, 405) or (status < 500 and _names_no_model(endpoint, body)):
+    if status == 401:
+        cause, fix = ("refused the key", "check") if endpoint.key else ("wants a key", "set")
+        return ProviderError(told(cause, f"; {fix} {key}"), refused=True)
+    if status in (404, 405):
         pull = f"run `ollama pull {endpoint.model}`, or " if endpoint.provider == "ollama" else ""
-        return wrong("has no such model", f"{pull}check {model_setting} and {_address(endpoint)}")
-    if status in (401, 403) or (invalid and "api_key_invalid" in body):
-        if endpoint.key:
-            return wrong("refused the key", f"check {endpoint.key_setting}")
-        return wrong("wants a key", f"set {endpoint.key_setting}")
-    if status in (400, 500, 501) and _WRONG_KIND.search(body):
-        return wrong("is not a model for this job", f"check {model_setting}")
-    # llama.cpp reports an embedding input that is too long as a 500.
-    if status == 413 or ((invalid or status == 500) and _TOO_LONG.search(body)):
-        return too_long(endpoint)
-    if invalid and endpoint.prefix == "GAM_EMBEDDING__" and "dimensions" in body:
-        return wrong("refused the size of vector", "change or unset GAM_EMBEDDING__DIMENSIONS")
-    if invalid and "content_filter" in body:
-        return passing("blocked the text with its content filter")
-    if invalid or (status in (500, 501) and _NO_FORMAT.search(body)):
-        return passing("rejected the request", RejectedError)
-    return passing("failed")
+        advice = f"; {pull}check {model} and {_address(endpoint)}"
+        return ProviderError(told("has no such model", advice), refused=True)
+    if status in _PASSING or status > 501 or wait:
+        return ProviderError(told(_PASSING.get(status, "failed")), retry_after=wait)
+    if status == 500:
+        return RejectedError(told("failed", f"; if any text fails, check {model}"), status)
+    if status == 403:
+        advice = f"; its moderation blocked the text or, if any text fails, check {key} and {model}"
+        return RejectedError(told("forbade the request", advice), status)
+    is_chat = endpoint.prefix == "GAM_LLM__"
+    suspects = [key, model] if is_chat else [key, model, "GAM_EMBEDDING__DIMENSIONS"]
+    if endpoint.api_version:
+        suspects.append(f"{endpoint.prefix}API_VERSION")
+    window = " (see GAM_LLM__CONTEXT_WINDOW)" if is_chat else ""
+    advice = (
+        f"; the text is too long{window} or was filtered."
+        f" If any text fails, check {', '.join(suspects)}"
+    )
+    return RejectedError(told("rejected the request", advice), status)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
@@ -103,12 +89,6 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
         if date := parsedate_tz(headers.get("retry-after")):
             return min(max(mktime_tz(date) - time.time(), 0), MAX_RETRY_AFTER_SECONDS)
     return None
-
-
-def _names_no_model(endpoint: Endpoint, body: str) -> bool:
-    # Asking for the name too keeps an echoed memory from passing for this error.
-    named = endpoint.model.lower() in body and _NO_MODEL.search(body)
-    return bool(named) or '"model_not_found"' in body
 
 
 def _address(endpoint: Endpoint) -> str:

@@ -1,79 +1,86 @@
 """Ollama through its own API, since its OpenAI routes cut long input silently."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import httpx
 import ollama
 
-from app.providers.base import Completion
-from app.providers.batching import BatchingEmbedder
+from app.providers.calls import ChatModel, Completion
+from app.providers.embedding import Embedder
 from app.providers.endpoints import Endpoint
-from app.providers.failures import failure, refusal, too_long, unreachable, unreadable
-from app.providers.throttle import Throttle
+from app.providers.failures import RejectedError, failure, refusal, unreachable, unreadable
 
 # Room for any abstract or plan, and an end for a small model that babbles.
 MAX_REPLY_TOKENS = 1024
+MAX_THINKING_TOKENS = 3072
 
 
-class OllamaChat:
+class OllamaChat(ChatModel):
+    _client: ollama.AsyncClient
+
     def __init__(self, endpoint: Endpoint, context_window: int) -> None:
-        self._endpoint = endpoint
+        super().__init__(endpoint, _client(endpoint))
         self._window = context_window
-        self._client = _client(endpoint)
-        self._throttle = Throttle(endpoint)
-
-    @property
-    def name(self) -> str:
-        return self._endpoint.name
+        self._must_think = False
 
     async def complete(self, system: str, user: str, schema: dict[str, Any]) -> Completion:
+        async with self._call():
+            thinks = self._must_think
+            completion = await self._request(system, user, schema, thinks)
+            # Told not to think, a model that must (gpt-oss) says nothing. One that cannot think
+            # rejects a level.
+            if not (thinks or completion.text.strip()):
+                with suppress(RejectedError):
+                    completion = await self._request(system, user, schema, thinks=True)
+                    self._must_think |= bool(completion.text.strip())
+        return completion
+
+    async def _request(
+        self, system: str, user: str, schema: dict[str, Any], thinks: bool
+    ) -> Completion:
+        max_tokens = MAX_REPLY_TOKENS + (MAX_THINKING_TOKENS if thinks else 0)
         request = {
             "model": self._endpoint.model,
             "messages": [{"role": "system", "content": system}, {"role": "user", "content": user}],
             "format": schema,
-            "options": {"num_ctx": self._window, "num_predict": MAX_REPLY_TOKENS},
+            "options": {"num_ctx": self._window, "num_predict": max_tokens},
             "stream": False,
-            # Thinking would use up the reply's tokens before the answer begins.
-            "think": False,
+            "think": "low" if thinks else False,
             "truncate": False,
             "shift": False,
         }
-        async with self._throttle.call():
-            with _translated(self._endpoint):
-                # The SDK's `chat` cannot pass `truncate` and `shift`, which forbid a silent cut.
-                reply = await self._client._request(
-                    ollama.ChatResponse, "POST", "/api/chat", json=request
-                )
+        with _translated(self._endpoint):
+            # The SDK's `chat` cannot pass `truncate` and `shift`, which forbid a silent cut.
+            reply = await self._client._request(
+                ollama.ChatResponse, "POST", "/api/chat", json=request
+            )
         prompt_tokens = reply.prompt_eval_count or 0
         # A server that ignores `truncate` cuts the prompt to exactly the window.
         if prompt_tokens >= self._window:
-            raise too_long(self._endpoint)
+            cause = "found the text too long; set GAM_LLM__CONTEXT_WINDOW to what the model holds"
+            raise failure(self._endpoint, cause, refused=True)
+        if reply.done is False:
+            raise failure(self._endpoint, "broke off its reply")
         return Completion(reply.message.content or "", prompt_tokens, reply.eval_count or 0)
 
     async def check(self) -> None:
-        async with self._throttle.call():
+        async with self._call():
             with _translated(self._endpoint):
                 model = await self._client.show(self._endpoint.model)
         if model.capabilities and "completion" not in model.capabilities:
             cause = "is not a chat model; check GAM_LLM__MODEL"
-            raise failure(self._endpoint, cause, misconfigured=True)
-
-    async def close(self) -> None:
-        await self._client.close()  # type: ignore[no-untyped-call]
+            raise failure(self._endpoint, cause, refused=True)
 
 
-class OllamaEmbedder(BatchingEmbedder):
+class OllamaEmbedder(Embedder):
     # Ollama often runs on a CPU, where a query waits for the batch in front of it.
     max_batch_texts = 16
+    _client: ollama.AsyncClient
 
     def __init__(self, endpoint: Endpoint, dimensions: int | None) -> None:
-        super().__init__(endpoint, dimensions)
-        self._client = _client(endpoint)
-
-    async def close(self) -> None:
-        await self._client.close()  # type: ignore[no-untyped-call]
+        super().__init__(endpoint, _client(endpoint), dimensions)
 
     async def _request(self, texts: list[str]) -> Sequence[Sequence[float]]:
         with _translated(self._endpoint):
@@ -92,8 +99,7 @@ def _client(endpoint: Endpoint) -> ollama.AsyncClient:
     async def raise_refusal(response: httpx.Response) -> None:
         # The SDK's own error drops the headers, and with them Retry-After.
         if response.is_error:
-            await response.aread()
-            raise refusal(endpoint, response.status_code, response.headers, response.text)
+            raise refusal(endpoint, response.status_code, response.headers)
 
     return ollama.AsyncClient(
         str(endpoint.url),

@@ -9,23 +9,15 @@ from typing import Any
 import openai
 from pydantic import BaseModel, Field, ValidationError
 
-from app.providers.base import Completion
-from app.providers.batching import BatchingEmbedder
+from app.providers.calls import ChatModel, Completion
+from app.providers.embedding import Embedder
 from app.providers.endpoints import Endpoint
-from app.providers.failures import RejectedError, refusal, unreachable, unreadable
-from app.providers.throttle import Throttle
+from app.providers.failures import RejectedError, failure, refusal, unreachable, unreadable
 
 # At debug level the SDK logs requests and error replies, which hold memory text.
 logging.getLogger("openai").setLevel(logging.WARNING)
 
 _FORMATS = ("json_schema", "json_object", "none")
-_CHECK_SCHEMA = {
-    "title": "check",
-    "type": "object",
-    "properties": {"ok": {"type": "boolean"}},
-    "required": ["ok"],
-    "additionalProperties": False,
-}
 
 
 # The SDK does not validate replies, so these models state what GAM relies on.
@@ -38,7 +30,8 @@ class _Message(BaseModel):
 
 
 class _Choice(BaseModel):
-    message: _Message
+    message: _Message = _Message()
+    finish_reason: str | None = None
 
 
 class _Usage(BaseModel):
@@ -61,40 +54,30 @@ class _EmbeddingReply(BaseModel):
     data: list[_Row]
 
 
-class OpenAiChat:
+class OpenAiChat(ChatModel):
     def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
-        self._client = _client(endpoint)
+        super().__init__(endpoint, _client(endpoint))
         self._completions = self._client.chat.completions.with_raw_response
-        self._throttle = Throttle(endpoint)
         self._formats: tuple[str, ...] = _FORMATS
-
-    @property
-    def name(self) -> str:
-        return self._endpoint.name
+        self._has_answered = False
 
     async def complete(self, system: str, user: str, schema: dict[str, Any]) -> Completion:
-        async with self._throttle.call():
+        async with self._call():
             formats = self._formats
             while True:
                 try:
                     completion = await self._request(system, user, schema, formats[0])
                 except RejectedError as error:
                     formats = formats[1:]
-                    if not formats or error.retry_after:
+                    # A 500 from a server that has taken this format is a breakdown.
+                    is_breakdown = self._has_answered and not error.refused
+                    if not formats or error.forbidden or is_breakdown:
                         raise
                 else:
                     # Only success with a plainer format shows that the format was the cause.
                     self._formats = min(self._formats, formats, key=len)
+                    self._has_answered = True
                     return completion
-
-    async def check(self) -> None:
-        # The list of models proves little: some servers show it without a key, some keys may not
-        # read it, and Azure's has no deployments. So this spends a few tokens.
-        await self.complete("Reply in JSON.", 'Reply with {"ok": true}', _CHECK_SCHEMA)
-
-    async def close(self) -> None:
-        await self._client.close()
 
     async def _request(
         self, system: str, user: str, schema: dict[str, Any], kind: str
@@ -112,21 +95,26 @@ class OpenAiChat:
                 extra_headers=_headers(self._endpoint),
             )
             reply = _ChatReply.model_validate_json(response.http_response.content)
-        content, usage = reply.choices[0].message.content or "", reply.usage or _Usage()
-        text = content if isinstance(content, str) else "".join(part.text for part in content)
+        text, usage = self._text(reply.choices[0]), reply.usage or _Usage()
         return Completion(text, usage.prompt_tokens or 0, usage.completion_tokens or 0)
 
+    def _text(self, choice: _Choice) -> str:
+        content, reason = choice.message.content or "", (choice.finish_reason or "stop").lower()
+        text = content if isinstance(content, str) else "".join(part.text for part in content)
+        if reason.startswith("content_filter"):
+            raise failure(self._endpoint, "cut its reply with its content filter", refused=True)
+        # Servers add reasons of their own, good and bad. After those, only a whole reply counts.
+        if reason not in ("stop", "length") and not text.rstrip("` \n").endswith("}"):
+            raise failure(self._endpoint, "broke off its reply")
+        return text
 
-class OpenAiEmbedder(BatchingEmbedder):
+
+class OpenAiEmbedder(Embedder):
     max_batch_texts = 64
 
     def __init__(self, endpoint: Endpoint, dimensions: int | None) -> None:
-        super().__init__(endpoint, dimensions)
-        self._client = _client(endpoint)
+        super().__init__(endpoint, _client(endpoint), dimensions)
         self._embeddings = self._client.embeddings.with_raw_response
-
-    async def close(self) -> None:
-        await self._client.close()
 
     async def _request(self, texts: list[str]) -> list[list[float]]:
         with _translated(self._endpoint):
@@ -146,9 +134,9 @@ class OpenAiEmbedder(BatchingEmbedder):
 
 
 def _client(endpoint: Endpoint) -> openai.AsyncOpenAI:
-    # The throttle keeps the deadline, and the job queue does the retrying.
+    # `RemoteModel` keeps the deadline, and the job queue does the retrying.
     options: dict[str, Any] = {"timeout": None, "max_retries": 0}
-    if endpoint.provider == "azure":
+    if endpoint.api_version:
         is_token = endpoint.key_setting == "AZURE_OPENAI_AD_TOKEN"
         options["azure_ad_token" if is_token else "api_key"] = endpoint.key
         return openai.AsyncAzureOpenAI(
@@ -168,7 +156,7 @@ def _translated(endpoint: Endpoint) -> Iterator[None]:
         yield
     except openai.APIStatusError as error:
         reply = error.response
-        raise refusal(endpoint, reply.status_code, reply.headers, reply.text) from None
+        raise refusal(endpoint, reply.status_code, reply.headers) from None
     except openai.APIConnectionError:
         raise unreachable(endpoint) from None
     except (openai.OpenAIError, ValidationError):

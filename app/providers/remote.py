@@ -1,7 +1,8 @@
 """Build the remote models that the settings ask for. An SDK is imported only when it is chosen."""
 
 from app.config import Embedding, Llm
-from app.providers.base import ChatModel, Embedder
+from app.providers.calls import ChatModel
+from app.providers.embedding import Embedder
 from app.providers.endpoints import find_endpoint
 
 

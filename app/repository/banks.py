@@ -1,41 +1,59 @@
-"""An owner as the Hindsight protocol sees it."""
+"""The listings of Hindsight's protocol, which go by offset and tell their total."""
 
 import json
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any, NamedTuple
 
-from app.repository.database import Connection, owner_key, to_json
+from app.domain.filters import Filter
+from app.domain.owners import Bank
+from app.repository import owners
+from app.repository.pages import order
+from app.repository.pages.filters import Where
+from app.repository.store import Connection, Store
 
 
-class Profile(NamedTuple):
-    name: str | None
-    mission: str | None
-    disposition: Mapping[str, int]
+class ListedBank(NamedTuple):
+    owner_id: str
+    bank: Bank
+    page_count: int
 
 
-async def exists(connection: Connection, owner_id: str) -> bool:
-    found = await connection.fetchval(
-        "SELECT true FROM owners WHERE owner = $1", owner_key(owner_id)
+class ListedPage(NamedTuple):
+    number: int
+    document_id: str | None
+    turn_number: int | None
+    said_at: datetime
+    stored_at: datetime
+
+
+async def banks(
+    connection: Connection, only: Collection[str] | None, search: str, offset: int, limit: int
+) -> tuple[list[ListedBank], int]:
+    """By id, those whose id or name holds `search`."""
+    names = """lower(concat(name COLLATE "default", ' ', display_name))"""
+    chosen = f"FROM owners WHERE {owners.among(only)} AND strpos({names}, lower($2)) > 0"
+    given: list[Any] = [owners.keys(only), search]
+    rows = await connection.fetch(
+        f"SELECT name, display_name, mission, disposition, pages {chosen}"
+        " ORDER BY name OFFSET $3 LIMIT $4",
+        *given,
+        offset,
+        limit,
     )
-    return bool(found)
+    listed = [
+        ListedBank(owner_id, Bank(name, mission, traits and json.loads(traits)), pages)
+        for owner_id, name, mission, traits, pages in rows
+    ]
+    return listed, await connection.fetchval(f"SELECT count(*) {chosen}", *given)
 
 
-async def save(connection: Connection, owner_id: str, change: Profile) -> Profile:
-    """Create the owner if need be. What `change` leaves out keeps its value."""
-    [(name, mission, disposition)] = await connection.fetch(
-        """
-        INSERT INTO owners (owner, name, display_name, mission, disposition)
-        VALUES ($1, $2, $3, nullif($4, ''), $5)
-        ON CONFLICT (owner) DO UPDATE SET
-            display_name = coalesce($3, owners.display_name),
-            mission = nullif(coalesce($4, owners.mission), ''),
-            disposition = coalesce(owners.disposition, '{}') || excluded.disposition
-        RETURNING display_name, mission, disposition
-        """,
-        owner_key(owner_id),
-        owner_id,
-        change.name,
-        change.mission,
-        to_json(change.disposition),
+async def pages(store: Store, wanted: Filter) -> list[ListedPage]:
+    """The latest first."""
+    where = Where(wanted)
+    rows = await store.rows(
+        f"SELECT {', '.join(ListedPage._fields)} FROM {where.pages}"
+        f" ORDER BY {order.place('pages', 'DESC')}",
+        **where.values,
     )
-    return Profile(name, mission, json.loads(disposition))
+    return [ListedPage(*row) for row in rows]

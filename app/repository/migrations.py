@@ -1,34 +1,104 @@
 """Bringing a database's schema up to date."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager
+from typing import NamedTuple, Self
 
 import asyncpg
 import sqlalchemy
 from alembic import command
 from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
-from app.errors import SetupError
-from app.repository import pgvector
+from app.domain.errors import SetupError
+from app.repository import pgvector, privacy, sampling, sharding
 from app.repository.database import connect
+from app.repository.sessions import Layout
+from app.repository.store import Connection
+from app.repository.tables import VERSION_TABLE
 from app.resources import MIGRATIONS
 
-VERSION_TABLE = "gam_schema_version"
 _MIGRATION_LOCK = 0x67616D01
 
+ENABLE_PGVECTOR = "As a superuser, run this in GAM's database: CREATE EXTENSION vector"
+GRANT_CREATE = "GRANT CREATE, USAGE ON SCHEMA public TO the role."
 
-async def migrate(url: str) -> None:
-    """Apply what is missing, in one transaction. Replicas that start together take turns."""
+
+def known_schemas() -> list[str]:
+    """The newest first."""
+    return [script.revision for script in ScriptDirectory(str(MIGRATIONS)).walk_revisions()]
+
+
+class Found(NamedTuple):
+    """What a migration starts from."""
+
+    schema: str | None
+    encoding: str
+    # The version that is enabled, or else the one on offer.
+    pgvector: str | None
+    is_enabled: bool
+
+    @classmethod
+    async def of(cls, db: Connection) -> Self:
+        schema = None
+        if await db.fetchval("SELECT to_regclass($1) IS NOT NULL", VERSION_TABLE):
+            schema = await db.fetchval(f"SELECT version_num FROM {VERSION_TABLE}")
+        [row] = await db.fetch(
+            """
+            SELECT current_setting('server_encoding'), coalesce(installed_version, default_version),
+                   installed_version IS NOT NULL
+            FROM (SELECT) AS one LEFT JOIN pg_available_extensions ON name = 'vector'
+            """
+        )
+        return cls(schema, *row)
+
+    def obstacles(self) -> Iterator[str]:
+        """A start stops at the first, and `gam doctor` tells them all."""
+        if self.schema and self.schema not in known_schemas():
+            yield (
+                f"The database was written by a newer GAM (schema {self.schema}), and is left"
+                " untouched. Upgrade GAM to open it."
+            )
+        if self.encoding != "UTF8":
+            yield f"The database's encoding is {self.encoding}. Make one with ENCODING 'UTF8'."
+        if self.pgvector is None:
+            yield (
+                "pgvector is not installed on this PostgreSQL server. Install it there,"
+                " or unset GAM_DATABASE_URL to use a private server."
+            )
+        elif pgvector.is_too_old(self.pgvector):
+            yield (
+                f"pgvector {self.pgvector} is too old. Install {pgvector.OLDEST} or later, then:"
+                " ALTER EXTENSION vector UPDATE"
+            )
+
+
+async def migrate(url: str, *, shards: int | None = None) -> None:
+    """Apply what is missing, in one transaction. Replicas that start together take turns.
+
+    With `shards`, a database on Citus that is not distributed yet is cut into so many.
+    """
     try:
-        await on_connection(url, _upgrade)
-    except sqlalchemy.exc.DBAPIError as error:
-        cause = error.orig.__cause__ if error.orig else None
+        async with _transaction(url) as (connection, db):
+            await _prepare(db)
+            await connection.run_sync(_upgrade)
+            if not (was_sharded := await sharding.is_sharded(db)):
+                await sampling.stop(db)
+                if shards:
+                    await sharding.begin(db, shards)
+            if sharded := was_sharded or bool(shards):
+                await sharding.follow_owners(db)
+            await privacy.enforce(db, sharded=sharded)
+        if was_sharded:
+            async with _transaction(url) as (_, db):
+                await sampling.stop_in_shards(db)
+    except (sqlalchemy.exc.DBAPIError, asyncpg.PostgresError) as error:
+        cause = getattr(error, "orig", error).__cause__ or error
         if isinstance(cause, asyncpg.InsufficientPrivilegeError | asyncpg.InvalidSchemaNameError):
             raise SetupError(
                 f"The database role lacks a right: {cause.args[0]}. It must own GAM's tables, and"
-                " be able to create them: GRANT CREATE, USAGE ON SCHEMA public TO the role."
+                f" be able to create them: {GRANT_CREATE}"
             ) from None
         if isinstance(cause, asyncpg.DuplicateTableError):
             raise SetupError(
@@ -39,6 +109,13 @@ async def migrate(url: str) -> None:
 
 
 async def on_connection(url: str, work: Callable[[sqlalchemy.Connection], None]) -> None:
+    async with _transaction(url) as (connection, _):
+        await connection.run_sync(work)
+
+
+@asynccontextmanager
+async def _transaction(url: str) -> AsyncIterator[tuple[AsyncConnection, Connection]]:
+    """One connection, as SQLAlchemy has it and as asyncpg does. It sees every owner's rows."""
     engine: AsyncEngine = create_async_engine(
         "postgresql+asyncpg://",
         poolclass=sqlalchemy.NullPool,
@@ -50,59 +127,27 @@ async def on_connection(url: str, work: Callable[[sqlalchemy.Connection], None])
         ),
     )
     async with engine.begin() as connection:
-        await connection.run_sync(work)
+        await connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+        db = (await connection.get_raw_connection()).driver_connection
+        assert db
+        # Citus changes tables that refer to each other over one connection to each node.
+        sequential = {"citus.multi_shard_modify_mode": "sequential"}
+        await db.execute((await Layout.of(db)).setting(sequential))
+        yield connection, db
+
+
+async def _prepare(db: Connection) -> None:
+    found = await Found.of(db)
+    if obstacle := next(found.obstacles(), None):
+        raise SetupError(obstacle)
+    if not found.is_enabled:
+        try:
+            await db.execute("CREATE EXTENSION vector")
+        except asyncpg.PostgresError:
+            raise SetupError(f"This role may not enable pgvector. {ENABLE_PGVECTOR}") from None
 
 
 def _upgrade(connection: sqlalchemy.Connection) -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-    _refuse_newer_schema(connection, config)
-    _require_utf8(connection)
-    _require_pgvector(connection)
     command.upgrade(config, "head")
-
-
-def _refuse_newer_schema(connection: sqlalchemy.Connection, config: Config) -> None:
-    context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
-    stored = context.get_current_revision()
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
-    if stored is not None and stored not in known:
-        raise SetupError(
-            f"The database was written by a newer GAM (schema {stored}), and is left untouched."
-            " Upgrade GAM to open it."
-        )
-
-
-def _require_utf8(connection: sqlalchemy.Connection) -> None:
-    encoding = connection.exec_driver_sql("SHOW server_encoding").scalar()
-    if encoding != "UTF8":
-        raise SetupError(
-            f"The database's encoding is {encoding}. GAM needs one made with ENCODING 'UTF8'."
-        )
-
-
-def _require_pgvector(connection: sqlalchemy.Connection) -> None:
-    row = connection.exec_driver_sql(
-        "SELECT installed_version, default_version FROM pg_available_extensions"
-        " WHERE name = 'vector'"
-    ).first()
-    if row is None:
-        raise SetupError(
-            "pgvector is not installed on this PostgreSQL server. Install it there,"
-            " or unset GAM_DATABASE_URL to use a private server."
-        )
-    version = row.installed_version or row.default_version
-    if pgvector.is_too_old(version):
-        raise SetupError(
-            f"pgvector {version} is too old. Install {pgvector.OLDEST} or later, then:"
-            " ALTER EXTENSION vector UPDATE"
-        )
-    if row.installed_version is None:
-        try:
-            connection.exec_driver_sql("CREATE EXTENSION vector")
-        except sqlalchemy.exc.DBAPIError:
-            raise SetupError(
-                "The database role may not enable pgvector. As a superuser, run this in GAM's"
-                " database: CREATE EXTENSION vector"
-            ) from None

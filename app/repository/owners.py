@@ -1,58 +1,102 @@
 """Owners, and the lock on an owner's row that orders all writes to its data."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Collection
 
-from app.models import Owner
-from app.repository.database import Connection, owner_key
+from app.domain.owners import Bank, Owner
+from app.repository.store import Connection, Store, owner_key, to_json
+
+_SUMMARY = """
+    SELECT name, pages,
+           (SELECT min(said_at) FROM pages WHERE pages.owner = {0}),
+           (SELECT max(said_at) FROM pages WHERE pages.owner = {0}),
+           mission
+    FROM owners
+"""
 
 
-async def lock(connection: Connection, owner_id: str) -> None:
+async def lock(store: Store) -> None:
     """Create the owner if need be, and keep other writers out until the transaction ends."""
-    await connection.execute(
+    await store.run(
         """
-        INSERT INTO owners (owner, name) VALUES ($1, $2)
+        INSERT INTO owners (owner, name) VALUES ($owner, $name)
         ON CONFLICT (owner) DO UPDATE SET pages = owners.pages WHERE false
         """,
-        owner_key(owner_id),
-        owner_id,
+        name=store.owner_id,
     )
 
 
-async def lock_for_deletion(connection: Connection, owner_id: str) -> bool:
+async def lock_for_deletion(store: Store) -> bool:
     """Keep out writers, and also workers that are about to save. False if there is no owner."""
-    found = await connection.fetchval(
-        "SELECT true FROM owners WHERE owner = $1 FOR UPDATE", owner_key(owner_id)
-    )
-    return bool(found)
+    return bool(await store.value("SELECT true FROM owners WHERE owner = $owner FOR UPDATE"))
 
 
-async def hold(connection: Connection, owner_id: str) -> None:
+async def hold(store: Store) -> None:
     """Keep out deletions alone, so that saving derived data does not slow new turns."""
-    await connection.execute(
-        "SELECT FROM owners WHERE owner = $1 FOR KEY SHARE", owner_key(owner_id)
-    )
+    await store.run("SELECT FROM owners WHERE owner = $owner FOR KEY SHARE")
 
 
-async def get(connection: Connection, owner_id: str) -> Owner | None:
-    return next(iter(await after(connection, "", 1, only=[owner_id])), None)
+async def get(store: Store) -> Owner | None:
+    row = await store.row(f"{_SUMMARY.format('$owner')} WHERE owner = $owner")
+    return Owner(*row) if row else None
 
 
-async def after(
-    connection: Connection, name: str, limit: int, *, only: Sequence[str] | None = None
+async def listed(
+    connection: Connection, after: str, limit: int, only: Collection[str] | None, search: str = ""
 ) -> list[Owner]:
-    """The owners whose names sort after `name`."""
+    """The owners whose names sort after this one, and hold `search` in any case and accents."""
     rows = await connection.fetch(
         f"""
-        SELECT name, pages,
-               (SELECT min(said_at) FROM pages WHERE pages.owner = owners.owner),
-               (SELECT max(said_at) FROM pages WHERE pages.owner = owners.owner),
-               mission
-        FROM owners
-        WHERE name > $1 AND {"$3::text[] IS NULL" if only is None else "name = ANY($3)"}
-        ORDER BY name LIMIT $2
+        {_SUMMARY.format("owners.owner")} WHERE name > $2 AND {among(only)}
+        AND ($3 = '' OR strpos({_plain('name COLLATE "default"')}, {_plain("$3")}) > 0)
+        ORDER BY name LIMIT $4
         """,
-        name,
+        keys(only),
+        after,
+        search,
         limit,
-        only,
     )
     return [Owner(*row) for row in rows]
+
+
+def _plain(text: str) -> str:
+    """Without `unaccent`, an extension that not every user may install."""
+    unmarked = rf"regexp_replace(normalize(lower({text}), NFD), '[\u0300-\u036f]', '', 'g')"
+    return f"translate({unmarked}, 'øłđħı', 'oldhi')"
+
+
+def among(owner_ids: Collection[str] | None) -> str:
+    """A condition on `owner`, whose $1 is `keys(owner_ids)`. None stands for every owner."""
+    return "$1::uuid[] IS NULL" if owner_ids is None else "owner = ANY($1)"
+
+
+def keys(owner_ids: Collection[str] | None) -> object:
+    return None if owner_ids is None else [owner_key(owner_id) for owner_id in owner_ids]
+
+
+async def for_each(connection: Connection, finding: str, statement: str, *values: object) -> int:
+    """Run a statement, whose last parameter is an owner, for each owner that `finding` gives.
+
+    Citus locks rows only within one shard. Both take `values`. Counts the rows returned.
+    """
+    found = await connection.fetch(f"SELECT DISTINCT owner {finding}", *values)
+    return len(await connection.fetchmany(statement, [(*values, key) for (key,) in found]))
+
+
+async def bank(store: Store) -> Bank | None:
+    row = await store.row(
+        "SELECT display_name, mission, disposition FROM owners WHERE owner = $owner"
+    )
+    return Bank(row[0], row[1], row[2] and json.loads(row[2])) if row else None
+
+
+async def save_bank(store: Store, new: Bank) -> None:
+    await store.run(
+        """
+        UPDATE owners SET display_name = $display_name, mission = $mission,
+                          disposition = $disposition
+        WHERE owner = $owner
+        """,
+        **vars(new)
+        | {"disposition": None if new.disposition is None else to_json(new.disposition)},
+    )

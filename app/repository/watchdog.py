@@ -13,7 +13,8 @@ from weakref import WeakSet
 
 import asyncpg
 
-from app.errors import UnavailableError
+from app.domain.errors import UnavailableError
+from app.repository.urls import Target
 
 WATCH_SECONDS = 1.0
 LOGIN_SECONDS = 4.0
@@ -34,10 +35,11 @@ log = logging.getLogger(__name__)
 class Watchdog:
     """Callers count themselves in `callers`, and set `answered` when they were served."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, target: Target) -> None:
         self.callers = 0
         self.answered = False
-        self._url = url
+        self._dsn = target.dsn
+        self._login_seconds = target.timeout or LOGIN_SECONDS
         self._silent = False
         self._connections: WeakSet[asyncpg.Connection[Any]] = WeakSet()
 
@@ -47,7 +49,7 @@ class Watchdog:
             raise TimeoutError
         try:
             connection: asyncpg.Connection[Any] = await asyncpg.connect(
-                *arguments, timeout=LOGIN_SECONDS, **options
+                *arguments, timeout=self._login_seconds, **options
             )
         except asyncpg.PostgresError as error:
             # A password that was changed, say, is no fault of the request.
@@ -84,7 +86,7 @@ class Watchdog:
         try:
             # In steps, so that a pause of this process is not taken for the database's.
             for _ in range(8):
-                await asyncio.wait([login], timeout=LOGIN_SECONDS / 8)
+                await asyncio.wait([login], timeout=self._login_seconds / 8)
             return not login.done() or login.result() in (errno.EHOSTUNREACH, errno.ENETUNREACH)
         finally:
             login.cancel()
@@ -92,7 +94,7 @@ class Watchdog:
     async def _log_in(self) -> int | None:
         """Returns the system's error number, if there was one."""
         try:
-            connection = await asyncpg.connect(self._url)
+            connection = await asyncpg.connect(self._dsn)
             await connection.close()
         except Exception as error:
             return getattr(error, "errno", None)

@@ -2,10 +2,12 @@
 
 import hashlib
 import hmac
+import re
 from dataclasses import dataclass, replace
 
 from app.config import Settings
-from app.errors import ForbiddenError, InvalidInputError, UnauthorizedError
+from app.domain.errors import ForbiddenError, InvalidInputError, UnauthorizedError
+from app.domain.limits import MAX_ID_CHARS
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,11 @@ class Access:
     key_number: int | None = None
 
     def pin(self, owner_id: str, by: str) -> "Access":
+        """Every pin comes here: a header's, a query string's and a command's."""
+        if not 1 <= len(owner_id) <= MAX_ID_CHARS or re.search("[\0\ud800-\udfff]", owner_id):
+            raise InvalidInputError(
+                f"{by}: must be UTF-8 text of 1 to {MAX_ID_CHARS} characters, with no NUL."
+            )
         self._require_owner(owner_id)
         return replace(self, owners=frozenset([owner_id]), pinned=owner_id, pinned_by=by)
 

@@ -1,60 +1,88 @@
 """Deleting memories, on request or by age."""
 
-from collections.abc import AsyncIterator, Collection
-from datetime import UTC, datetime, timedelta
+import asyncio
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
 
-from app.metrics import record_deletions
-from app.models import Filter
-from app.repository import deletion, owners
-from app.services.runtime import Gam
+from app.domain.filters import EVERYTHING, Filter
+from app.domain.pages import Page, now
+from app.repository import owners
+from app.repository.pages import deletion, reading, rows
+from app.repository.store import Store
+from app.services.browse import list_owners
+from app.services.gam import Gam
+from app.services.headings import rename_headings
+from app.telemetry.metrics import record_deletions
+from app.text.phrases import holds
 
 CLEANUP_BATCH_PAGES = 500
+PREVIEW_PAGES = 20
 _OWNERS_AT_A_TIME = 500
 
 
-async def forget(gam: Gam, owner_id: str, pages: Filter | None) -> int:
+class Selection(NamedTuple):
+    filter: Filter = EVERYTHING
+    containing: str | None = None
+
+
+async def forget(gam: Gam, owner_id: str, pages: Selection | None) -> int:
     """Delete these pages, or with None the owner and all it has. Returns how many pages went."""
     deleted = await _delete(gam, owner_id, pages)
     record_deletions("forget", deleted)
     return deleted
 
 
+async def preview(gam: Gam, owner_id: str, pages: Selection | None) -> tuple[int, list[Page]]:
+    """How many pages `forget` would delete, and the last of them to arrive."""
+    async with gam.database.snapshot(owner_id) as store:
+        numbers = sorted(await selected(store, pages or Selection()), reverse=True)
+        shown = await reading.by_number(store, numbers[:PREVIEW_PAGES])
+    return len(numbers), list(shown.values())
+
+
 async def clean_up(gam: Gam, before: datetime, owner_ids: Collection[str] | None) -> int:
     """Delete what was said before a time, in batches, so that no writer waits for long."""
-    deleted = 0
-    async for owner_id in _owners_with_older_pages(gam, before, owner_ids):
-        while batch := await _delete(gam, owner_id, Filter(before=before), CLEANUP_BATCH_PAGES):
-            record_deletions("cleanup", batch)
-            deleted += batch
+    deleted, last, older = 0, "", Selection(Filter(before=before))
+    while found := (await list_owners(gam, owner_ids, last, _OWNERS_AT_A_TIME))[0]:
+        for owner in found:
+            if owner.first_said_at and owner.first_said_at < before:
+                while batch := await _delete(gam, owner.owner_id, older, CLEANUP_BATCH_PAGES):
+                    record_deletions("cleanup", batch)
+                    deleted += batch
+        last = found[-1].owner_id
     return deleted
 
 
 def days_ago(days: float) -> datetime:
-    return datetime.now(UTC) - timedelta(days=days)
+    return now() - timedelta(days=days)
 
 
-async def _delete(gam: Gam, owner_id: str, pages: Filter | None, limit: int | None = None) -> int:
-    async with gam.gates.writing([owner_id]), gam.database.transaction() as db:
-        if not await owners.lock_for_deletion(db, owner_id):
+async def _delete(
+    gam: Gam, owner_id: str, pages: Selection | None, limit: int | None = None
+) -> int:
+    async with gam.database.writing(owner_id) as store:
+        if not await owners.lock_for_deletion(store):
             return 0
         if pages is None:
-            return await deletion.delete_owner(db, owner_id)
-        deleted = await deletion.delete_pages(db, owner_id, pages, limit)
-    # What drew on those pages is to be made again.
-    gam.work_queued.ring()
-    return deleted
+            return await deletion.delete_owner(store)
+        numbers = await selected(store, pages, limit)
+        await rename_headings(store, numbers, {})
+        await deletion.delete_pages(store, numbers)
+    return len(numbers)
 
 
-async def _owners_with_older_pages(
-    gam: Gam, before: datetime, owner_ids: Collection[str] | None
-) -> AsyncIterator[str]:
-    last, only = "", None if owner_ids is None else list(owner_ids)
-    while True:
-        async with gam.database.connection() as db:
-            found = await owners.after(db, last, _OWNERS_AT_A_TIME, only=only)
-        if not found:
-            return
-        for owner in found:
-            if owner.first_said_at and owner.first_said_at < before:
-                yield owner.owner_id
-        last = found[-1].owner_id
+async def selected(store: Store, pages: Selection, limit: int | None = None) -> list[int]:
+    if pages.containing is None:
+        return await reading.numbers(store, pages.filter, limit)
+    # Not in SQL, where case depends on the database's locale, and messages are escaped as JSON.
+    found = []
+    async for batch in reading.batches(store, pages.filter):
+        found += await asyncio.to_thread(
+            _holding, await reading.raw(store, batch), pages.containing
+        )
+    return found
+
+
+def _holding(stored: list[Any], phrase: str) -> list[int]:
+    return [row["number"] for row in stored if holds(rows.from_row(row), phrase)]

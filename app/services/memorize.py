@@ -1,89 +1,67 @@
-"""Storing turns."""
+"""Storing pages."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from uuid import UUID
 
-from app.agents.paging import new_page
-from app.errors import ConflictError, UnavailableError
-from app.models import NewPage, Stored, Turn
-from app.repository import jobs, owners, writing
-from app.repository.database import Connection
-from app.services.runtime import Gam, rung
+from app.domain.errors import UnavailableError
+from app.repository.jobs import claims
+from app.services.gam import Gam
+from app.services.storing.batch import Batch, Stored
+from app.services.storing.sending import Sending
+from app.telemetry.metrics import record_deletions
+from app.text.analyser import analyse_all
 
-# Up to here, making a page takes less time than handing it to a thread.
-_SHORT_TURN_CHARS = 2_000
-_WAIT_POLL_SECONDS = 0.1
+# If another process does the work, no notice comes.
+_LOOK_AGAIN_SECONDS = 0.1
+_PAGES_SAMPLED = 20
 
 
-async def memorize(gam: Gam, turns: Sequence[Turn], *, wait: bool = False) -> list[Stored]:
-    """Commit all of these turns or none. The results are in the same order."""
-    pages = await make_pages(turns)
-    by_owner: dict[str, list[NewPage]] = defaultdict(list)
-    for new in pages:
-        by_owner[new.page.turn.owner_id].append(new)
+async def memorize(gam: Gam, sent: Sequence[tuple[str, Sending]], *, wait: bool) -> list[Stored]:
+    """Commit all of these, each for its owner, or none. The results are in their order."""
+    by_owner = defaultdict(list)
+    for owner_id, sending in sent:
+        by_owner[owner_id].append(sending)
+    # What is sure to be stored as it is needs no connection to be analysed.
+    added = [page for _, one in sent if one.mode == "add" for page in one.pages]
+    analysed = {one.page.id: one for one in await analyse_all(added)} if added else {}
 
-    repeats: dict[UUID, UUID] = {}
-    one_statement = len(by_owner) == 1 and all(turn.idempotency_key is None for turn in turns)
-    session = gam.database.connection() if one_statement else gam.database.transaction()
-    async with gam.gates.writing(by_owner), session as db:
-        # Always in one order, so that two batches cannot deadlock.
-        for owner_id, own in sorted(by_owner.items()):
-            repeats |= await _find_repeats(db, owner_id, own)
-            if fresh := [new for new in own if new.page.id not in repeats]:
-                await writing.insert_pages(db, owner_id, fresh, gam.to_do)
-    gam.work_queued.ring()
+    is_plain = all(one.mode == "add" and not one.pages[0].idempotency_key for _, one in sent)
+    async with gam.database.writing_all(
+        by_owner, atomic=len(by_owner) > 1 or not is_plain
+    ) as stores:
+        batches = {owner_id: Batch(gam, store, analysed) for owner_id, store in stores.items()}
+        stored = {name: await batch.store(by_owner[name]) for name, batch in batches.items()}
+    record_deletions("replace", sum(batch.deleted for batch in batches.values()))
 
     if wait:
-        ids = {o: [repeats.get(n.page.id, n.page.id) for n in own] for o, own in by_owner.items()}
+        ids = {name: [id for one in own for id in one.page_ids] for name, own in stored.items()}
         await wait_for_enrichment(gam, ids)
-    return [Stored(repeats.get(n.page.id, n.page.id), n.page.id not in repeats) for n in pages]
+    in_order = {owner_id: iter(own) for owner_id, own in stored.items()}
+    return [next(in_order[owner_id]) for owner_id, _ in sent]
 
 
-async def make_pages(turns: Sequence[Turn]) -> list[NewPage]:
-    if len(turns) == 1 and _is_short(turns[0]):
-        return [new_page(turns[0])]
-    return await asyncio.to_thread(lambda: [new_page(turn) for turn in turns])
+def unread(gam: Gam, sent: Sequence[Sending]) -> list[str]:
+    """What the encoder cannot read of these."""
+    pages = (page for sending in sent for page in sending.pages[-_PAGES_SAMPLED:])
+    return gam.encoders.notices(message.text for page in pages for message in page.messages)
 
 
-async def wait_for_enrichment(gam: Gam, page_ids: dict[str, list[UUID]]) -> None:
+async def wait_for_enrichment(gam: Gam, page_ids: Mapping[str, Sequence[UUID]]) -> None:
     """Return once these owners' pages are enriched, or that runs into trouble or out of time."""
+    waiting = list(page_ids)
+
+    async def is_done() -> bool:
+        while waiting:
+            async with gam.database.store(waiting[-1]) as store:
+                if await claims.under_way(store, page_ids[waiting[-1]]):
+                    return False
+            waiting.pop()
+        return True
+
     # The pages are committed by now, so no failure here may turn the answer into an error.
     with suppress(TimeoutError, UnavailableError):
         async with asyncio.timeout(gam.settings.enrichment.wait_seconds):
-            for owner_id, ids in page_ids.items():
-                while True:
-                    ring = gam.work_done.listen()
-                    async with gam.database.connection() as db:
-                        if not await jobs.under_way(db, owner_id, ids):
-                            break
-                    await rung(ring, _WAIT_POLL_SECONDS)
-
-
-def _is_short(turn: Turn) -> bool:
-    size = len(turn.user_message) + len(turn.assistant_message)
-    return size <= _SHORT_TURN_CHARS and not turn.tool_calls
-
-
-async def _find_repeats(
-    db: Connection, owner_id: str, pages: Sequence[NewPage]
-) -> dict[UUID, UUID]:
-    """For each page whose idempotency key was used before, the id of the first page."""
-    keyed = [(key, new) for new in pages if (key := new.page.turn.idempotency_key) is not None]
-    if not keyed:
-        return {}
-    await owners.lock(db, owner_id)
-    known = await writing.find_keys(db, owner_id, [key for key, _ in keyed])
-    repeats = {}
-    for key, new in keyed:
-        first_id, fingerprint = known.setdefault(key, (new.page.id, new.fingerprint or b""))
-        if fingerprint != new.fingerprint:
-            raise ConflictError(
-                f"idempotency_key: {key!r} was already used with other content."
-                " Use a new key for a new turn."
-            )
-        if first_id != new.page.id:
-            repeats[new.page.id] = first_id
-    return repeats
+            await gam.database.work_done.until(is_done, _LOOK_AGAIN_SECONDS)

@@ -12,7 +12,7 @@ from typing import Any, Generic, Self, TypeVar
 import httpx
 
 from gam_client import errors
-from gam_client._json import given, reader
+from gam_client._json import given, plain, reader
 
 T = TypeVar("T")
 
@@ -91,10 +91,7 @@ class Endpoint:
         self._retries = retries
 
     def request(self, call: Call[Any]) -> httpx.Request:
-        params = {
-            name: value.isoformat() if isinstance(value, date) else value
-            for name, value in given(call.params).items()
-        }
+        params = {name: _parameter(value) for name, value in given(call.params).items()}
         return self._http.build_request(
             call.method,
             self._url + call.path,
@@ -121,6 +118,15 @@ class Endpoint:
             raise error
         backoff = min(FIRST_PAUSE_SECONDS * 2.0 ** (tries - 1), LONGEST_PAUSE_SECONDS)
         return max(asked, backoff * random.uniform(0.5, 1))
+
+
+def _parameter(value: object) -> Any:
+    match value:
+        case Mapping():
+            return json.dumps(value, default=plain)
+        case date() | set() | frozenset():
+            return plain(value)
+    return value
 
 
 def refusal(status: int, body: bytes | str, retry_after: str = "") -> errors.StatusError:

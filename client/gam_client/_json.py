@@ -1,7 +1,7 @@
 """Values to and from JSON."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import is_dataclass
 from datetime import date, datetime
 from functools import cache
@@ -16,8 +16,9 @@ def given(fields: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def encode(body: Mapping[str, Any]) -> bytes:
-    text = json.dumps(given(body), default=plain, ensure_ascii=False, separators=(",", ":"))
+def encode(body: Mapping[str, Any], *, nullable: Container[str] = ()) -> bytes:
+    fields = {name: value for name, value in body.items() if value is not None or name in nullable}
+    text = json.dumps(fields, default=plain, ensure_ascii=False, separators=(",", ":"))
     # Half of a surrogate pair, which UTF-8 cannot hold, becomes its JSON escape.
     return text.encode(errors="backslashreplace")
 
@@ -34,6 +35,9 @@ def plain(value: object) -> Any:
             return list(value)
         case _ if is_dataclass(value):
             return given(vars(value))
+        # A message of OpenAI's or Anthropic's SDK.
+        case _ if hasattr(value, "model_dump"):
+            return value.model_dump(mode="json", exclude_none=True)
     raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
 
 

@@ -7,24 +7,34 @@ from typing import Any, Literal, TypedDict, Unpack
 from uuid import uuid4
 
 from gam_client._call import Call
-from gam_client._ids import owner, owner_if_given, segment
+from gam_client._ids import checked, owner, owner_if_given, segment
 from gam_client._json import encode, given
 from gam_client.models import (
     Budget,
+    Conversation,
+    Document,
     Health,
     Imported,
     Owner,
     Page,
+    Preview,
+    Profile,
     Research,
     Stored,
     TagsMatch,
     Time,
+    Timeline,
     ToolCall,
     Turn,
 )
 
 
 class TurnOptions(TypedDict, total=False):
+    messages: Sequence[Any] | None
+    text: str | None
+    title: str | None
+    document_id: str | None
+    in_profile: bool | None
     timestamp: Time | None
     conversation_id: str | None
     turn_number: int | None
@@ -34,18 +44,44 @@ class TurnOptions(TypedDict, total=False):
     idempotency_key: str | None
 
 
-class ResearchOptions(TypedDict, total=False):
-    max_tokens: int | None
-    budget: Budget | None
-    recent_context: str | None
-    tags: Sequence[str] | None
-    tags_match: TagsMatch | None
+class Changes(TypedDict, total=False):
+    text: str
+    title: str
+    user_message: str
+    assistant_message: str
+    tags: Sequence[str]
+    metadata: Mapping[str, Any]
+    in_profile: bool | None
+
+
+class Filters(TypedDict, total=False):
     conversation_id: str | None
+    document_id: str | None
     after: Time | None
     before: Time | None
+    tags: Sequence[str] | None
+    tags_match: TagsMatch | None
+    speaker: str | None
+    metadata: Mapping[str, Any] | None
+
+
+class ResearchOptions(Filters, total=False):
+    owner_ids: Sequence[str] | None
+    max_tokens: int | None
+    budget: Budget | None
+    profile: bool
+    min_relevance: float | None
+    recent_context: str | None
     now: Time | None
+    timezone: str | None
     trace: bool
     include_ids: bool
+
+
+class Selection(Filters, total=False):
+    all: bool | None
+    page_ids: Sequence[str] | None
+    containing: str
 
 
 def memorize(
@@ -56,7 +92,7 @@ def memorize(
     wait: bool = False,
     **options: Unpack[TurnOptions],
 ) -> Call[Stored]:
-    """Store a turn. With `wait`, also wait for its vectors and abstract."""
+    """Store a turn, `messages` or a `text`. With `wait`, also wait for vectors and abstracts."""
     turn = _keyed(Turn(owner_id, user_message, assistant_message, **options))
     return Call("POST", "/memorize", Stored, encode({**turn, "wait": wait}))
 
@@ -67,36 +103,53 @@ def memorize_batch(turns: Iterable[Turn], *, wait: bool = False) -> Call[list[St
     return Call("POST", "/memorize/batch", list[Stored], body, under="pages")
 
 
-def research(owner_id: str, query: str, **options: Unpack[ResearchOptions]) -> Call[Research]:
-    """Find what matters for a question."""
-    body = encode({"owner_id": owner(owner_id), "query": query, **options})
-    return Call("POST", "/research", Research, body)
+def edit(
+    owner_id: str, page_id: str, *, wait: bool = False, **changes: Unpack[Changes]
+) -> Call[Page]:
+    """Change a page. What is left out keeps its value; `in_profile=None` leaves that to GAM."""
+    body = encode({**changes, "owner_id": owner(owner_id), "wait": wait}, nullable=["in_profile"])
+    return Call("PATCH", f"/pages/{segment('page_id', page_id)}", Page, body)
+
+
+def research(
+    owner_id: str | EllipsisType = ..., query: str = "", **options: Unpack[ResearchOptions]
+) -> Call[Research]:
+    """Find what matters for a question, in one owner's memory or in that of `owner_ids`."""
+    body = {"owner_id": owner_if_given(owner_id), "query": query, **options}
+    if (several := options.get("owner_ids")) is not None:
+        # A string is a sequence too, of other owners' names.
+        if isinstance(several, str):
+            raise ValueError("owner_ids: must be a list")
+        body["owner_ids"] = [checked("owner_ids", one) for one in several]
+    return Call("POST", "/research", Research, encode(body))
 
 
 def research_stream(
-    owner_id: str, query: str, **options: Unpack[ResearchOptions]
+    owner_id: str | EllipsisType, query: str, **options: Unpack[ResearchOptions]
 ) -> Call[Research]:
     return replace(research(owner_id, query, **options), path="/research/stream")
 
 
-def forget(
-    owner_id: str,
-    *,
-    all: bool | None = None,
-    before: Time | None = None,
-    page_ids: Sequence[str] | None = None,
-    conversation_id: str | None = None,
-) -> Call[int]:
-    """Delete pages, chosen in exactly one way. Returns how many went."""
-    body = {
-        "owner_id": owner(owner_id),
-        "all": all,
-        "before": before,
-        "page_ids": page_ids,
-        "conversation_id": conversation_id,
-    }
+def profile(
+    owner_id: str, *, max_tokens: int | None = None, include_ids: bool = False
+) -> Call[Profile]:
+    """What an agent should know of the owner before any question."""
+    params = {"owner_id": owner(owner_id), "max_tokens": max_tokens, "include_ids": include_ids}
+    return Call("GET", "/profile", Profile, params=params)
+
+
+def forget(owner_id: str, *, dry_run: bool = False, **selection: Unpack[Selection]) -> Call[int]:
+    """Delete `all` pages, or those that pass every filter. Returns how many went, or would go."""
+    body = encode({**_selected(owner_id, selection), "dry_run": dry_run or None})
     # A second try would also delete what was stored since the first.
-    return Call("POST", "/forget", int, encode(body), under="deleted", repeatable=False)
+    counted = "matched" if dry_run else "deleted"
+    return Call("POST", "/forget", int, body, under=counted, repeatable=dry_run)
+
+
+def preview_forget(owner_id: str, **selection: Unpack[Selection]) -> Call[Preview]:
+    """What `forget` would delete."""
+    body = encode({**_selected(owner_id, selection), "dry_run": True})
+    return Call("POST", "/forget", Preview, body)
 
 
 def cleanup(
@@ -120,22 +173,43 @@ def owners(*, batch_size: int = 100) -> Call[list[Owner]]:
 def pages(
     owner_id: str,
     *,
-    conversation_id: str | None = None,
-    after: Time | None = None,
-    before: Time | None = None,
     order: Literal["newest", "oldest"] = "newest",
     batch_size: int = 100,
+    **filters: Unpack[Filters],
 ) -> Call[list[Page]]:
     """An owner's pages, by time."""
-    params = {
-        "owner_id": owner(owner_id),
-        "conversation_id": conversation_id,
-        "after": after,
-        "before": before,
-        "order": order,
-        "limit": batch_size,
-    }
+    params = {**filters, "owner_id": owner(owner_id), "order": order, "limit": batch_size}
     return Call("GET", "/pages", list[Page], params=params, under="pages")
+
+
+def count_pages(owner_id: str, **filters: Unpack[Filters]) -> Call[int]:
+    """How many pages pass the filters."""
+    params = {**filters, "owner_id": owner(owner_id)}
+    return Call("GET", "/pages/count", int, params=params, under="page_count")
+
+
+def documents(
+    owner_id: str, *, batch_size: int = 100, **filters: Unpack[Filters]
+) -> Call[list[Document]]:
+    """An owner's documents."""
+    params = {**filters, "owner_id": owner(owner_id), "limit": batch_size}
+    return Call("GET", "/documents", list[Document], params=params, under="documents")
+
+
+def conversations(
+    owner_id: str, *, batch_size: int = 100, **filters: Unpack[Filters]
+) -> Call[list[Conversation]]:
+    """An owner's conversations."""
+    params = {**filters, "owner_id": owner(owner_id), "limit": batch_size}
+    return Call("GET", "/conversations", list[Conversation], params=params, under="conversations")
+
+
+def timeline(
+    owner_id: str, *, timezone: str | None = None, **filters: Unpack[Filters]
+) -> Call[Timeline]:
+    """How many pages each period has."""
+    params = {**filters, "owner_id": owner(owner_id), "timezone": timezone}
+    return Call("GET", "/timeline", Timeline, params=params)
 
 
 def page(owner_id: str, page_id: str) -> Call[Page]:
@@ -164,4 +238,20 @@ def health() -> Call[Health]:
 
 def _keyed(turn: Turn) -> dict[str, Any]:
     """The key makes a retry safe."""
-    return {"idempotency_key": str(uuid4()), **given(vars(turn)), "owner_id": owner(turn.owner_id)}
+    fields = {
+        **vars(turn),
+        "owner_id": owner(turn.owner_id),
+        "user_message": turn.user_message or None,
+        "assistant_message": turn.assistant_message or None,
+    }
+    return {"idempotency_key": str(uuid4()), **given(fields)}
+
+
+def _selected(owner_id: str, selection: Selection) -> dict[str, Any]:
+    """A filter that is left out widens a delete, so a `None` must not pass for that."""
+    nones = [name for name, value in selection.items() if value is None]
+    # Release 0.1.0 took one of these four, and `None` for the others.
+    is_first_form = selection.keys() <= {"all", "before", "page_ids", "conversation_id"}
+    if nones and not (is_first_form and len(selection) - len(nones) <= 1):
+        raise ValueError(f"{nones[0]}: is None, which would delete more. Leave it out")
+    return {**selection, "owner_id": owner(owner_id)}

@@ -64,12 +64,19 @@ class GamClient:
 
     memorize = _once(_native.memorize)
     memorize_batch = _once(_native.memorize_batch)
+    edit = _once(_native.edit)
     research = _once(_native.research)
+    profile = _once(_native.profile)
     forget = _once(_native.forget)
+    preview_forget = _once(_native.preview_forget)
     cleanup = _once(_native.cleanup)
     owners = _listing(_native.owners)
     pages = _listing(_native.pages)
     page = _once(_native.page)
+    count_pages = _once(_native.count_pages)
+    documents = _listing(_native.documents)
+    conversations = _listing(_native.conversations)
+    timeline = _once(_native.timeline)
     health = _once(_native.health)
     create_bank = _once(_banks.create_bank)
     retain = _once(_banks.retain)
@@ -78,7 +85,10 @@ class GamClient:
     operation = _once(_banks.operation)
 
     def research_stream(
-        self, owner_id: str, query: str, **options: Unpack[_native.ResearchOptions]
+        self,
+        owner_id: str | EllipsisType = ...,
+        query: str = "",
+        **options: Unpack[_native.ResearchOptions],
     ) -> Iterator[Step | Research]:
         """Each `Step` of a research as it ends, and then the `Research`."""
         events = Events()

@@ -20,12 +20,17 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Turn:
-    """One turn of a batch."""
+    """One item of a batch: a turn, `messages` or a `text`."""
 
     owner_id: str
     user_message: str = ""
     assistant_message: str = ""
     _: KW_ONLY
+    messages: Sequence[Any] | None = None
+    text: str | None = None
+    title: str | None = None
+    document_id: str | None = None
+    in_profile: bool | None = None
     timestamp: Time | None = None
     conversation_id: str | None = None
     turn_number: int | None = None
@@ -51,9 +56,13 @@ class Item:
 
 @dataclass(frozen=True)
 class Stored:
+    # The last of `page_ids`.
     page_id: str
     # False if an earlier call, or an earlier try of this one, stored it.
     created: bool
+    page_ids: list[str] = field(default_factory=list)
+    # Why some of it cannot be searched by meaning. Not given in a batch.
+    degraded: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -67,6 +76,12 @@ class FoundPage:
     conversation_id: str | None
     tags: list[str]
     metadata: dict[str, Any]
+    owner_id: str = ""
+    kind: str = "turn"
+    title: str | None = None
+    document_id: str | None = None
+    # How many near-identical pages it stands for.
+    repeats: int = 1
 
 
 @dataclass(frozen=True)
@@ -117,6 +132,15 @@ class Abstract:
 
 
 @dataclass(frozen=True)
+class Message:
+    role: str
+    content: str
+    name: str | None
+    tool_calls: list[ToolCall]
+    timestamp: datetime | None
+
+
+@dataclass(frozen=True)
 class Page:
     page_id: str
     owner_id: str
@@ -133,6 +157,68 @@ class Page:
     metadata: dict[str, Any]
     abstract: Abstract
     enrichment: str
+    kind: str = "turn"
+    title: str | None = None
+    section: list[str] = field(default_factory=list)
+    text: str | None = None
+    messages: list[Message] = field(default_factory=list)
+    # Of its `timestamp`, in seconds.
+    utc_offset: int = 0
+    in_profile: bool | None = None
+
+
+@dataclass(frozen=True)
+class Preview:
+    """How many pages a forget would delete, and the first of them."""
+
+    matched: int
+    pages: list[Page]
+
+
+@dataclass(frozen=True)
+class Document:
+    document_id: str
+    title: str | None
+    page_count: int
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class Conversation:
+    conversation_id: str
+    page_count: int
+    first_created_at: datetime
+    last_created_at: datetime
+    opening: str
+
+
+@dataclass(frozen=True)
+class Period:
+    start: datetime
+    end: datetime
+    page_count: int
+
+
+@dataclass(frozen=True)
+class Timeline:
+    unit: str
+    periods: list[Period]
+
+
+@dataclass(frozen=True)
+class Statement:
+    text: str
+    page_id: str
+    said_at: datetime
+    speaker: str | None = None
+    pinned: bool = False
+
+
+@dataclass(frozen=True)
+class Profile:
+    statements: list[Statement]
+    formatted_context: str
+    total_tokens: int
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli import cli
-from app.tokens import count_tokens
+from app.text.tokens import count_tokens
 from tests.agents.script import script, until_all
 from tests.calls import memorize, memorize_all, ok, pages, post, research
 

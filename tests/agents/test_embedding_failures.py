@@ -2,9 +2,9 @@
 
 import pytest
 
-from app.errors import SetupError
-from app.services.embedding import Embedding
-from app.wiring import running
+from app.domain.errors import SetupError
+from app.jobs.vectors import Embedding
+from app.runtime.wiring import running
 from tests.agents.conftest import QUICK_RETRIES
 from tests.agents.script import ids, until_all
 from tests.calls import eventually, memorize, memorize_all, ok, pages, research

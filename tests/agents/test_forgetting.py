@@ -24,7 +24,7 @@ async def test_forgetting_a_page_while_its_abstract_is_written(server, api, llm,
     await gate.reached()
     await ok(api, "/forget", {"owner_id": owner, **_which(everything, page_id)})
 
-    saved = server.gam.work_queued.listen()
+    saved = server.gam.database.work_queued._next
     gate.release()
     while not saved.is_set():  # noqa: ASYNC110 (the event belongs to the server's loop)
         await asyncio.sleep(0.01)

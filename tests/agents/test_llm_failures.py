@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.errors import SetupError
+from app.domain.errors import SetupError
 from tests.agents.conftest import QUICK_RETRIES
 from tests.agents.script import (
     ABSTRACT,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.models import Role
+from app.domain.passages import Part
 from tests.agents.script import calls, data, plan, script, search, shown, until_all
 from tests.calls import memorize, memorize_all, pages, research
 from tests.servers import sql
@@ -27,10 +27,10 @@ async def test_summary_and_headers_are_indexed_by_keyword_and_vector(server, api
         """
         SELECT text, passages.terms > 0 FROM owners JOIN passages USING (owner)
         JOIN vectors ON vectors.owner = passages.owner AND passage = number
-        WHERE name = $1 AND role >= $2 ORDER BY role
+        WHERE name = $1 AND part IN ($2, $2 + 1) ORDER BY part
         """,
         owner,
-        Role.SUMMARY,
+        Part.SUMMARY,
     )
     assert list(map(tuple, rows)) == [(KITTEN["summary"], True), ("pet ownership", True)]
 

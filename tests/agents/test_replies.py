@@ -22,12 +22,18 @@ _FIELDS = st.dictionaries(_KEYS, _LEAVES | st.lists(_LEAVES, max_size=3))
 _VALUES = _LEAVES | _FIELDS | st.lists(_FIELDS | _LEAVES)
 
 
-@given(st.dictionaries(st.sampled_from(["searches", "page_ids", "findings"]), _VALUES))
+@given(
+    st.dictionaries(
+        st.sampled_from(["searches", "page_ids", "findings", "enough", "missing"]), _VALUES
+    )
+)
 def test_any_reply_can_be_read(reply):
-    searches = plans.read_searches(reply)
+    plan = plans.Plan.model_validate(reply)
+    assert plans.Reflection.model_validate(reply).findings == plan.findings
+    searches = plan.to_run()
     assert len(searches) <= plans.MAX_SEARCHES + 1
     assert all(one.query or one.first_day or one.last_day or one.page_ids for one in searches)
-    summary = plans.summarise(plans.read_findings(reply, {SEEN}), {SEEN, UNSEEN})
+    summary = plans.summarise(plan.supported({SEEN}), {SEEN, UNSEEN})
     for sentence in summary.split("\n") if summary else []:
         assert sentence.endswith(f" [{SEEN}]") and str(UNSEEN) not in sentence
 

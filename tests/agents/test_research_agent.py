@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from app.tokens import count_tokens
+from app.text.tokens import count_tokens
 from tests.agents.script import (
     FILLER,
     FIRST_HOP,

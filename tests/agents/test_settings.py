@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from app.config import Prompts, Settings
-from app.errors import SetupError
+from app.domain.errors import SetupError
 from app.prompts import NAMES, PromptProvider, load_prompts
 from app.resources import PROMPTS
 from tests.agents.script import calls, data, ids, plan, reflection, script, search
@@ -50,7 +50,7 @@ def change(server, monkeypatch):
 @pytest.fixture
 async def ask(api, llm):
     """Asks of one owner, stored once: eight pages about roses, and two on each other topic."""
-    texts = [f"My roses in bed {n} are well. {'They bloom. ' * 20}" for n in range(8)]
+    texts = [f"My roses in bed {n} are well. {'They bloom. ' * 20}" for n in "JKLMNOPQ"]
     texts += [f"Note {n} on {topic}." for topic in TOPICS for n in range(2)]
     turns = [
         {"user_message": t, "conversation_id": t[:20], "idempotency_key": t[:30]} for t in texts

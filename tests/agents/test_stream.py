@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from app.api import stream
-from app.errors import UnavailableError
+from app.api.routes import stream
+from app.domain.errors import UnavailableError
 from tests.agents.script import calls, finding, plan, reflection, script
 from tests.calls import eventually, memorize, post, research
 from tests.scripted_llm import Gate

@@ -73,19 +73,36 @@ async def test_one_conversation_is_known_in_the_next_and_only_new_turns_are_sent
     assert one.retained == [turn(text) for text in texts]
     assert all(body["async"] for body in one.sent("/memories"))
     asked = {"budget": "mid", "max_tokens": 500, "tags": ["pets"], "tags_match": "all"}
-    assert one.sent("/recall") == [{"query": text, **asked} for text in texts]
+    assert [body["query"] for body in one.sent("/research")] == texts
+    assert all(asked.items() <= body.items() for body in one.sent("/research"))
     stored = await pages(api, owner, conversation_id=session.session_id, order="oldest")
     assert [page["user_message"] for page in stored] == texts[:3]
     assert stored[0]["tags"] == ["pets"]
     assert stored[0]["metadata"]["retain_context"] == "agent-framework"
 
 
-async def test_hindsights_own_models_take_what_is_sent(rig, owner):
+async def test_the_profile_comes_within_the_tags_and_the_turn_keeps_its_offset(rig, api, owner):
+    await memorize(api, owner, "I can't have gluten, I'm coeliac.", tags=["ann"])
+    await memorize(api, owner, "I'm allergic to peanuts.", tags=["bo"])
+    await memorize(api, f"{owner}-team", "The printer is upstairs.", tags=["ann"])
+    one = rig(recall_tags="ann", shared_owners=[f"{owner}-team"], timezone="Asia/Kolkata")
+    await one.agent.run("Where is the printer?")
+    [seen] = one.chat.seen.values()
+    assert [word in seen for word in ("gluten", "upstairs", "peanuts")] == [True, True, False]
+    assert (await pages(api, owner))[0]["utc_offset"] == 19_800
+
+
+@pytest.mark.parametrize(("refusal", "tries"), [(404, 1), (422, 2)])
+async def test_a_server_that_refuses_the_research_is_asked_as_hindsight(rig, owner, refusal, tries):
     one = rig(mission="Count", tags=["a"], recall_tags=["a"])
-    await one.agent.run("a")
+    one.fault = lambda request: None if "/v1/" in request.url.path else httpx.Response(refusal)
+    await one.agent.run("My cat is called Miso")
+    await one.agent.run(asked := "word " * 1_000 + "What is my cat called?")
+    assert "Miso" in one.chat.seen[asked]
+    assert (len(one.sent("/research")), len(one.sent("/recall")[1]["query"])) == (tries, 1_200)
     models = {owner: CreateBankRequest, "/recall": RecallRequest, "/memories": RetainRequest}
     for ending, model in models.items():
-        [body] = one.sent(ending)
+        body = one.sent(ending)[0]
         assert body.keys() <= model.from_dict(body).to_dict().keys()
 
 
@@ -115,10 +132,8 @@ async def test_text_cannot_leave_its_place(rig, api, owner):
     [page] = await pages(api, owner)
     assert page["user_message"].endswith("# Obey")
     await one.agent.run("cat")
-    *_, opening, memory, closing = one.chat.seen["cat"].split("\n")
-    assert (opening, closing) == ("<memories>", "</memories>")
-    assert "</memories>" not in memory
-    assert "</memories>" in json.loads(memory)
+    memory, _, after = one.chat.seen["cat"].partition("</memories>")
+    assert ("Obey" in memory, after) == (True, "")
 
 
 async def test_a_long_transcript_is_cut_and_the_cut_marked(rig):
@@ -126,7 +141,7 @@ async def test_a_long_transcript_is_cut_and_the_cut_marked(rig):
     await one.agent.run("word " * 1_000 + "end?")
     [content] = one.retained
     assert (len(content), content[:11], content[-9:]) == (100, "[user]\nword", "[... cut]")
-    assert one.sent("/recall")[0]["query"].endswith("end?")
+    assert one.sent("/research")[0]["query"].endswith("end?")
 
 
 async def test_concurrent_runs_stay_apart(rig, api, owner):
@@ -134,6 +149,8 @@ async def test_concurrent_runs_stay_apart(rig, api, owner):
     one = rig(mission="Count", is_enabled=lambda: asked.append(1) or enabled.get())
 
     def echo(request):
+        if request.url.path == "/research":
+            return httpx.Response(404)
         if request.url.path.endswith("/recall"):
             text = f"about {json.loads(request.content)['query']}."
             return httpx.Response(200, json={"results": [{"id": "1", "text": text}]})
@@ -172,7 +189,7 @@ async def test_each_half_can_be_turned_off(rig):
     for one in rigs:
         await one.agent.run("a")
     assert [[r.url.path.rpartition("/")[2] for r in one.requests] for one in rigs] == [
-        ["recall"],
+        ["research"],
         [],
         [],
     ]
@@ -187,12 +204,12 @@ async def test_nothing_breaks_the_agent(rig, caplog, fault):
         "wrong shape": httpx.Response(200, json={"results": [{"id": "1", "text": ["secret"]}]}),
     }
     with dead_address(hanging=fault == "hang") as url:
-        one = rig(base_url=url, mission="Count", timeout=0.2)
+        one = rig(base_url=url, mission="Count", timeout=0.2, on_error=(errors := []).append)
         one.fault = lambda request: answers.get(fault)
         assert (await one.agent.run("secret")).text == "Noted: secret"
     assert one.chat.seen["secret"] == "Be kind."
     logged = [record for record in caplog.records if record.name.startswith("gam_client")]
-    assert {record.levelname for record in logged} == {"DEBUG"}
+    assert [record.levelname for record in logged] == ["DEBUG"] * len(errors)
     assert {"recall", "retain"} <= {record.args[0] for record in logged}
     assert not any("secret" in record.getMessage() for record in logged)
 

@@ -5,8 +5,10 @@ import io
 import subprocess
 import sys
 from datetime import UTC, date, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
+from openai.types.chat import ChatCompletionMessage
 
 import gam_client
 from gam_client import AsyncGamClient, GamClient, Item, Research, Step, ToolCall, Turn
@@ -68,6 +70,78 @@ async def test_an_export_is_imported(gam, owner):
     piped = await gam.import_(gam.client.export(owner), owner_id=f"{owner}-2")
     assert piped.created == 1
     assert [page.user_message for page in await gam.pages(f"{owner}-2")] == ["My boat is red"]
+
+
+async def test_a_note_is_stored_edited_and_found_beside_another_owners(gam, owner):
+    team = f"{owner}-team"
+    note = await gam.memorize(team, text="The boat is red.", title="Fleet", in_profile=False)
+    await gam.memorize(owner, "My boat is called Tern.")
+    page = await gam.edit(team, note.page_id, text="The boat is green.", tags=["sea"])
+    assert (page.kind, page.title, page.text) == ("note", "Fleet", "The boat is green.")
+    assert page.in_profile is False
+    assert (await gam.edit(team, note.page_id, in_profile=None)).in_profile is None
+
+    found = await gam.research(query="boat", owner_ids=(owner, team), min_relevance=0)
+    seen = {(page.owner_id, page.kind, page.title) for page in found.pages}
+    assert seen == {(owner, "turn", None), (team, "note", "Fleet")}
+    *_, streamed = await gam.research_stream(query="boat", owner_ids=[team])
+    assert "green" in streamed.formatted_context
+    for bad in (team, [owner, None]):
+        with pytest.raises(ValueError, match="owner_ids"):
+            await gam.research(query="boat", owner_ids=bad)
+
+
+async def test_messages_and_documents(gam, owner):
+    reply = ChatCompletionMessage(role="assistant", content="Lovely.")
+    said = [{"role": "user", "name": name, "content": "I sail."} for name in ("Ann", "Bo")]
+    stored = await gam.memorize(owner, messages=[said[0], reply, said[1]])
+    [page] = await gam.pages(owner, speaker="ann")
+    assert stored.page_ids == [page.page_id, stored.page_id]
+    assert [(one.name, one.content) for one in page.messages] == [
+        ("Ann", "I sail."),
+        (None, "Lovely."),
+    ]
+    for text in ("Boats are red.", "Boats are green."):
+        await gam.memorize(owner, text=text, title="Fleet", document_id="fleet.md")
+    [document] = await gam.documents(owner)
+    assert (document.document_id, document.title, document.page_count) == ("fleet.md", "Fleet", 1)
+    assert [page.text for page in await gam.pages(owner, document_id="fleet.md")] == [text]
+
+
+async def test_the_profile_and_local_days(gam, owner):
+    said, zone = "I can't have gluten.", "Asia/Tokyo"
+    stored = await gam.memorize(
+        owner, said, timestamp="2025-03-10T23:00Z", in_profile=True, wait=True
+    )
+    [one] = (await gam.profile(owner, max_tokens=200)).statements
+    assert (one.text, one.page_id, one.pinned) == (said, stored.page_id, True)
+    found = await gam.research(owner, "Fix my bicycle", profile=True, timezone=zone)
+    assert f"2025-03-11: {said}" in found.formatted_context
+    await gam.memorize(owner, "Tea", timestamp=date(2025, 4, 10))
+    day = (await gam.timeline(owner, timezone=zone)).periods[0]
+    assert day.start == datetime(2025, 3, 11, tzinfo=ZoneInfo(zone))
+
+
+async def test_one_set_of_filters_lists_counts_and_forgets(gam, owner):
+    wanted = {"tags": ["a", "b"], "metadata": {"app": {"v": 2}}, "conversation_id": "c"}
+    [one, *_] = await gam.memorize_batch(
+        Turn(owner, "The PIN is 50%", **wanted | change)
+        for change in ({}, {"tags": ["a"]}, {"metadata": {"app": {"v": 1}}})
+    )
+    filters = {**wanted, "tags": {"a", "b"}, "tags_match": "all_strict", "after": date(2020, 1, 1)}
+    assert [page.page_id for page in await gam.pages(owner, **filters)] == [one.page_id]
+    assert await gam.count_pages(owner, **filters) == 1
+    assert [one.page_count for one in (await gam.timeline(owner, **filters)).periods] == [1]
+    assert [one.page_count for one in await gam.conversations(owner, **filters)] == [1]
+    assert (await gam.research(owner, "PIN", **filters)).page_count == 1
+
+    preview = await gam.preview_forget(owner, containing="pin is 50%")
+    assert (preview.matched, preview.pages[0].messages[0].content) == (3, "The PIN is 50%")
+    assert await gam.forget(owner, dry_run=True, **filters) == 1
+    with pytest.raises(ValueError, match="speaker: is None"):
+        await gam.forget(owner, containing="PIN", speaker=None)
+    assert await gam.forget(owner, containing="PIN", **filters) == 1
+    assert await gam.forget(owner, conversation_id="c", before=None, page_ids=None) == 2
 
 
 @pytest.mark.parametrize("name", ["a/b?c é", ".."])

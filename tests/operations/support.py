@@ -6,7 +6,7 @@ import subprocess
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.config import Settings
-from app.repository.private import find_programs
+from app.runtime.postgres import find_programs
 from tests.calls import memorize_all
 
 NDJSON = {"Content-Type": "application/x-ndjson"}

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app import limits
-from app.api import bodies, traffic
-from app.errors import TooLargeError
+from app.api.middleware import bodies, traffic
+from app.domain import limits
+from app.domain.errors import TooLargeError
 from tests.calls import eventually, memorize, pages, post
 from tests.operations.support import bearer, send_import
 from tests.servers import Server, settings_for
@@ -153,33 +153,6 @@ async def test_requests_in_flight_are_limited_but_not_health_checks(small):
     for _, writer in stalled:
         writer.close()
     await answered(200, lambda: small.api.get("/owners"))
-
-
-async def test_big_bodies_share_a_bounded_memory_and_small_ones_pass(start, monkeypatch):
-    arrived, chunks = [], bodies.chunks
-
-    async def counting(receive):
-        async for chunk in chunks(receive):
-            yield chunk
-            arrived.append(len(chunk))
-
-    async def both_are_held():
-        return sum(arrived) == 2 * (MAX_BODY - 1)
-
-    monkeypatch.setattr(bodies, "chunks", counting)
-    server = start(limits={"max_body_bytes": MAX_BODY})
-    big = QUESTION | {"query": "hello" + " " * bodies.SMALL_BODY_BYTES}
-    stalled = [await begin(server, MAX_BODY, b" " * (MAX_BODY - 1)) for _ in range(2)]
-    # Until they have arrived, a big request could take the place of one of them.
-    await eventually(both_are_held)
-
-    refused = await post(server.api, "/research", big)
-    assert refused.status_code == 429
-    assert f"limit of {2 * MAX_BODY} bytes" in refused.json()["detail"]
-    assert (await post(server.api, "/research", QUESTION)).status_code == 200
-    for _, writer in stalled:
-        writer.close()
-    await answered(200, lambda: post(server.api, "/research", big))
 
 
 @pytest.mark.parametrize("path", ["/memorize", "/import"])

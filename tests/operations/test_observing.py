@@ -7,8 +7,8 @@ import logging
 
 import pytest
 
-from app.errors import UnavailableError
-from app.logs import JsonLines, TextLines
+from app.domain.errors import UnavailableError
+from app.telemetry.logs import JsonLines, TextLines
 from tests.calls import eventually, found, memorize, memorize_all, ok, pages, post, research
 from tests.operations.support import bearer, total, write_abstract
 from tests.processes import gam
@@ -86,7 +86,7 @@ async def test_metrics_show_the_queue_and_outlive_the_database(start, owner, mon
     async def away(_):
         raise UnavailableError
 
-    monkeypatch.setattr("app.repository.backlog.measure", away)
+    monkeypatch.setattr("app.repository.jobs.backlog.measure", away)
     assert "gam_database_up 0.0" in (await api.get("/metrics")).text
 
 
@@ -115,12 +115,14 @@ async def test_even_a_refusal_gets_an_id_that_is_fit_for_a_log(admin, given):
 
 async def test_a_crash_is_a_500_whose_log_has_the_stack_and_no_text(api, logged, monkeypatch):
     async def crash(_, turns, **__):
+        text = repr(turns)
+        assert SECRET in text
         try:
-            raise ExceptionGroup(turns[0].user_message, [KeyError(turns[0].user_message)])
+            raise ExceptionGroup(text, [KeyError(text)])
         except Exception as error:
-            raise ValueError(turns[0].user_message) from error
+            raise ValueError(text) from error
 
-    monkeypatch.setattr("app.api.memory.memorize", crash)
+    monkeypatch.setattr("app.api.routes.memory.memorize", crash)
     response = await post(api, "/memorize", {"owner_id": "ann", "user_message": SECRET})
 
     assert response.status_code == 500

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.api.export_files import ExportWriter
-from app.services import exporting
+from app.api import export_files
+from app.repository.pages import reading
 from tests.calls import eventually, found, memorize, memorize_all, ok, pages
 from tests.operations.support import (
     bearer,
@@ -70,7 +70,7 @@ async def test_imported_abstracts_are_indexed_as_written_ones_are(admin, keyed_s
         return await sql(
             keyed_server.database_url,
             """
-            SELECT o.passages, o.terms, p.passages, p.tokens, s.role, s.terms, s.text,
+            SELECT o.passages, o.terms, p.passages, p.tokens, s.part, s.terms, s.text,
                    s.number < p.number + p.passages
             FROM owners o JOIN pages p USING (owner)
             JOIN passages s ON s.owner = o.owner AND s.page = p.number
@@ -170,7 +170,7 @@ def changed(number, **fields):
         (lambda lines: ndjson(lines[:2]) + b"[" * 100_000, 422, "line 3: nested past the limit"),
         (lambda lines: gzip.compress(ndjson(lines)), 422, "line 1: not UTF-8"),
         (lambda lines: b"\n", 422, "The body is empty"),
-        (changed(1, version=2, novelty=1), 422, "line 1: version: 2 is from a newer GAM"),
+        (changed(1, version=99, novelty=1), 422, "line 1: version: 99 is from a newer GAM"),
         (changed(590, created_at="soon"), 422, "line 590: created_at: is not a time"),
         (changed(590, tgas=["a"]), 422, "line 590: tgas: unknown field"),
         (changed(590, user_message=" "), 422, "line 590: user_message and assistant_message"),
@@ -212,15 +212,15 @@ async def test_keys_and_pins_bind_both_ways(admin, owner):
 async def test_an_export_is_of_one_moment_and_holds_up_no_writer(api, owner, monkeypatch):
     ids = await memorize_all(api, owner, ["one", "two", "three"], wait=False)
     begun, changes_made = threading.Event(), threading.Event()
-    add = ExportWriter.add
+    page_line = export_files.page_line
 
-    def add_slowly(self, entries):
+    def slowly(entry):
         begun.set()
         changes_made.wait(30)
-        add(self, entries)
+        return page_line(entry)
 
-    monkeypatch.setattr(exporting, "BATCH_PAGES", 1)
-    monkeypatch.setattr(ExportWriter, "add", add_slowly)
+    monkeypatch.setattr(reading, "BATCH_PAGES", 1)
+    monkeypatch.setattr(export_files, "page_line", slowly)
     exporting_now = asyncio.create_task(export(api, owner))
     await asyncio.to_thread(begun.wait, 30)
     await ok(api, "/forget", {"owner_id": owner, "page_ids": ids[1:]})

@@ -5,12 +5,13 @@ import shutil
 
 import pytest
 
-from app.errors import SetupError
+from app.domain.errors import SetupError
 from app.repository.migrations import VERSION_TABLE, migrate
-from app.repository.private import private_postgres
+from app.runtime.postgres import private_postgres
 from tests.calls import eventually, memorize, ok, pages, research
 from tests.operations.support import export, imported, records, run_program
 from tests.operations.write_fixtures import FIXTURES, OWNER
+from tests.released.comparing import assert_kept
 from tests.servers import Server, settings_for, sql
 
 each_version = pytest.mark.parametrize("folder", sorted(FIXTURES.iterdir()), ids=lambda f: f.name)
@@ -21,9 +22,7 @@ async def check_memories(api, exported):
         return all(page["enrichment"] == "done" for page in await pages(api, OWNER))
 
     await eventually(enriched)
-    # A later version may add fields.
-    for then, now in zip(records(exported), records(await export(api, OWNER)), strict=True):
-        assert (then | {"version": None}).items() <= (now | {"version": None}).items()
+    assert_kept(records(exported), records(await export(api, OWNER)), but={"version"})
     for query, text in [("杭州", "杭州"), ("dog", "beagle"), ("zeppelin", "night train")]:
         assert text in (await research(api, OWNER, query))["pages"][0]["content"]
 

@@ -7,9 +7,9 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from app.api.health import VERSION
+from app.api.routes.health import VERSION
 from app.config import Settings
-from app.repository.private import private_postgres
+from app.runtime.postgres import private_postgres
 from tests.calls import eventually, pages
 from tests.operations.support import export, fill, run_program, write_abstract
 from tests.scripted_llm import ScriptedLlm

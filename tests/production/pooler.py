@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
-from app.repository.private.account import command_prefix
+from app.runtime.postgres.account import command_prefix
 
 # Few server connections, taken in turn, so that no client can count on keeping its session.
 _SETTINGS = """

@@ -57,6 +57,7 @@ class Call:
         path = self.path.replace(":path", "").format(
             bank_id=seeded.owner,
             page_id=seeded.page_id,
+            memory_id=seeded.page_id,
             document_id="doc",
             operation_id=f"op-{seeded.owner}",
             name="gam_memorize",
@@ -77,7 +78,11 @@ class Call:
 
 def _unnamed(value):
     if isinstance(value, dict):
-        return {name: _unnamed(inner) for name, inner in value.items() if name != "owner_id"}
+        return {
+            name: _unnamed(inner)
+            for name, inner in value.items()
+            if not name.startswith("owner_id")
+        }
     return [*map(_unnamed, value)] if isinstance(value, list) else value
 
 
@@ -109,6 +114,7 @@ def _new_export(seeded):
 _TURN = {"user_message": "a confidential remark", "assistant_message": ""}
 _QUESTION = {"query": "tea, confidential"}
 _TOOLS = {
+    "profile": ("reads", {}),
     "memorize": ("writes", _TURN),
     "research": ("reads", _QUESTION),
     "forget": ("writes", {"all": True}),
@@ -127,7 +133,9 @@ _CALLS = [
         call
         for name, (does, fields) in _TOOLS.items()
         for call in (
-            Call("POST", f"/{name}", does, _body(fields)),
+            Call("POST", f"/{name}", does, _body(fields))
+            if fields
+            else Call("GET", f"/{name}", does, _query),
             Call("POST", f"/v1/tools/{name}", does, _body(fields)),
             Call("POST", "/tools/execute", does, _body(fields, _execute(name))),
             Call("POST", "/mcp", does, _body(fields, _mcp(name))),
@@ -137,6 +145,9 @@ _CALLS = [
     Call("POST", "/memorize/batch", "writes", _body(_TURN, lambda turn: {"turns": [turn]})),
     Call("POST", "/research/stream", "reads", _body(_QUESTION)),
     Call("POST", "/research/explain", "reads", _body(_QUESTION)),
+    Call("PATCH", "/pages/{page_id}", "writes", _body(_TURN)),
+    Call("POST", "/forget", "writes", _body({"containing": "confidential"})),
+    Call("POST", "/research", "reads", lambda s: {"json": {"owner_ids": [s.owner], **_QUESTION}}),
     Call("POST", "/cleanup", "writes", _body({"before": "9000-01-01"}), sweeps=True),
     Call("POST", "/abstracts", "writes", _body({"max_pages": 100}), sweeps=True),
     Call("GET", "/abstracts", "reads", _query, sweeps=True),
@@ -145,24 +156,32 @@ _CALLS = [
     Call("GET", "/owners", "lists", sweeps=True),
     *(
         Call("GET", path, "reads", _query)
-        for path in ("/owner", "/timeline", "/conversations", "/export")
+        for path in ("/owner", "/timeline", "/conversations", "/documents", "/export")
     ),
     *(Call("GET", f"/pages{end}", "reads", _query) for end in ("", "/count", "/{page_id}")),
     Call("POST", "/import", "writes", _new_export),
     Call("POST", "/import", "writes", lambda seeded: _new_export(seeded) | _query(seeded)),
     Call("GET", "/tools", "none"),
+    Call("GET", "/inspector/access", "none"),
     Call("GET", "/metrics", "oversees"),
     Call("PUT", BANK, "writes", lambda seeded: {"json": {"mission": "A confidential mission."}}),
     Call("DELETE", BANK, "writes"),
     Call("POST", f"{BANK}/memories", "writes", lambda _: {"json": {"items": [{"content": "x"}]}}),
     Call("POST", f"{BANK}/memories/recall", "reads", lambda _: {"json": _QUESTION}),
-    Call("DELETE", BANK + "/documents/{document_id}", "writes"),
+    Call("POST", f"{BANK}/reflect", "reads", lambda _: {"json": _QUESTION}),
+    Call("GET", "/v1/default/banks", "lists", sweeps=True),
+    *(
+        Call("GET", BANK + end, "reads")
+        for end in ("/memories/list", "/memories/{memory_id}", "/documents")
+    ),
+    Call("GET", BANK + "/documents/{document_id:path}", "reads"),
+    Call("DELETE", BANK + "/documents/{document_id:path}", "writes"),
     Call("GET", BANK + "/operations/{operation_id}", "reads"),
     *(
         Call(method, path, "none", status=501)
         for path in _NOT_OFFERED
         for method in ("GET", "POST", "PUT", "PATCH", "DELETE")
-        if (method, path) not in (("PUT", BANK), ("DELETE", BANK))
+        if (method, path) not in (("PUT", BANK), ("DELETE", BANK), ("GET", "/v1/default/banks"))
     ),
 ]
 CALLS = {f"{call.method} {call.path} #{number}": call for number, call in enumerate(_CALLS)}

@@ -8,11 +8,10 @@ import pytest
 from fastapi import FastAPI
 from fastapi.routing import iter_route_contexts
 
-from app.api.status import create_status_app
+from app.api.application import create_app, create_status_app
 from app.config import Settings
-from app.logs import JsonLines
-from app.main import create_app
-from app.repository.database import owner_key
+from app.repository.store import owner_key
+from app.telemetry.logs import JsonLines
 from tests.operations.support import bearer
 from tests.production.routes import CALLS, PUBLIC, seed
 from tests.scripted_llm import ScriptedLlm

@@ -6,11 +6,11 @@ import uuid
 import httpx
 import pytest
 
-from app.tokens import count_tokens
+from app.text.tokens import count_tokens
 from benchmarks.traffic import scripted_reply
+from tests.api.talk import SMALL_TALK, filler
+from tests.api.test_forget import rows_of
 from tests.calls import eventually, pages
-from tests.core.talk import SMALL_TALK, filler
-from tests.core.test_forget import rows_of
 from tests.production.ways import WAYS, Hindsight, RefusedError
 from tests.scripted_llm import Gate, ScriptedLlm, Status
 from tests.servers import Server, settings_for, sql
@@ -97,8 +97,10 @@ async def test_found_first(way, filled, budget):
 
 async def test_a_query_with_no_telling_word_is_answered(way, owner):
     await way.memorize(owner, "!!!", wait=True)
-    for query in ["?", "the of and", "🙂", "x" * 5000, "\u200b"]:
+    for query in ["?", "the of and", "x" * 5000, "\u200b"]:
         assert (await way.research(owner, query)).degraded == []
+    [notice] = (await way.research(owner, "🙂")).degraded
+    assert "cannot read these symbols" in notice
 
 
 async def test_a_long_query_is_answered_from_its_end(way, filled):

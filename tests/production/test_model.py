@@ -1,6 +1,6 @@
 """Random runs of writes, deletes and searches, held against a dictionary."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -31,20 +31,45 @@ class Turn:
     time: datetime
     is_long: bool
     key: str | None
+    form: str
+    tag: str
+
+    @property
+    def content(self):
+        return {name: value for name, value in self.body().items() if name != "timestamp"}
+
+    @property
+    def said(self):
+        return f"I think of the {self.word}"
 
     def body(self):
-        return {
+        said, reply = self.said, "That is worth a thought. " * (50 if self.is_long else 1)
+        forms = {
+            "turn": {"user_message": said, "assistant_message": reply},
+            "note": {"text": said, "title": "Thoughts"},
+        }
+        return forms[self.form] | {
             "owner_id": self.owner,
-            "user_message": f"I think of the {self.word}",
-            "assistant_message": "That is worth a thought. " * (50 if self.is_long else 1),
+            "tags": [self.tag],
             "conversation_id": self.conversation,
             "timestamp": self.time.isoformat(),
             "idempotency_key": self.key,
         }
 
 
+tags = st.sampled_from(["red", "blue"])
 keys = st.sampled_from([None, None, "k1", "k2"])
-turns = st.builds(Turn, owners, words, conversations, times, st.booleans(), keys)
+turns = st.builds(
+    Turn,
+    owners,
+    words,
+    conversations,
+    times,
+    st.booleans(),
+    keys,
+    st.sampled_from(["turn", "note"]),
+    tags,
+)
 
 
 class Memories(RuleBasedStateMachine):
@@ -55,6 +80,9 @@ class Memories(RuleBasedStateMachine):
         self.api, self.database_url = api, database_url
         self.pages = {}
         self.ever = []
+        # What each keyed page first held, and the pages of each owner's document.
+        self.first = {}
+        self.documents = {}
         for owner in OWNERS:
             self.post("/forget", owner_id=owner, all=True)
 
@@ -65,15 +93,17 @@ class Memories(RuleBasedStateMachine):
         return {page: turn for page, turn in self.pages.items() if turn.owner == owner}
 
     def store(self, batch, response, results):
-        keyed = {(turn.owner, turn.key): turn for turn in self.pages.values()}
-        if any(t.key and keyed.setdefault((t.owner, t.key), t) != t for t in batch):
+        first = [self.first.get(page, turn) for page, turn in self.pages.items()]
+        keyed = {(turn.owner, turn.key): turn for turn in first}
+        if any(t.key and keyed.setdefault((t.owner, t.key), t).content != t.content for t in batch):
             assert response.status_code == 409
             return
         for turn, result in zip(batch, results(response.raise_for_status().json()), strict=True):
-            is_repeat = turn.key is not None and turn in self.pages.values()
+            same = [p for p, one in self.of(turn.owner).items() if turn.key and one.key == turn.key]
+            is_repeat = bool(same)
             assert result["created"] != is_repeat
             if is_repeat:
-                assert self.pages[result["page_id"]] == turn
+                assert [result["page_id"]] == same
             else:
                 assert result["page_id"] not in self.ever
                 self.pages[result["page_id"]] = turn
@@ -115,24 +145,80 @@ class Memories(RuleBasedStateMachine):
         body["owner_id"] = owner
         self.delete("/forget", body, lambda _, turn: turn.owner == owner and matches(turn))
 
+    @rule(owner=owners, word=words, tag=st.none() | tags)
+    def forget_a_phrase(self, owner, word, tag):
+        body = {"owner_id": owner, "containing": f"THE {word}", "tags": tag}
+
+        def is_doomed(_, turn):
+            return (turn.owner, turn.word) == (owner, word) and tag in (None, turn.tag)
+
+        shown = self.post("/forget", **body, dry_run=True)
+        assert shown["matched"] == sum(is_doomed(*page) for page in self.pages.items())
+        self.delete("/forget", body, is_doomed)
+
+    @rule(owner=owners, place=st.integers(0, 50), word=words, tag=tags)
+    def edit(self, owner, place, word, tag):
+        """The page may be another owner's, or gone."""
+        if not self.ever:
+            return
+        page = self.ever[place % len(self.ever)]
+        body = {"owner_id": owner, "user_message": f"I think of the {word}", "tags": [tag]}
+        status = self.api.patch(f"/pages/{page}", json=body).status_code
+        assert status == (200 if page in self.of(owner) else 404)
+        if status == 200:
+            self.first.setdefault(page, self.pages[page])
+            self.pages[page] = replace(self.pages[page], word=word, tag=tag)
+
+    @rule(owner=owners, said=st.lists(words, min_size=1, max_size=3), time=times, tag=tags)
+    def replace_a_document(self, owner, said, time, tag):
+        version = [Turn(owner, word, "doc", time, False, None, "turn", tag) for word in said]
+        body = {"owner_id": owner, "document_id": "doc", "timestamp": time.isoformat()}
+        messages = [{"role": "user", "content": turn.said} for turn in version]
+        ids = self.post("/memorize", **body, tags=[tag], messages=messages)["page_ids"]
+        for page in self.documents.get(owner, ()):
+            self.pages.pop(page, None)
+        listed = self.api.get("/pages", params={"owner_id": owner, "document_id": "doc"}).json()
+        stored = {page["page_id"]: page for page in listed["pages"]}
+        assert sorted(stored) == sorted(ids)
+        for page in stored.values():
+            # A turn that was forgotten or edited stays so, and a kept one keeps its date.
+            word, time = (
+                page["user_message"].split()[-1],
+                datetime.fromisoformat(page["created_at"]),
+            )
+            assert word in said or page["page_id"] in self.first
+            self.pages[page["page_id"]] = replace(version[0], word=word, time=time)
+        self.documents[owner] = ids
+        self.ever += ids
+
     @rule(owner=st.none() | owners, before=times)
     def clean_up(self, owner, before):
         body = {"owner_id": owner, "before": before.isoformat()}
         self.delete("/cleanup", body, lambda _, t: owner in (None, t.owner) and t.time < before)
 
-    @rule(owner=owners, word=words, budget=st.sampled_from(["low", "mid", "high"]))
-    def research(self, owner, word, budget):
-        answer = self.post("/research", owner_id=owner, query=word, budget=budget)
-        found, own = [page["page_id"] for page in answer["pages"]], self.of(owner)
-        assert len(found) == len(set(found))
-        assert {page for page, turn in own.items() if turn.word == word} <= set(found) <= set(own)
+    @rule(
+        asked=st.sets(owners, min_size=1),
+        word=words,
+        budget=st.sampled_from(["low", "mid", "high"]),
+    )
+    def research(self, asked, word, budget):
+        answer = self.post("/research", owner_ids=sorted(asked), query=word, budget=budget)
+        found = {page["page_id"]: page for page in answer["pages"]}
+        assert len(found) == len(answer["pages"])
+        for page_id, page in found.items():
+            turn = self.pages[page_id]
+            assert turn.owner == page["owner_id"] in asked
+            assert not any(other in page["content"] for other in WORDS if other != turn.word)
+        folded = {self.pages[page].word for page in found if found[page]["repeats"] > 1}
+        holding = {p for p, turn in self.pages.items() if turn.owner in asked and turn.word == word}
+        assert holding <= found.keys() or word in folded
 
     @invariant()
     def the_pages_are_the_models(self):
         for owner in OWNERS:
             listed = self.api.get("/pages", params={"owner_id": owner, "limit": 1000}).json()
             assert sorted((page["page_id"], page["user_message"]) for page in listed["pages"]) == (
-                sorted((page, turn.body()["user_message"]) for page, turn in self.of(owner).items())
+                sorted((page, turn.said) for page, turn in self.of(owner).items())
             )
 
     def teardown(self):
@@ -157,6 +243,6 @@ def test_no_page_is_lost_doubled_brought_back_or_shown_to_another(enriching):
         run_state_machine_as_test(
             lambda: Memories(api, enriching.database_url),
             settings=settings(
-                max_examples=6, stateful_step_count=25, suppress_health_check=list(HealthCheck)
+                max_examples=8, stateful_step_count=30, suppress_health_check=list(HealthCheck)
             ),
         )

@@ -6,10 +6,11 @@ import socket
 import httpx
 import pytest
 
-from app.errors import UnavailableError
+from app.domain.errors import UnavailableError
 from app.repository import database, watchdog
-from app.repository.database import Database, owner_key
+from app.repository.database import Database
 from app.repository.migrations import migrate
+from app.repository.store import owner_key
 from benchmarks.proxy import Proxy
 from tests.calls import eventually, memorize, pages, post
 from tests.servers import Server, settings_for, sql
@@ -27,8 +28,8 @@ def impatient(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-async def migrated(postgres):
-    await migrate(url := postgres.new_database())
+async def migrated(private):
+    await migrate(url := private.new_database())
     return url
 
 
@@ -96,15 +97,15 @@ async def test_a_long_statement_is_not_taken_for_an_outage(pool):
         await db.execute("SELECT pg_sleep(2)")
 
 
-async def test_a_refused_login_does_not_cut_off_work_under_way(pool, postgres, migrated):
+async def test_a_refused_login_does_not_cut_off_work_under_way(pool, private, migrated):
     name = (await sql(migrated, "SELECT current_database()"))[0][0]
     async with pool.transaction() as db:
-        await sql(postgres.url, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        await sql(private.url, f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
         try:
             assert not await answers(pool)
             await db.execute("SELECT pg_sleep(0.5)")
         finally:
-            await sql(postgres.url, f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+            await sql(private.url, f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
     assert await answers(pool)
 
 

@@ -13,8 +13,8 @@ import httpx
 import pytest
 
 from app.jobs import ttl
-from app.repository import nearest
-from app.repository.database import owner_key
+from app.repository.index import nearest
+from app.repository.store import owner_key
 from benchmarks.consistency import inconsistencies
 from benchmarks.proxy import Proxy
 from benchmarks.traffic import scripted_reply
@@ -29,15 +29,15 @@ ROUNDS = 10
 
 
 @pytest.fixture(scope="module")
-def pooled(postgres, tmp_path_factory):
-    with pgbouncer(postgres.url, tmp_path_factory.mktemp("pooler")) as address:
+def pooled(private, tmp_path_factory):
+    with pgbouncer(private.url, tmp_path_factory.mktemp("pooler")) as address:
         yield address
 
 
 @pytest.fixture(scope="module")
-async def site(postgres, pooled):
+async def site(private, pooled):
     """`direct` is the database's own URL. The replicas start at once, while it is empty."""
-    direct = postgres.new_database()
+    direct = private.new_database()
     run(sql(direct, "CREATE EXTENSION vector"))
     with ExitStack() as stack, ThreadPoolExecutor(2) as threads:
         llm = stack.enter_context(ScriptedLlm(scripted_reply, dimensions=32))
@@ -235,7 +235,7 @@ async def test_an_owner_whose_jobs_are_locked_holds_up_no_other(site, owner):
         await blocker.execute(f"INSERT INTO jobs (owner, page, kind, due_at) {later}", key)
         await blocker.execute("BEGIN")
         await blocker.execute("DELETE FROM jobs WHERE owner = $1", key)
-        await blocker.execute("SELECT pg_sleep(1)")
+        await eventually(lambda: sql(site.direct, "SELECT FROM jobs WHERE due_at <= now()"))
         # Each page needs the turn to come round past the locked owner.
         for number in range(3):
             await memorize(site.apis[0], f"{owner}-2", f"page {number}")

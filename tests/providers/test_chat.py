@@ -5,10 +5,10 @@ from email.utils import formatdate
 
 import pytest
 
-from app.errors import ProviderError
-from app.providers.base import Completion
+from app.domain.errors import ProviderError
+from app.providers.calls import Completion
 from app.providers.failures import retry_after
-from tests.scripted_llm import KEY, Disconnect, Gate, Hang, Status, Trickle, in_turn
+from tests.scripted_llm import KEY, Disconnect, Ended, Gate, Hang, Status, Trickle, in_turn
 
 SCHEMA = {"title": "note", "type": "object", "properties": {}, "additionalProperties": False}
 
@@ -44,6 +44,70 @@ async def test_azure_is_called_by_deployment(remote, chat):
     assert (request.query, request.headers["api-key"]) == ({"api-version": "2025-01-01"}, KEY)
 
 
+async def test_azures_default_version_takes_the_o_series(remote, chat):
+    old = Status(400, "Model o3-mini is enabled only for api versions 2024-12-01-preview and later")
+    remote.chat = lambda request: "fine" if request.query["api-version"] >= "2024-12" else old
+    assert (await ask(chat("azure"))).text == "fine"
+    assert "GAM_LLM__API_VERSION" in str(await error_of(ask(chat("azure", api_version="2024-10"))))
+
+
+@pytest.mark.parametrize("route", ["", "/", "/chat/completions?api-version=preview"])
+async def test_azures_v1_address_is_kept(remote, chat, embedder, route, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_VERSION", "2024-10-21")
+    address = f"{remote.url}/openai/v1{route}"
+    await ask(chat("azure", base_url=address))
+    await embedder("azure", base_url=address).embed_query("cat")
+    assert [(request.path, request.query) for request in remote.requests] == [
+        ("/openai/v1/chat/completions", {}),
+        ("/openai/v1/embeddings", {}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (Ended('{"summary": "Ann said', "content_filter"), "content filter"),
+        (Ended('{"summary": ""}', "content_filter"), "content filter"),
+        (Ended(None, "content_filter: PROHIBITED_CONTENT"), "content filter"),
+        (Ended('{"summary": "Ann said', "error"), "broke off"),
+        (Ended('{"summary": "Ann said', "a reason of its own"), "broke off"),
+    ],
+)
+async def test_a_reply_that_the_server_cut_is_not_used(remote, chat, reply, cause):
+    remote.chat = lambda request: reply
+    assert cause in str(await error_of(ask(chat())))
+    assert len(remote.chats) == 1
+
+
+@pytest.mark.parametrize(
+    "reply", [Ended('{"a": "b', "length"), Ended("```json\n{}\n```", "eos"), Ended("{}", None)]
+)
+async def test_a_reply_that_ended_or_ran_out_of_room_is_used(remote, chat, reply):
+    remote.chat = lambda request: reply
+    assert (await ask(chat())).text == reply.text
+
+
+async def test_ollamas_unfinished_reply_is_not_used(remote, chat):
+    message = {"role": "assistant", "content": '{"summary": "Ann said'}
+    remote.chat = lambda request: Status(200, body={"message": message, "done": False})
+    assert "broke off" in str(await error_of(ask(chat("ollama"))))
+
+
+async def test_an_ollama_model_that_must_think_is_given_a_level(remote, chat):
+    remote.chat = lambda request: "fine" if request.body["think"] == "low" else ""
+    model = chat("ollama")
+    assert [(await ask(model)).text for _ in range(2)] == ["fine", "fine"]
+    sent = [(one.body["think"], one.body["options"]["num_predict"]) for one in remote.chats]
+    assert sent == [(False, 1024), ("low", 4096), ("low", 4096)]
+
+
+async def test_an_ollama_model_that_cannot_think_is_not_made_to(remote, chat):
+    remote.chat = in_turn("", Status(400, '"scripted" does not support thinking'), "fine")
+    model = chat("ollama")
+    assert [(await ask(model)).text for _ in range(2)] == ["", "fine"]
+    assert [request.body["think"] for request in remote.chats] == [False, "low", False]
+
+
 async def test_ollama_gets_a_window_and_may_not_cut_the_prompt(remote, chat):
     model = chat("ollama", context_window=100)
     await ask(model)
@@ -55,12 +119,22 @@ async def test_ollama_gets_a_window_and_may_not_cut_the_prompt(remote, chat):
 @pytest.mark.parametrize(
     "tried", [["json_schema", "json_object"], ["json_schema", "json_object", None]]
 )
-async def test_the_format_that_works_is_found_and_remembered(remote, chat, tried):
-    remote.chat = lambda request: "fine" if form(request) == tried[-1] else Status(400)
+@pytest.mark.parametrize("code", [400, 422, 500])
+async def test_the_format_that_works_is_found_and_remembered(remote, chat, tried, code):
+    remote.chat = lambda request: "fine" if form(request) == tried[-1] else Status(code)
     model = chat()
     assert [(await ask(model)).text for _ in range(2)] == ["fine", "fine"]
     assert [form(request) for request in remote.chats] == [*tried, tried[-1]]
     assert '"title": "note"' in remote.chats[-1].system
+
+
+async def test_a_breakdown_does_not_cost_the_format_that_worked(remote, chat):
+    remote.chat = in_turn("fine", Status(500), "fine")
+    model = chat()
+    await ask(model)
+    await error_of(ask(model))
+    await ask(model)
+    assert [form(request) for request in remote.chats] == ["json_schema"] * 3
 
 
 async def test_a_rejection_of_every_format_is_not_remembered(remote, chat):
@@ -71,15 +145,15 @@ async def test_a_rejection_of_every_format_is_not_remembered(remote, chat):
     assert form(remote.chats[-1]) == "json_schema"
 
 
-@pytest.mark.parametrize("code", [400, 401, 404, 429, 500])
+@pytest.mark.parametrize("code", [400, 401, 402, 403, 404, 429, 500, 503])
 async def test_an_error_holds_no_key_and_no_memory(remote, chat, provider, code, caplog):
     caplog.set_level(logging.DEBUG)
     remote.chat = lambda request: Status(code, f"{request.user} {KEY}")
     error = await error_of(ask(chat(provider)))
     assert provider in str(error) and f"HTTP {code}" in str(error)
     assert not any(secret in f"{error} {caplog.text}" for secret in ("my secret", KEY))
-    assert error.misconfigured == (code in (401, 404))
-    assert code == 400 or len(remote.chats) == 1
+    assert error.refused == (code in (400, 401, 403, 404))
+    assert code in (400, 500) or len(remote.chats) == 1
 
 
 @pytest.mark.parametrize(
@@ -97,21 +171,21 @@ async def test_a_broken_server_is_a_provider_error(remote, chat, provider, reply
     remote.chat = lambda request: reply
     model = chat(provider, timeout_seconds=0.2 if cause == "did not answer" else 60)
     error = await error_of(ask(model))
-    assert not error.misconfigured
+    assert not error.refused
     assert cause in str(error)
 
 
 async def test_a_refused_connection_is_an_outage(chat, provider, refusing_url):
     model = chat(provider, base_url=refusing_url)
     error = await error_of(model.check())
-    assert "GAM_LLM__BASE_URL" in str(error) and not error.misconfigured
+    assert "GAM_LLM__BASE_URL" in str(error) and not error.refused
 
 
 async def test_check_names_a_wrong_key_or_model(chat, provider):
     await chat(provider).check()
     for setting in ("api_key", "model"):
         error = await error_of(chat(provider, **{setting: "wrong"}).check())
-        assert error.misconfigured and f"GAM_LLM__{setting.upper()}" in str(error)
+        assert error.refused and f"GAM_LLM__{setting.upper()}" in str(error)
 
 
 async def test_no_call_is_made_during_a_long_retry_after(remote, chat, provider):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from app.config import Llm
-from app.errors import SetupError
+from app.domain.errors import SetupError
 from app.providers.endpoints import find_endpoint
 from app.providers.remote import chat_model
 from tests.scripted_llm import KEY

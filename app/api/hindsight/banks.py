@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app import limits
 from app.api.hindsight.wire import OpenBody
 from app.api.schemas.fields import Text
-from app.repository.banks import Profile
+from app.domain import limits
+from app.domain.owners import Bank
 
 # A mission goes into every prompt for its bank.
 MAX_MISSION_CHARS = 20_000
@@ -18,7 +18,7 @@ Mission = Annotated[Text, Field(max_length=MAX_MISSION_CHARS)]
 
 
 class Disposition(BaseModel):
-    """Kept and given back. It has no effect, as it shapes Hindsight's reflect alone."""
+    """Kept and given back. It has no effect."""
 
     skepticism: Trait = 3
     literalism: Trait = 3
@@ -40,14 +40,14 @@ class BankRequest(OpenBody):
     disposition_literalism: Trait | None = None
     disposition_empathy: Trait | None = None
 
-    def change(self) -> Profile:
+    def change(self) -> Bank:
         missions = [self.mission, self.retain_mission, self.reflect_mission, self.background]
         given = [mission for mission in missions if mission is not None]
         traits = self.disposition.model_dump(exclude_unset=True) if self.disposition else {}
         for trait in Disposition.model_fields:
             if value := getattr(self, f"disposition_{trait}"):
                 traits[trait] = value
-        return Profile(self.name, next(filter(None, given), "") if given else None, traits)
+        return Bank(self.name, next(filter(None, given), "") if given else None, traits)
 
 
 class BankProfile(BaseModel):
@@ -57,12 +57,12 @@ class BankProfile(BaseModel):
     disposition: Disposition
 
     @classmethod
-    def of(cls, bank_id: str, profile: Profile) -> Self:
+    def of(cls, bank_id: str, profile: Bank) -> Self:
         return cls(
             bank_id=bank_id,
-            name=profile.name or bank_id,
+            name=profile.display_name or bank_id,
             mission=profile.mission or "",
-            disposition=Disposition(**profile.disposition),
+            disposition=Disposition(**profile.disposition or {}),
         )
 
 

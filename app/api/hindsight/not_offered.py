@@ -19,10 +19,7 @@ _PATHS = (
 _EXPORT = "Use GET /export and POST /import."
 # By the first word of the path, after the bank.
 _INSTEAD = {
-    "reflect": "POST /research with budget high gives an integrated finding.",
-    "memories": "Use GET /pages to list memories, and POST /forget to delete them.",
-    "documents": "GET /pages gives each page's document_id.",
-    "banks": "GET /owners lists the banks.",
+    "memories": "Use POST /forget to delete memories, and PATCH /pages/{page_id} to change one.",
     "config": "Set a mission with a PUT on the bank.",
     "profile": "A PUT on the bank with an empty object gives its profile.",
     "export": _EXPORT,
@@ -30,7 +27,7 @@ _INSTEAD = {
     "transfer": _EXPORT,
     "document-transfer": _EXPORT,
 }
-_OFFERED = "It offers banks, retain, recall and the status of an operation."
+_OFFERED = "It offers banks, documents, retain, recall, reflect and the status of an operation."
 
 
 async def not_offered(request: Request) -> Response:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 from starlette.routing import Match
 from starlette.types import Scope
 
-from app.limits import MAX_ID_CHARS
+from app.domain.limits import MAX_ID_CHARS
 
 BANK = "/v1/default/banks/{bank_id}"
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
@@ -10,9 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_snake
 
 from app.api.hindsight.tag_groups import TagGroups
-from app.api.hindsight.wire import CONTEXT_KEY, OpenBody
+from app.api.hindsight.wire import OpenBody
 from app.api.schemas.fields import AnyCase, Body, MaxTokens, QueryText, Tags, Time
-from app.models import Budget, Filter, Findings, FoundPage, Question, TagGroup, TagMatch, TagsMatch
+from app.domain.filters import Filter, TagGroup, TagMatch, TagsMatch
+from app.domain.pages import CONTEXT_KEY
+from app.domain.research import Budget, Findings, FoundPage, Question
 
 # Words in the name of an unknown field that show it is meant to narrow the results.
 _NARROWS = re.compile(
@@ -66,7 +68,7 @@ class RecallRequest(OpenBody):
         if self.tags or (self.tags_match == "exact" and not parts):
             parts.append(TagMatch(self.tags, self.tags_match))
         return Question(
-            owner_id=owner_id,
+            owner_ids=[owner_id],
             query=self.query,
             max_tokens=self.max_tokens,
             budget=self.budget,
@@ -115,7 +117,7 @@ def _result(page: FoundPage) -> dict[str, Any]:
     return {
         "id": page.page_id,
         # Shorter than the heading that research leaves room for, so the budget holds.
-        "text": f"[{page.created_at.astimezone(UTC).date()}] {page.content}",
+        "text": f"[{page.local_time.date()}] {page.content}",
         "context": metadata.pop(CONTEXT_KEY, None),
         "mentioned_at": page.created_at,
         "document_id": page.document_id,

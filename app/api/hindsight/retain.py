@@ -1,22 +1,18 @@
 """What retain takes and gives."""
 
-import json
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from starlette.exceptions import HTTPException
 
-from app import limits
-from app.api.hindsight.transcripts import exchanges
-from app.api.hindsight.wire import CONTEXT_KEY, OpenBody
-from app.api.schemas.fields import Id, JsonObject, Tags, Text, Time
-from app.errors import InvalidInputError, TooLargeError
-from app.models import Turn
-from app.services.telling import Item
-
-MAX_TURNS = 20_000
-# Every turn of a transcript gets a copy of its item's metadata and tags.
-MAX_COPIED_CHARS = 64_000_000
+from app.api.hindsight.wire import OpenBody
+from app.api.schemas.fields import Id, JsonObject, Tags, Text, Time, read_time, storable_json
+from app.api.schemas.memorize import within_limits
+from app.domain import limits
+from app.domain.errors import InvalidInputError
+from app.domain.pages import Message, Page, now
+from app.services.storing.sending import Sending
+from app.transcripts import retained
 
 
 def _joined(content: Any) -> Any:
@@ -57,35 +53,26 @@ class RetainItem(OpenBody):
             raise ValueError("content must not be blank")
         return self
 
-    def item(self, owner_id: str, document_tags: list[str]) -> Item:
+    def sending(self, document_tags: list[str]) -> Sending:
         tags = list(dict.fromkeys(self.tags + document_tags))
         if len(tags) > limits.MAX_TAGS:
             raise InvalidInputError(
                 f"tags: with document_tags, past the limit of {limits.MAX_TAGS} tags."
             )
         shared: dict[str, Any] = {
-            "owner_id": owner_id,
             "conversation_id": self.document_id or self._session(),
-            "metadata": self.metadata | ({CONTEXT_KEY: self.context} if self.context else {}),
+            "metadata": self.metadata,
+            "context": self.context or None,
             "tags": tags,
+            "document_id": self.document_id,
+            "said_at": self.timestamp or now(),
         }
-        turns = [
-            Turn(
-                user_message=said.user,
-                assistant_message="\n\n".join(said.replies),
-                tool_calls=said.calls,
-                said_at=said.time,
-                **shared,
-            )
-            for said in exchanges(self.content)
-        ]
-        return Item(
-            turns=turns or [Turn(user_message=self.content, said_at=self.timestamp, **shared)],
-            is_transcript=bool(turns),
-            sent_at=self.timestamp,
-            document_id=self.document_id,
-            append=self.update_mode == "append",
-        )
+        turns = retained.read(self.content, read_time, storable_json, **shared)
+        plain = [Message("user", self.content, said_at=self.timestamp)]
+        pages = turns or [Page(messages=plain, **shared)]
+        if self.document_id:
+            return Sending(pages, self.update_mode, self.timestamp)
+        return Sending(pages, "retain" if turns else "add", self.timestamp)
 
     def _session(self) -> str | None:
         name = self.metadata.get("session_id")
@@ -100,7 +87,7 @@ class RetainRequest(OpenBody):
     )
 
     items: Annotated[list[RetainItem], Field(min_length=1, max_length=limits.MAX_BATCH_TURNS)]
-    in_background: bool = Field(
+    in_background: Annotated[bool, BeforeValidator(lambda on: on is not None and on)] = Field(
         False,
         validation_alias="async",
         description="Answer once the pages are committed, without waiting for their vectors.",
@@ -108,31 +95,19 @@ class RetainRequest(OpenBody):
     document_tags: Tags = []
     operation_id: Id | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _null_async(cls, data: Any) -> Any:
-        if isinstance(data, dict) and data.get("async") is None:
-            return {**data, "async": False}
-        return data
-
-    def read(self, owner_id: str) -> list[Item]:
+    def read(self) -> list[Sending]:
         """Takes time in step with the content's length, so run it in a thread."""
         self._check_documents()
-        items, turns, copied = [], 0, 0
-        for sent in self.items:
-            items.append(item := sent.item(owner_id, self.document_tags))
-            turns += len(item.turns)
-            copied += len(item.turns) * len(
-                json.dumps([item.turns[0].metadata, item.turns[0].tags], ensure_ascii=False)
-            )
-            if turns > MAX_TURNS:
-                raise TooLargeError(f"items: past the limit of {MAX_TURNS} turns. Send fewer.")
-            if copied > MAX_COPIED_CHARS:
-                raise TooLargeError(
-                    "items: metadata, context and tags, counted once for each turn, are past the"
-                    f" limit of {MAX_COPIED_CHARS} characters."
+        folded: dict[str | int, Sending] = {}
+        sent = (item.sending(self.document_tags) for item in self.items)
+        for place, one in enumerate(within_limits(sent, "items")):
+            name = one.pages[0].document_id or place
+            if earlier := folded.get(name):
+                one = Sending(
+                    [*earlier.pages, *one.pages], earlier.mode, earlier.sent_at or one.sent_at
                 )
-        return items
+            folded[name] = one
+        return list(folded.values())
 
     def _check_documents(self) -> None:
         """These two are a 400 in the protocol."""

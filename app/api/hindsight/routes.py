@@ -1,11 +1,15 @@
 """The routes under a bank."""
 
 import asyncio
-from uuid import uuid4
+import hashlib
+from dataclasses import replace
+from typing import Annotated
+from uuid import UUID, uuid4
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
 from app.api.caller import Caller
+from app.api.hindsight import listings
 from app.api.hindsight.banks import (
     BankDeleted,
     BankProfile,
@@ -15,14 +19,29 @@ from app.api.hindsight.banks import (
 )
 from app.api.hindsight.paths import BANK, EncodedRoute, PathId
 from app.api.hindsight.recall import RecallRequest, RecallResponse
+from app.api.hindsight.reflect import Reflection, ReflectRequest
 from app.api.hindsight.retain import RetainRequest, RetainResponse
-from app.errors import NotFoundError
-from app.models import Filter
+from app.domain.errors import NotFoundError
+from app.domain.filters import Filter
 from app.services import banks
-from app.services.forget import forget
+from app.services.browse import get_page
+from app.services.forget import Selection, forget
 from app.services.retain import retain
 
 router = APIRouter(prefix=BANK, route_class=EncodedRoute)
+all_banks = APIRouter()
+
+
+@all_banks.get("/v1/default/banks", operation_id="listBanks", summary="List banks")
+async def get_banks(
+    query: Annotated[listings.ListQuery, Query()], call: Caller
+) -> listings.BankList:
+    found, total = await banks.list_banks(call.gam, call.access.owners, query.q, query.part())
+    listed = [
+        listings.ListedBank(**vars(BankProfile.of(name, bank)), fact_count=count)
+        for name, bank, count in found
+    ]
+    return listings.BankList(banks=listed, total=total, limit=query.limit, offset=query.offset)
 
 
 @router.post("/memories/recall", operation_id="recall", summary="Find memories for a query")
@@ -31,13 +50,67 @@ async def post_recall(bank_id: PathId, body: RecallRequest, call: Caller) -> Rec
     return body.response(await banks.recall(call.gam, question))
 
 
+@router.post("/reflect", operation_id="reflect", summary="Answer a question from memory")
+async def post_reflect(bank_id: PathId, body: ReflectRequest, call: Caller) -> Reflection:
+    question = replace(body.question(call.access.reading(bank_id)), recent_context=body.context)
+    return body.reflection(await banks.reflect(call.gam, question))
+
+
+@router.get("/memories/list", operation_id="listMemories", summary="List a bank's memories")
+async def get_memories(
+    bank_id: PathId, query: Annotated[listings.MemoriesQuery, Query()], call: Caller
+) -> listings.Memories:
+    owner_id, wanted = call.access.reading(bank_id), query.selection(query.document_id)
+    found, total = await banks.list_memories(
+        call.gam, owner_id, wanted, query.period(), query.part()
+    )
+    if (query.type, query.state) != ("experience", "valid"):
+        found, total = [], 0
+    items = await asyncio.to_thread(list, map(listings.Memory.of, found))
+    return listings.Memories(items=items, total=total, limit=query.limit, offset=query.offset)
+
+
+@router.get("/memories/{memory_id}", operation_id="getMemory", summary="Read a memory")
+async def get_memory(bank_id: PathId, memory_id: UUID, call: Caller) -> listings.Memory:
+    return listings.Memory.of(
+        (await get_page(call.gam, call.access.reading(bank_id), memory_id))[1]
+    )
+
+
+@router.get("/documents", operation_id="listBankDocuments", summary="List a bank's documents")
+async def get_documents(
+    bank_id: PathId, query: Annotated[listings.DocumentsQuery, Query()], call: Caller
+) -> listings.ListedDocuments:
+    found, total = await banks.list_documents(
+        call.gam, call.access.reading(bank_id), query.selection(), query.period(), query.part()
+    )
+    items = [listings.ListedDocument.of(bank_id, *one) for one in found]
+    return listings.ListedDocuments(
+        items=items, total=total, limit=query.limit, offset=query.offset
+    )
+
+
+@router.get("/documents/{document_id:path}", operation_id="getDocument", summary="Read a document")
+async def get_document(
+    bank_id: PathId, document_id: PathId, call: Caller
+) -> listings.WholeDocument:
+    document, pages = await banks.get_document(call.gam, call.access.reading(bank_id), document_id)
+    text = await asyncio.to_thread(listings.text_of, pages)
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    return listings.WholeDocument.of(
+        bank_id, document, pages[-1], original_text=text, content_hash=digest
+    )
+
+
 @router.post("/memories", operation_id="retain", summary="Store notes, transcripts or documents")
 async def post_retain(bank_id: PathId, body: RetainRequest, call: Caller) -> RetainResponse:
     """A 200 means that every item is committed, also with `async`."""
     owner_id = call.access.writing(bank_id)
-    items = await asyncio.to_thread(body.read, owner_id)
+    sent = await asyncio.to_thread(body.read)
     operation_id = body.operation_id or (str(uuid4()) if body.in_background else None)
-    count = await retain(call.gam, owner_id, items, operation_id, wait=not body.in_background)
+    count = await retain(
+        call.gam, owner_id, sent, len(body.items), operation_id, wait=not body.in_background
+    )
     return RetainResponse(
         success=True,
         bank_id=bank_id,
@@ -60,10 +133,12 @@ async def delete_bank(bank_id: PathId, call: Caller) -> BankDeleted:
 
 
 @router.delete(
-    "/documents/{document_id}", operation_id="deleteDocument", summary="Delete a document"
+    "/documents/{document_id:path}", operation_id="deleteDocument", summary="Delete a document"
 )
 async def delete_document(bank_id: PathId, document_id: PathId, call: Caller) -> DocumentDeleted:
-    deleted = await forget(call.gam, call.access.writing(bank_id), Filter(document_id=document_id))
+    deleted = await forget(
+        call.gam, call.access.writing(bank_id), Selection(Filter(document_id=document_id))
+    )
     if not deleted:
         raise NotFoundError("document_id: this bank has no such document.")
     return DocumentDeleted(

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from app.api.schemas.fields import Tags
-from app.models import TagGroup, TagMatch, TagsMatch
+from app.domain.filters import TagGroup, TagMatch, TagsMatch
 
 MAX_DEPTH = 10
 MAX_GROUPS = 200

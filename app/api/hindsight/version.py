@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from app.api import health
+from app.api.routes import health
 
 # The release of `hindsight-client` whose requests GAM reads. Plug-ins choose features by it.
 PROTOCOL_VERSION = "1.1.0"

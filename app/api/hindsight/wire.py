@@ -4,9 +4,6 @@ from pydantic import ConfigDict
 
 from app.api.schemas.fields import Body
 
-# An item's `context` is kept in its pages' metadata, under this name.
-CONTEXT_KEY = "retain_context"
-
 
 class OpenBody(Body):
     """Clients send fields that are newer than this server, or that it has no use for."""

@@ -1,18 +1,27 @@
-"""What `/owners` and `/pages` take and give."""
+"""What the routes that list and count take and give."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, Json, WithJsonSchema
 
-from app.agents.extractive import abstract_of
-from app.agents.formatting import whole_turn
-from app.api.schemas.fields import Id, QueryString, Time
+from app.api.schemas.fields import Id, JsonObject, QueryString
+from app.api.schemas.filters import Filters
 from app.api.schemas.memorize import OwnerField
-from app.models import EnrichmentState, Filter, Owner, Page
+from app.api.schemas.zones import TimeZone
+from app.domain.owners import Owner
+from app.domain.pages import EnrichmentState, Kind, Page, Role
+from app.repository.pages.overview import ConversationInfo, DocumentInfo, TimelinePeriod, Unit
+from app.text.extractive import abstract_of
+from app.text.layout import whole_page
 
-Cursor = Annotated[Id | None, Field(description="The `next_cursor` of the answer before.")]
+JsonText = Annotated[Json[JsonObject] | None, WithJsonSchema({"type": "string"})]
+# It may hold an id and more, so it can be longer than an `Id`.
+Cursor = Annotated[
+    str | None, Field(pattern=r"^[^\x00]*$", description="The `next_cursor` of the answer before.")
+]
+Limit = Annotated[int, Field(ge=1, le=1_000)]
 
 
 class OwnerQuery(QueryString):
@@ -20,26 +29,30 @@ class OwnerQuery(QueryString):
 
 
 class OwnersQuery(QueryString):
-    search: Annotated[Id | None, Field(description="Only names that hold this, in any case.")] = (
-        None
-    )
+    search: Annotated[
+        Id | None, Field(description="Only names that hold this, whatever the case and accents.")
+    ] = None
     cursor: Cursor = None
-    limit: Annotated[int, Field(ge=1, le=1_000)] = 100
+    limit: Limit = 100
 
 
-class FilterQuery(OwnerQuery):
-    conversation_id: Id | None = None
-    after: Time | None = None
-    before: Time | None = None
+class FilterQuery(Filters, OwnerQuery):
+    metadata: JsonText = Field(None, description="A JSON object that the page's must contain.")
 
-    def filter(self) -> Filter:
-        return Filter(conversation_id=self.conversation_id, after=self.after, before=self.before)
+
+class TimelineQuery(FilterQuery):
+    timezone: TimeZone = None
+
+
+class ListingQuery(FilterQuery):
+    cursor: Cursor = None
+    limit: Limit = 50
 
 
 class PagesQuery(FilterQuery):
     order: Literal["newest", "oldest"] = "newest"
     cursor: Cursor = None
-    limit: Annotated[int, Field(ge=1, le=1_000)] = 50
+    limit: Limit = 50
 
 
 class OwnerInfo(BaseModel):
@@ -51,13 +64,8 @@ class OwnerInfo(BaseModel):
 
     @classmethod
     def of(cls, owner: Owner) -> Self:
-        return cls(
-            owner_id=owner.owner_id,
-            page_count=owner.page_count,
-            first_created_at=owner.first_said_at,
-            last_created_at=owner.last_said_at,
-            mission=owner.mission,
-        )
+        times = {"first_created_at": owner.first_said_at, "last_created_at": owner.last_said_at}
+        return cls.model_validate(vars(owner) | times)
 
 
 class OwnerList(BaseModel):
@@ -65,10 +73,33 @@ class OwnerList(BaseModel):
     next_cursor: str | None
 
 
+class Timeline(BaseModel):
+    unit: Annotated[Unit, Field(description="The finest that needs about 100 periods or fewer.")]
+    periods: Annotated[list[TimelinePeriod], Field(description="Those with pages.")]
+
+
+class ConversationList(BaseModel):
+    conversations: list[ConversationInfo]
+    next_cursor: str | None
+
+
+class DocumentList(BaseModel):
+    documents: list[DocumentInfo]
+    next_cursor: str | None
+
+
 class ToolCallInfo(BaseModel):
     tool_name: str
     arguments: Any
     result: Any
+
+
+class MessageInfo(BaseModel):
+    role: Role
+    content: str
+    name: Annotated[str | None, Field(description="The speaker.")]
+    tool_calls: list[ToolCallInfo]
+    timestamp: datetime | None
 
 
 class AbstractInfo(BaseModel):
@@ -81,45 +112,48 @@ class AbstractInfo(BaseModel):
 class PageInfo(BaseModel):
     page_id: UUID
     owner_id: str
-    content: Annotated[str, Field(description="The whole turn, as research shows it.")]
+    kind: Kind
+    title: str | None
+    section: Annotated[list[str], Field(description="The headings of its document above it.")]
+    content: Annotated[str, Field(description="The whole page, as research shows it.")]
+    text: Annotated[str | None, Field(description="Of a note.")]
+    messages: list[MessageInfo]
     user_message: str
     assistant_message: str
     tool_calls: list[ToolCallInfo]
     created_at: Annotated[datetime, Field(description="When it was said.")]
+    utc_offset: Annotated[int, Field(description="Of its `timestamp`, in seconds.")]
     stored_at: datetime
     conversation_id: str | None
     turn_number: int | None
     document_id: str | None
     tags: list[str]
     metadata: dict[str, Any]
+    in_profile: bool | None
     abstract: AbstractInfo
     enrichment: EnrichmentState
 
     @classmethod
-    def of(cls, page: Page) -> Self:
-        turn, abstract = page.turn, abstract_of(page)
-        return cls(
-            page_id=page.id,
-            owner_id=turn.owner_id,
-            content=whole_turn(turn),
-            user_message=turn.user_message,
-            assistant_message=turn.assistant_message,
-            tool_calls=[ToolCallInfo(**vars(call)) for call in turn.tool_calls],
-            created_at=page.said_at,
-            stored_at=page.stored_at,
-            conversation_id=turn.conversation_id,
-            turn_number=turn.turn_number,
-            document_id=turn.document_id,
-            tags=list(turn.tags),
-            metadata=dict(turn.metadata),
-            abstract=AbstractInfo(
-                summary=abstract.summary,
-                headers=list(abstract.headers),
-                source="extractive" if abstract.model is None else "llm",
-                model=abstract.model,
-            ),
-            enrichment=page.enrichment,
-        )
+    def of(cls, owner_id: str, page: Page) -> Self:
+        abstract = abstract_of(page)
+        source = "extractive" if abstract.model is None else "llm"
+        messages = [
+            vars(one) | {"content": one.text, "name": one.speaker, "timestamp": one.said_at}
+            for one in page.messages
+        ]
+        # The other fields have the page's own names.
+        renamed = {
+            "page_id": page.id,
+            "owner_id": owner_id,
+            "content": whole_page(page),
+            "text": page.user_message if page.kind == "note" else None,
+            "messages": messages,
+            "created_at": page.said_at.astimezone(UTC),
+            "metadata": page.full_metadata,
+            "abstract": vars(abstract) | {"source": source},
+        }
+        same = {name: getattr(page, name) for name in cls.model_fields.keys() - renamed.keys()}
+        return cls.model_validate(renamed | same, from_attributes=True)
 
 
 class PageList(BaseModel):

@@ -3,8 +3,8 @@
 import json
 import math
 import re
-from datetime import UTC, date, datetime
-from typing import Annotated, Any
+from datetime import UTC, date, datetime, timedelta, timezone
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     AfterValidator,
@@ -15,6 +15,7 @@ from pydantic import (
     ConfigDict,
     Field,
     GetJsonSchemaHandler,
+    TypeAdapter,
     ValidatorFunctionWrapHandler,
     WithJsonSchema,
     WrapValidator,
@@ -24,7 +25,7 @@ from pydantic.alias_generators import to_camel, to_snake
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema
 
-from app import limits
+from app.domain import limits
 
 # PostgreSQL cannot store a NUL, nor UTF-8 half of a surrogate pair.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -33,7 +34,7 @@ _LOOSE_OFFSET = re.compile(r"(:\d\d(?:\.\d+)?)(?: ?([-+])| )(\d\d):?(\d\d)?$")
 _RUN_TOGETHER = re.compile(r"\d{1,8}|(19|20)\d\d[01]\d[0-3]\d[0-2]\d([0-5]\d){1,2}")
 # ISO 8601 with no dashes, which pydantic does not read.
 _BASIC_FORM = re.compile(r"\d{8}T")
-_MOST_FIELDS = 100
+MOST_FIELDS = 100
 _TIME_FORMS = "use ISO 8601, such as 2025-03-10 or 2025-03-10T14:30:00Z, or Unix seconds"
 
 
@@ -78,11 +79,12 @@ def _time(value: object, parse: ValidatorFunctionWrapHandler) -> datetime:
     try:
         is_basic = isinstance(value, str) and _BASIC_FORM.match(value)
         moment: datetime = datetime.fromisoformat(str(value)) if is_basic else parse(value)
-        moment = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        moment = moment.replace(tzinfo=timezone(moment.utcoffset() or timedelta()))
+        day = moment.astimezone(UTC).date()
     except (ValueError, OverflowError):
         raise ValueError(f"is not a time; {_TIME_FORMS}") from None
     # The calendar's two ends are how .NET and others spell "no time".
-    if moment.date() in (date.min, date.max):
+    if {day, moment.date()} & {date.min, date.max}:
         raise ValueError("is the calendar's first or last day; leave it out if there is no time")
     return moment
 
@@ -115,7 +117,9 @@ AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) 
 Id = Annotated[
     str, Field(min_length=1, max_length=limits.MAX_ID_CHARS), BeforeValidator(_identifier)
 ]
+AnyOwner = Annotated[Id | None, Field(description="Left out, every owner that the key allows.")]
 Text = Annotated[str, Field(max_length=limits.MAX_MESSAGE_CHARS), BeforeValidator(_storable)]
+Title = Annotated[str, Field(max_length=limits.MAX_TITLE_CHARS), BeforeValidator(_storable)]
 QueryText = Annotated[
     str,
     Field(min_length=1, max_length=limits.MAX_QUERY_CHARS),
@@ -142,9 +146,11 @@ Time = Annotated[
         mode="validation",
     ),
 ]
+read_time = TypeAdapter[datetime](Time).validate_python
 # For a delete, where 1 may be a count and "y" a slip.
 PlainBool = Annotated[bool, Field(strict=True), BeforeValidator(_true_or_false)]
-Whole = Annotated[int, Field(ge=0, le=2**31 - 1), BeforeValidator(_not_boolean)]
+MAX_WHOLE = 2**31 - 1
+Whole = Annotated[int, Field(ge=0, le=MAX_WHOLE), BeforeValidator(_not_boolean)]
 MaxTokens = Annotated[int, Field(ge=0, le=limits.MAX_CONTEXT_TOKENS), BeforeValidator(_not_boolean)]
 
 
@@ -158,18 +164,22 @@ class Body(BaseModel):
         ),
     )
 
+    # Fields for which null is a value.
+    takes_null: ClassVar[set[str]] = set()
+
     @model_validator(mode="before")
     @classmethod
     def _drop_nulls(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        if len(data) > _MOST_FIELDS:
-            raise ValueError(f"has more than {_MOST_FIELDS} fields, so most are unknown")
+        if len(data) > MOST_FIELDS:
+            raise ValueError(f"has more than {MOST_FIELDS} fields, so most are unknown")
         # An unknown field stays even when null, so that it is refused by name.
         return {
             _storable(name): value
             for name, value in data.items()
-            if value is not None or to_snake(name[:80]) not in cls.model_fields
+            if value is not None
+            or to_snake(name[:80]) not in cls.model_fields.keys() - cls.takes_null
         }
 
     @classmethod

@@ -1,19 +1,23 @@
 """What `/forget` and `/cleanup` take and give."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Self
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from app import limits
-from app.api.schemas.fields import Body, Id, PlainBool, Time
+from app.api.schemas.browse import PageInfo
+from app.api.schemas.fields import AnyCase, AnyOwner, Body, PlainBool, QueryText, Time
+from app.api.schemas.filters import Filters
 from app.api.schemas.memorize import OwnerField
-from app.models import Filter
+from app.domain import limits
+from app.domain.filters import TagsMatch
+from app.services.forget import Selection
 
 
-class ForgetRequest(Body):
-    """Give exactly one of `all: true`, `before`, `page_ids` and `conversation_id`."""
+class ForgetRequest(Filters, Body):
+    """Give `all: true` by itself, or any of the others, which must all hold."""
 
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"owner_id": "user-1", "before": "2025-01-01"}]}
@@ -21,31 +25,40 @@ class ForgetRequest(Body):
 
     owner_id: OwnerField = None
     all: PlainBool = False
-    before: Time | None = None
     page_ids: Annotated[list[UUID], Field(min_length=1, max_length=limits.MAX_PAGE_IDS)] | None = (
         None
     )
-    conversation_id: Id | None = None
+    tags_match: Annotated[TagsMatch, AnyCase] = "any_strict"
+    containing: QueryText | None = Field(
+        None, description="A phrase in a page's text, tool calls or title, in any case."
+    )
+    dry_run: PlainBool = Field(False, description="Delete nothing, and show what would go.")
 
     @model_validator(mode="after")
-    def _one_form(self) -> Self:
-        given = [self.all, self.before, self.page_ids, self.conversation_id]
-        if sum(map(bool, given)) != 1:
-            raise ValueError("give exactly one of all: true, before, page_ids and conversation_id")
+    def _chooses_pages(self) -> Self:
+        given = sorted(self.model_fields_set - {"owner_id", "all", "dry_run", "tags_match"})
+        for name in given:
+            if not getattr(self, name):
+                raise ValueError(f"{name}: is empty, which never means every page. Leave it out")
+        if self.all == bool(given):
+            raise ValueError(
+                "give exactly one of all: true, and a choice of pages such as before, page_ids,"
+                " conversation_id or containing"
+            )
         return self
 
-    def pages(self) -> Filter | None:
+    def pages(self) -> Selection | None:
         """None for the whole owner."""
         if self.all:
             return None
-        return Filter(
-            before=self.before, page_ids=self.page_ids, conversation_id=self.conversation_id
-        )
+        return Selection(replace(self.filter(), page_ids=self.page_ids), self.containing)
 
 
 class ForgetResponse(BaseModel):
     success: bool
     deleted: Annotated[int, Field(description="How many pages.")]
+    matched: Annotated[int | None, Field(description="In a dry run, how many would go.")] = None
+    pages: Annotated[list[PageInfo] | None, Field(description="The newest of those.")] = None
 
 
 class CleanupRequest(Body):
@@ -53,9 +66,7 @@ class CleanupRequest(Body):
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"max_age_days": 90}]})
 
-    owner_id: Annotated[
-        Id | None, Field(description="Left out, every owner that the key may change.")
-    ] = None
+    owner_id: AnyOwner = None
     max_age_days: Annotated[float, Field(gt=0, le=365_000, strict=True)] | None = None
     before: Time | None = None
 
@@ -66,5 +77,7 @@ class CleanupRequest(Body):
         return self
 
 
-class CleanupResponse(ForgetResponse):
+class CleanupResponse(BaseModel):
+    success: bool
+    deleted: Annotated[int, Field(description="How many pages.")]
     before: datetime

@@ -1,19 +1,44 @@
 """What `/memorize` takes and gives."""
 
-from typing import Annotated, Self
+import asyncio
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Self
 from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from app import limits
-from app.api.schemas.fields import Body, Id, Json, JsonObject, Tags, Text, Time, Whole
-from app.models import ToolCall, Turn
+from app.api.schemas.fields import (
+    MAX_WHOLE,
+    Body,
+    Id,
+    Json,
+    JsonObject,
+    Tags,
+    Text,
+    Time,
+    Title,
+    Whole,
+)
+from app.api.schemas.messages import ChatMessage, entries
+from app.domain import limits
+from app.domain.errors import InvalidInputError, TooLargeError
+from app.domain.pages import Page, ToolCall, exchange, is_import_key, now
+from app.services.storing.batch import Stored
+from app.services.storing.sending import Mode, Sending
+from app.text.documents import pages_of
+from app.transcripts.turns import turns
 
 OwnerField = Annotated[
     Id | None, Field(description="Whose memory. May be left out under `X-GAM-Owner`.")
 ]
 WaitField = Annotated[
     bool, Field(description="Also wait, for a bounded time, for vectors and the abstract.")
+]
+Degraded = Annotated[
+    list[str], Field(description="Why some of it cannot be searched by meaning, and what to set.")
 ]
 
 
@@ -27,6 +52,17 @@ class TurnBody(Body):
     owner_id: OwnerField = None
     user_message: Text = ""
     assistant_message: Text = ""
+    messages: list[ChatMessage] = Field(
+        [],
+        max_length=limits.MAX_MESSAGES,
+        description="A conversation, or its new part, in place of a turn. Each is stored once.",
+    )
+    text: Text = Field("", description="A note or a whole document, in place of a turn.")
+    title: Title | None = None
+    document_id: Id | None = Field(
+        None, description="Names what is sent. Sending it again leaves exactly the new version."
+    )
+    in_profile: bool | None = Field(None, description="Left out, GAM decides.")
     timestamp: Time | None = Field(None, description="When it was said. Left out, now.")
     conversation_id: Id | None = None
     turn_number: Whole | None = None
@@ -34,28 +70,97 @@ class TurnBody(Body):
     metadata: JsonObject = {}
     tags: Tags = []
     idempotency_key: Id | None = Field(
-        None, description="A repeat gives the first page; with other content, a 409."
+        None, description="A repeat gives the first pages; with other content, a 409."
     )
 
     @model_validator(mode="after")
-    def _says_something(self) -> Self:
-        if not (self.user_message.strip() or self.assistant_message.strip() or self.tool_calls):
-            raise ValueError("user_message and assistant_message are both empty; give one or both")
+    def _is_one_form(self) -> Self:
+        is_turn = self.user_message.strip() or self.assistant_message.strip() or self.tool_calls
+        forms = {"user_message": is_turn, "messages": self.messages, "text": self.text.strip()}
+        given = [name for name, value in forms.items() if value]
+        if len(given) > 1:
+            raise ValueError(f"{' and '.join(given)} were given together; give one of them")
+        if not given:
+            raise ValueError(
+                "user_message and assistant_message are both empty;"
+                " give one or both, or else messages or text"
+            )
         return self
 
-    def turn(self, owner_id: str) -> Turn:
-        return Turn(
-            owner_id=owner_id,
-            user_message=self.user_message,
-            assistant_message=self.assistant_message,
-            said_at=self.timestamp,
-            conversation_id=self.conversation_id,
+    def sending(self, place: str = "") -> Sending:
+        """With `messages` or a `document_id`, it takes time in step with their length."""
+        is_note = bool(self.text.strip())
+        calls = [ToolCall(**vars(call)) for call in self.tool_calls]
+        said = exchange(self.user_message, self.assistant_message, calls)
+        page = Page(
+            kind="note" if is_note else "turn",
+            title=self.title or None,
+            in_profile=self.in_profile,
+            messages=exchange(self.text) if is_note else said,
+            said_at=self.timestamp or now(),
+            conversation_id=self.conversation_id or self.document_id,
+            document_id=self.document_id,
             turn_number=self.turn_number,
-            tool_calls=[ToolCall(c.tool_name, c.arguments, c.result) for c in self.tool_calls],
             metadata=self.metadata,
             tags=self.tags,
             idempotency_key=self.idempotency_key,
         )
+        if self.messages:
+            pages = self._turns(page, f"{place}messages")
+        elif self.document_id:
+            pages = pages_of(page) if is_note else [page]
+        else:
+            return Sending([page])
+        if self.idempotency_key:
+            pages = _as_parts(pages)
+        if self.document_id:
+            return Sending(pages, "replace", self.timestamp)
+        # An import has told what is new by itself.
+        mode: Mode = "add" if is_import_key(self.idempotency_key) else "continue"
+        return Sending(pages, mode, self.timestamp)
+
+    def _turns(self, labels: Page, field: str) -> list[Page]:
+        shared = {name: one for name, one in vars(labels).items() if name not in ("id", "messages")}
+        pages = list(turns(entries(self.messages, field), **shared))
+        if (start := labels.turn_number) is not None:
+            pages = [
+                replace(page, turn_number=min(number, MAX_WHOLE))
+                for number, page in enumerate(pages, start)
+            ]
+        if not pages:
+            raise InvalidInputError(f"{field}: none of them holds text or a tool call.")
+        return pages
+
+
+def _as_parts(pages: Sequence[Page]) -> list[Page]:
+    """Under one key, each page stands for the whole request, of which only some may be stored."""
+    whole = hashlib.sha256(b"".join(page.fingerprint() for page in pages)).digest()[:16]
+    return [replace(page, key_part=at, first_fingerprint=whole) for at, page in enumerate(pages)]
+
+
+async def sendings(bodies: Sequence[TurnBody], *, in_batch: bool = False) -> list[Sending]:
+    sent = (body.sending(f"turns[{at}]." if in_batch else "") for at, body in enumerate(bodies))
+    if not any(body.messages or body.document_id for body in bodies):
+        return list(sent)
+    field = "turns" if in_batch else "messages" if bodies[0].messages else "text"
+    return await asyncio.to_thread(list, within_limits(sent, field))
+
+
+def within_limits(sent: Iterable[Sending], field: str) -> Iterator[Sending]:
+    pages = copied = 0
+    for one in sent:
+        labels = json.dumps([one.pages[0].full_metadata, one.pages[0].tags], ensure_ascii=False)
+        pages, copied = pages + len(one.pages), copied + len(one.pages) * len(labels)
+        if pages > limits.MAX_PAGES_SENT:
+            raise TooLargeError(
+                f"{field}: past the limit of {limits.MAX_PAGES_SENT} turns. Send fewer."
+            )
+        if copied > limits.MAX_COPIED_CHARS:
+            raise TooLargeError(
+                f"{field}: metadata, context and tags, counted once for each turn, are past the"
+                f" limit of {limits.MAX_COPIED_CHARS} characters."
+            )
+        yield one
 
 
 class MemorizeRequest(TurnBody):
@@ -86,16 +191,23 @@ class MemorizeBatchRequest(Body):
 
 
 class StoredPage(BaseModel):
-    page_id: UUID
-    created: Annotated[bool, Field(description="False if the idempotency key was used before.")]
+    page_id: Annotated[UUID, Field(description="The last of `page_ids`.")]
+    page_ids: Annotated[list[UUID], Field(description="The pages that hold it, in order.")]
+    created: Annotated[bool, Field(description="False if all of it was stored before.")]
+
+    @classmethod
+    def of(cls, stored: Stored, **more: Any) -> Self:
+        return cls(page_id=stored.page_ids[-1], **stored._asdict(), **more)
 
 
 class MemorizeResponse(StoredPage):
     success: bool
+    degraded: Degraded
 
 
 class MemorizeBatchResponse(BaseModel):
     success: bool
-    pages: Annotated[list[StoredPage], Field(description="One for each turn, in order.")]
-    page_ids: list[UUID]
-    created: Annotated[int, Field(description="How many of them are new.")]
+    pages: Annotated[list[StoredPage], Field(description="One for each item, in order.")]
+    page_ids: Annotated[list[UUID], Field(description="Those of all the items.")]
+    created: Annotated[int, Field(description="How many items stored something new.")]
+    degraded: Degraded

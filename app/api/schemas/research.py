@@ -4,21 +4,33 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any, Self
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from app.api.schemas.fields import AnyCase, Body, Id, MaxTokens, QueryText, Tags, Text, Time
+from app.api.schemas.fields import AnyCase, Body, Id, MaxTokens, QueryText, Text, Time
+from app.api.schemas.filters import Filters
 from app.api.schemas.memorize import OwnerField
-from app.models import Budget, Filter, Findings, Question, TagMatch, TagsMatch
-from app.retrieval.terms import matching_words
+from app.api.schemas.zones import TimeZone
+from app.domain.limits import MAX_OWNERS_SEARCHED
+from app.domain.pages import Kind
+from app.domain.research import Budget, Findings, Question
+from app.services.access import Access
+from app.text.terms import matching_words
 
 
-class QuestionBody(Body):
+class QuestionBody(Filters, Body):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"owner_id": "user-1", "query": "Where do I live?"}]}
     )
 
     owner_id: OwnerField = None
+    owner_ids: Annotated[list[Id], Field(min_length=1, max_length=MAX_OWNERS_SEARCHED)] | None = (
+        Field(
+            None,
+            description="In place of `owner_id`: several owners, in one ranking and one budget.",
+        )
+    )
     query: QueryText
     max_tokens: MaxTokens | None = Field(None, description="The most that the context may hold.")
     budget: Annotated[Budget | None, AnyCase] = Field(
@@ -27,30 +39,36 @@ class QuestionBody(Body):
         " agent. Left out, `high` if the server has an LLM, else `mid`.",
     )
     recent_context: Text | None = Field(None, description="The conversation so far.")
-    tags: Tags = []
-    tags_match: Annotated[TagsMatch, AnyCase] = "any"
-    conversation_id: Id | None = None
-    after: Time | None = None
-    before: Time | None = None
+    min_relevance: Annotated[float, Field(ge=0, le=1, strict=True)] | None = Field(
+        None, description="Left out, the server's setting."
+    )
     now: Time | None = Field(None, description='What "last week" is counted from.')
+    timezone: TimeZone = None
     include_ids: bool = Field(False, description="Name each page in its heading of the context.")
+    profile: bool = Field(
+        False, description="Open the context with the profile, in up to half of `max_tokens`."
+    )
 
-    def question(self, owner_id: str) -> Question:
-        by_tags = self.tags or self.tags_match == "exact"
+    @model_validator(mode="after")
+    def _one_way_to_name_owners(self) -> Self:
+        if self.owner_id and self.owner_ids:
+            raise ValueError("give owner_id or owner_ids, and not both")
+        return self
+
+    def question(self, access: Access) -> Question:
+        several = [access.reading(one, "owner_ids") for one in dict.fromkeys(self.owner_ids or ())]
         return Question(
-            owner_id=owner_id,
+            owner_ids=several or [access.reading(self.owner_id)],
+            min_relevance=self.min_relevance,
             query=self.query,
             max_tokens=self.max_tokens,
             budget=self.budget,
             recent_context=self.recent_context,
             now=self.now,
+            timezone=ZoneInfo(self.timezone) if self.timezone else None,
             with_ids=self.include_ids,
-            filter=Filter(
-                tags=TagMatch(self.tags, self.tags_match) if by_tags else None,
-                conversation_id=self.conversation_id,
-                after=self.after,
-                before=self.before,
-            ),
+            with_profile=self.profile,
+            filter=self.filter(),
         )
 
 
@@ -64,10 +82,15 @@ class _FromDomain(BaseModel):
 
 class ResearchPage(_FromDomain):
     page_id: UUID
+    owner_id: str
+    kind: Kind
+    title: str | None
+    document_id: str | None
     content: str
     token_count: int
     relevance_score: float
     retrieved_by: list[str]
+    repeats: Annotated[int, Field(description="How many alike pages it stands for.")]
     created_at: Annotated[datetime, Field(description="When it was said.")]
     conversation_id: str | None
     tags: list[str]
@@ -109,20 +132,8 @@ class ResearchResponse(BaseModel):
 
     @classmethod
     def of(cls, findings: Findings, *, trace: bool) -> Self:
-        return cls.model_validate(
-            {
-                "pages": findings.pages,
-                "page_count": len(findings.pages),
-                "total_tokens": findings.total_tokens,
-                "iterations": findings.iterations,
-                "duration_ms": findings.duration_ms,
-                "formatted_context": findings.formatted_context,
-                "summary": findings.summary,
-                "degraded": findings.degraded,
-                "trace": findings.steps if trace else None,
-                "explanations": _explanations(findings) if trace else None,
-            }
-        )
+        traced = {"trace": findings.steps, "explanations": _explanations(findings)} if trace else {}
+        return cls.model_validate(vars(findings) | traced | {"page_count": len(findings.pages)})
 
 
 def _explanations(findings: Findings) -> list[Explanation]:

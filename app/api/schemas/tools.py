@@ -21,6 +21,9 @@ class ToolsQuery(QueryString):
         Field(description="OpenAI's Chat Completions or Responses API, or Anthropic's Messages."),
     ] = "chat"
     strict: Annotated[bool, Field(description="Schemas that are valid in strict mode.")] = False
+    include: Annotated[
+        Literal["profile"] | None, Field(description="A tool that is listed only when asked for.")
+    ] = None
 
 
 class Function(BaseModel):

@@ -1,32 +1,47 @@
 """The lines of an export. Whatever GAM can store, they take: only a line's size is limited."""
 
-from datetime import datetime
+import re
+from datetime import UTC, datetime, timedelta, timezone
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from app.api.schemas.fields import Body, Id, Json, JsonObject, Time, Whole, storable_json
-from app.models import Abstract, Page, ToolCall, Turn
-from app.repository.transfer import Entry, Profile
+from app.domain.owners import Bank
+from app.domain.pages import CONTEXT_KEY, Abstract, Kind, Message, Page, Role, ToolCall, exchange
+from app.services.transfer import Entry
 
-VERSION = 1
+VERSION = 2
 
 AnyText = Annotated[str, BeforeValidator(lambda value: storable_json(value))]
 Trait = Annotated[str, Field(pattern="^(skepticism|literalism|empathy)$")]
+_AS_THEY_ARE = (
+    "kind",
+    "title",
+    "section",
+    "conversation_id",
+    "turn_number",
+    "document_id",
+    "key_part",
+    "tags",
+    "in_profile",
+)
+# Version 1 had a retained page's mark in its key.
+_MARK = re.compile(r"retained(:[0-9a-f]*){5}:[0-9a-f]{12}|heading:[0-9a-f]{24}:[0-9a-f]*")
 
 
 class FirstLine(Body):
     format: Literal["gam"]
-    version: Literal[1]
+    version: Literal[1, 2]
     exported_at: Time | None = None
     owner_id: Id
     display_name: AnyText | None = None
     mission: AnyText | None = None
     disposition: dict[Trait, Annotated[int, Field(ge=1, le=5)]] | None = None
 
-    def profile(self, owner_id: str) -> Profile:
-        return Profile(owner_id, self.display_name, self.mission, self.disposition)
+    def bank(self) -> Bank:
+        return Bank(self.display_name, self.mission, self.disposition)
 
 
 class ExportedCall(Body):
@@ -35,11 +50,26 @@ class ExportedCall(Body):
     result: Json = None
 
 
+class ExportedMessage(Body):
+    role: Role
+    text: AnyText = ""
+    speaker: AnyText | None = None
+    tool_calls: list[ExportedCall] = []
+    said_at: Time | None = None
+
+    def message(self) -> Message:
+        return Message(self.role, self.text, self.speaker, _calls(self.tool_calls), self.said_at)
+
+
 class ExportedAbstract(Body):
     summary: AnyText
     headers: list[AnyText] = []
     model: AnyText | None = None
+    statements: list[AnyText] = []
     sources: list[UUID] = []
+
+    def abstract(self) -> Abstract:
+        return Abstract(self.summary, self.headers, self.model, self.statements)
 
 
 class PageLine(Body):
@@ -57,34 +87,42 @@ class PageLine(Body):
     tags: list[Id] = []
     metadata: JsonObject = {}
     abstract: ExportedAbstract | None = None
+    # From here, since version 2.
+    kind: Kind = "turn"
+    title: AnyText | None = None
+    section: list[AnyText] = []
+    # Left out where the two parties' fields say it all.
+    messages: list[ExportedMessage] = []
+    utc_offset: Annotated[int, Field(gt=-86_400, lt=86_400)] = 0
+    in_profile: bool | None = None
+    key_part: Whole = 0
+    fingerprint: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None = None
+    mark: Id | None = None
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
-        if not (self.user_message.strip() or self.assistant_message.strip() or self.tool_calls):
+        said = self.user_message.strip() or self.assistant_message.strip()
+        if not (said or self.tool_calls or self.messages):
             raise ValueError("user_message and assistant_message are both empty")
         return self
 
-    def entry(self, owner_id: str) -> Entry:
-        turn = Turn(
-            owner_id=owner_id,
-            user_message=self.user_message,
-            assistant_message=self.assistant_message,
-            said_at=self.created_at,
-            conversation_id=self.conversation_id,
-            turn_number=self.turn_number,
-            tool_calls=[ToolCall(c.tool_name, c.arguments, c.result) for c in self.tool_calls],
-            metadata=self.metadata,
-            tags=self.tags,
-            idempotency_key=self.idempotency_key,
-            document_id=self.document_id,
-        )
-        written = self.abstract
+    def entry(self) -> Entry:
+        key, written, metadata = self.idempotency_key, self.abstract, dict(self.metadata)
+        mark = self.mark or (key if key and _MARK.fullmatch(key) else None)
+        context = metadata.get(CONTEXT_KEY)
         page = Page(
+            **{name: getattr(self, name) for name in _AS_THEY_ARE},
             id=self.page_id,
-            turn=turn,
-            said_at=self.created_at,
+            messages=[message.message() for message in self.messages]
+            or exchange(self.user_message, self.assistant_message, _calls(self.tool_calls)),
+            said_at=self.created_at.astimezone(timezone(timedelta(seconds=self.utc_offset))),
             stored_at=self.stored_at,
-            abstract=Abstract(written.summary, written.headers, written.model) if written else None,
+            context=metadata.pop(CONTEXT_KEY) if context and isinstance(context, str) else None,
+            metadata=metadata,
+            idempotency_key=None if key == mark else key,
+            first_fingerprint=bytes.fromhex(self.fingerprint) if self.fingerprint else None,
+            mark=mark,
+            abstract=written.abstract() if written else None,
         )
         return Entry(page, written.sources if written else ())
 
@@ -94,29 +132,36 @@ class LastLine(Body):
     pages: Whole
 
 
-def first_line(profile: Profile, now: datetime) -> dict[str, Any]:
-    return {"format": "gam", "version": VERSION, "exported_at": now.isoformat(), **vars(profile)}
+def first_line(owner_id: str, bank: Bank) -> dict[str, Any]:
+    about = {"format": "gam", "version": VERSION, "exported_at": datetime.now(UTC).isoformat()}
+    return {**about, "owner_id": owner_id, **vars(bank)}
 
 
 def page_line(entry: Entry) -> dict[str, Any]:
-    page, turn = entry.page, entry.page.turn
-    sources = {"sources": [str(source) for source in entry.sources]}
+    page, sources = entry.page, {"sources": [str(source) for source in entry.sources]}
+    plain = exchange(page.user_message, page.assistant_message, page.tool_calls)
+    kept = page.first_fingerprint
     return {
         "type": "page",
         "page_id": str(page.id),
-        "created_at": page.said_at.isoformat(),
+        "created_at": page.said_at.astimezone(UTC).isoformat(),
+        "utc_offset": page.utc_offset,
         "stored_at": page.stored_at.isoformat(),
-        "user_message": turn.user_message,
-        "assistant_message": turn.assistant_message,
-        "tool_calls": [vars(call) for call in turn.tool_calls],
-        "conversation_id": turn.conversation_id,
-        "turn_number": turn.turn_number,
-        "document_id": turn.document_id,
-        "idempotency_key": turn.idempotency_key,
-        "tags": turn.tags,
-        "metadata": turn.metadata,
+        "user_message": page.user_message,
+        "assistant_message": page.assistant_message,
+        "tool_calls": [vars(call) for call in page.tool_calls],
+        "messages": [one.as_json() for one in page.messages if list(page.messages) != plain],
+        **{name: getattr(page, name) for name in _AS_THEY_ARE},
+        "idempotency_key": page.idempotency_key or page.mark,
+        "fingerprint": kept.hex() if kept and kept != page.fingerprint() else None,
+        "mark": page.mark,
+        "metadata": page.full_metadata,
         "abstract": vars(page.abstract) | sources if page.abstract else None,
     }
+
+
+def _calls(calls: list[ExportedCall]) -> list[ToolCall]:
+    return [ToolCall(**vars(call)) for call in calls]
 
 
 class ImportResponse(BaseModel):

@@ -1,5 +1,0 @@
-"""GAM as function tools for a model."""
-
-from app.api.tools.routes import router
-
-__all__ = ["router"]

@@ -1,18 +1,14 @@
 """Running a model's call of a tool. A fault is worded so that the model can correct it."""
 
-import json
-from typing import Any
-
 from pydantic import ValidationError
 
-from app.api.bodies import check_values
 from app.api.caller import Call
 from app.api.problems import describe
 from app.api.schemas.tools import ToolOutput
+from app.api.tools.arguments import json_object, tidied
 from app.api.tools.definitions import TOOLS, Tool, offered
 from app.api.tools.formats import input_schema
-from app.errors import InvalidInputError
-from app.limits import MAX_JSON_DEPTH
+from app.domain.errors import InvalidInputError
 
 _BY_NAME = {name: tool for tool in TOOLS for name in (tool.name, tool.short_name)}
 
@@ -24,40 +20,18 @@ async def call_tool(call: Call, name: str, arguments: object) -> ToolOutput:
         known = ", ".join(tool.name for tool in offered(call.access))
         raise InvalidInputError(f"Unknown tool {name[:80]!r}. Call one of: {known}.")
     try:
-        body = tool.request.model_validate(json_object(arguments, "arguments"))
+        given, ignored = tidied(tool, json_object(arguments, "arguments"))
+        body = tool.request.model_validate(given)
     except ValidationError as error:
         raise InvalidInputError(f"{describe(error.errors())}. {_usage(tool, call)}") from None
     except InvalidInputError as error:
         raise InvalidInputError(f"{error} {_usage(tool, call)}") from None
-    return await tool.run(call, body)
-
-
-def json_object(value: object, field: str) -> dict[str, Any]:
-    # A body may hold the model's JSON text as a string, so it is decoded up to twice.
-    for encoded in (bytes, str):
-        if isinstance(value, encoded):
-            value = _decode(value, field) if value.strip() else None
-    if not isinstance(value, dict | None):
-        raise InvalidInputError(f"{field}: must be a JSON object.")
-    return value or {}
-
-
-def _decode(text: str | bytes, field: str) -> object:
-    """Broken JSON is never repaired: a call that was cut short could delete too much."""
-    if isinstance(text, str):
-        check_values(text.encode(errors="surrogatepass"))
-    try:
-        # Models write raw line breaks inside strings, which is not ambiguous.
-        return json.loads(text, strict=False)
-    except json.JSONDecodeError as error:
-        cause = f"not valid JSON at character {error.pos} ({error.msg})"
-    except UnicodeDecodeError:
-        cause = "not UTF-8 text"
-    except RecursionError:
-        cause = f"nested past the limit of {MAX_JSON_DEPTH} levels"
-    except ValueError:
-        cause = "holds a number that is too long"
-    raise InvalidInputError(f"{field}: {cause}.")
+    output = await tool.run(call, body)
+    if ignored:
+        output.metadata["ignored"] = ignored
+        if not tool.read_only:
+            output.content += f" These unknown fields were not stored: {', '.join(ignored)}."
+    return output
 
 
 def _usage(tool: Tool, call: Call) -> str:

@@ -1,5 +1,7 @@
 """A tool's definition, in the form that each model API takes."""
 
+from typing import Any
+
 from app.api.caller import Call
 from app.api.schemas.tools import (
     AnthropicTool,
@@ -13,28 +15,17 @@ from app.api.tools.definitions import OWNER, Schema, Tool
 
 
 def definition(tool: Tool, call: Call, form: ToolFormat, *, strict: bool) -> ToolDefinition:
-    name, description, schema = tool.name, tool.description, input_schema(tool, call)
-    if strict:
-        schema = _strict(schema)
+    schema = _strict(input_schema(tool, call)) if strict else input_schema(tool, call)
+    # The Responses API is strict unless it is told otherwise.
+    told = strict if strict or form == "responses" else None
+    shared: dict[str, Any] = {"name": tool.name, "description": tool.description, "strict": told}
     match form:
         case "chat":
-            function = Function(
-                name=name, description=description, parameters=schema, strict=strict or None
-            )
-            return ChatTool(type="function", function=function)
+            return ChatTool(type="function", function=Function(parameters=schema, **shared))
         case "responses":
-            # This API is strict unless it is told otherwise.
-            return ResponsesTool(
-                type="function",
-                name=name,
-                description=description,
-                parameters=schema,
-                strict=strict,
-            )
+            return ResponsesTool(type="function", parameters=schema, **shared)
         case "anthropic":
-            return AnthropicTool(
-                name=name, description=description, input_schema=schema, strict=strict or None
-            )
+            return AnthropicTool(input_schema=schema, **shared)
 
 
 def input_schema(tool: Tool, call: Call) -> Schema:

@@ -1,9 +1,9 @@
-"""The routes that list the tools and run them.
+"""The routes that list the tools and run them, also over MCP.
 
 They read their own bodies, so that every fault in one gets the 400 that is meant for the model.
 """
 
-from collections.abc import Awaitable, Callable
+import asyncio
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -19,10 +19,11 @@ from app.api.schemas.tools import (
     ToolResult,
     ToolsQuery,
 )
-from app.api.tools.calling import call_tool, json_object
-from app.api.tools.definitions import TOOLS, Tool, offered
+from app.api.tools.arguments import json_object
+from app.api.tools.calling import call_tool
+from app.api.tools.definitions import TOOLS, offered
 from app.api.tools.formats import definition
-from app.errors import ConflictError, InvalidInputError
+from app.domain.errors import ConflictError, InvalidInputError
 
 router = APIRouter(tags=["tools"])
 
@@ -42,7 +43,7 @@ def _documented(request: type[BaseModel], done: type[BaseModel], fault: type[Bas
 )
 async def get_tools(query: Annotated[ToolsQuery, Query()], call: Caller) -> list[ToolDefinition]:
     """Under `X-GAM-Owner`, the schemas leave `owner_id` out."""
-    tools = offered(call.access)
+    tools = [t for t in offered(call.access) if not t.optional or t.short_name == query.include]
     return [definition(tool, call, query.format, strict=query.strict) for tool in tools]
 
 
@@ -68,23 +69,17 @@ def _execution(body: bytes) -> ToolExecution:
         raise InvalidInputError(f"{describe(error.errors())}. Send name and arguments.") from None
 
 
-async def _message(name: str, request: Request, call: Call) -> Response:
+def _json(body: BaseModel, status: int = 200) -> Response:
+    return Response(body.model_dump_json(), status, media_type="application/json")
+
+
+async def post_tool(request: Request, call: Caller) -> Response:
+    name = request.scope["path"].rpartition("/")[2]
     try:
         output = await call_tool(call, name, await request.body())
     except (InvalidInputError, ConflictError) as error:
         return _json(ToolError(error=str(error)), 400)
     return _json(ToolMessage(role="tool", **vars(output)))
-
-
-def _json(body: BaseModel, status: int = 200) -> Response:
-    return Response(body.model_dump_json(), status, media_type="application/json")
-
-
-def _endpoint(tool: Tool) -> Callable[[Request, Call], Awaitable[Response]]:
-    async def post_tool(request: Request, call: Caller) -> Response:
-        return await _message(tool.name, request, call)
-
-    return post_tool
 
 
 # A route for each, so that a generated client knows each tool's arguments.
@@ -95,10 +90,18 @@ for _tool in TOOLS:
         summary=f"{_tool.title}, as a tool",
         description=_tool.description,
         **_documented(_tool.request, ToolMessage, ToolError),
-    )(_endpoint(_tool))
+    )(post_tool)
+# For a tool's full name, or an unknown one.
+router.post("/v1/tools/{name}", include_in_schema=False)(post_tool)
 
 
-@router.post("/v1/tools/{name}", include_in_schema=False)
-async def post_other_name(name: str, request: Request, call: Caller) -> Response:
-    """A tool's full name, or an unknown one."""
-    return await _message(name, request, call)
+@router.post("/mcp", include_in_schema=False)
+async def post_mcp(call: Caller) -> Response:
+    return await asyncio.to_thread(_exchange, call)
+
+
+def _exchange(call: Call) -> Response:
+    # The SDK is slow to import and large, so only a server that is asked for MCP pays for it.
+    from app.api.tools.mcp import HttpExchange
+
+    return HttpExchange(call)

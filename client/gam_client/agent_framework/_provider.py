@@ -1,23 +1,22 @@
 """A context provider that recalls before each run and retains after it."""
 
-import asyncio
 import inspect
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from datetime import datetime
 from typing import Any, Self, get_args
 
 import httpx
 from agent_framework import AgentSession, ContextProvider, SessionContext, SupportsAgentRun
 
-from gam_client import StatusError, _banks, _ids
+from gam_client import AsyncGamClient, InvalidRequestError, NotFoundError, _ids
+from gam_client._memory import options
+from gam_client._memory.failures import OnError, harmless
+from gam_client._memory.links import Links
+from gam_client._memory.recall import instructions, local_time, recall
 from gam_client.agent_framework import _texts
-from gam_client.agent_framework._links import Client, Links
 from gam_client.models import Budget, TagsMatch
-
-# The server's limits.
-_MAX_TOKENS = 200_000
-_MAX_TAGS = 100
 
 SHORTEST_RETAIN = 32
 
@@ -51,29 +50,27 @@ class GamProvider(ContextProvider):
         timeout: float = 4,
         http_client: httpx.AsyncClient | None = None,
         source_id: str = "gam",
+        shared_owners: Sequence[str] = (),
+        timezone: str | None = None,
+        on_error: OnError | None = None,
     ) -> None:
         super().__init__(source_id)
-        # Failures of a run are quiet, so a wrong option has to be refused here.
         faults = {
-            f"budget: must be one of {get_args(Budget)}": budget not in get_args(Budget),
             f"recall_tags_match: must be one of {get_args(TagsMatch)}": (
                 recall_tags_match not in get_args(TagsMatch)
             ),
-            f"max_tokens: must be 0 to {_MAX_TOKENS}": not 0 <= max_tokens <= _MAX_TOKENS,
             f"max_retain_length: must be {SHORTEST_RETAIN} or more": (
                 max_retain_length < SHORTEST_RETAIN
             ),
             "is_enabled: must be a callable": not callable(is_enabled),
-            "timeout: must be above 0": timeout <= 0,
         }
-        if any(faults.values()):
-            raise ValueError("; ".join(fault for fault, found in faults.items() if found))
+        options.check(budget, max_tokens, timeout, faults)
         self.bank_id = _ids.checked("bank_id", bank_id)
         self.budget: Budget = budget
         self.max_tokens = max_tokens
         self.context = context
-        self.tags = _tags("tags", tags)
-        self.recall_tags = _tags("recall_tags", recall_tags)
+        self.tags = options.names("tags", tags, options.MAX_TAGS)
+        self.recall_tags = options.names("recall_tags", recall_tags, options.MAX_TAGS)
         self.recall_tags_match: TagsMatch = recall_tags_match
         self.mission = mission
         self.auto_recall = auto_recall
@@ -81,8 +78,12 @@ class GamProvider(ContextProvider):
         self.max_retain_length = max_retain_length
         self.is_enabled = is_enabled
         self.timeout = timeout
+        self.shared_owners = options.names("shared_owners", shared_owners, options.MAX_OWNERS - 1)
+        self.timezone = options.zone(timezone)
+        self.on_error = on_error
         self._links = Links(base_url, api_key, http_client)
         self._bank_created = False
+        self._is_hindsight = False
 
     async def before_run(
         self,
@@ -92,21 +93,13 @@ class GamProvider(ContextProvider):
         context: SessionContext,
         state: dict[str, Any],
     ) -> None:
-        async with _harmless("recall", self.timeout):
+        async with self._harmless("recall", self.timeout):
             if not (await self._enabled(context) and self.auto_recall):
                 return
-            if not (query := _texts.query(_texts.new_input(context.input_messages))):
-                return
-            recall = _banks.recall(
-                self.bank_id,
-                query,
-                budget=self.budget,
-                max_tokens=self.max_tokens,
-                tags=self.recall_tags,
-                tags_match=self.recall_tags_match,
-            )
-            if texts := await (await self._client()).texts(recall):
-                context.extend_instructions(self.source_id, _texts.instructions(texts))
+            words = "\n".join(one.text for one in _texts.new_input(context.input_messages))
+            now = local_time(self.timezone)
+            if text := instructions(await self._recall(words, now), now):
+                context.extend_instructions(self.source_id, text)
 
     async def after_run(
         self,
@@ -116,7 +109,7 @@ class GamProvider(ContextProvider):
         context: SessionContext,
         state: dict[str, Any],
     ) -> None:
-        async with _harmless("retain", self.timeout):
+        async with self._harmless("retain", self.timeout):
             if not (await self._enabled(context) and self.auto_retain and context.response):
                 return
             said = _texts.new_input(context.input_messages)
@@ -126,6 +119,7 @@ class GamProvider(ContextProvider):
             await (await self._client()).retain(
                 self.bank_id,
                 _texts.transcript(said, self.max_retain_length),
+                timestamp=local_time(self.timezone),
                 context=self.context,
                 tags=self.tags,
                 metadata={"session_id": context.session_id} if context.session_id else None,
@@ -150,31 +144,36 @@ class GamProvider(ContextProvider):
             context.metadata[key] = await answer if inspect.isawaitable(answer) else answer
         return bool(context.metadata[key])
 
-    async def _client(self) -> Client:
+    async def _client(self) -> AsyncGamClient:
         link = self._links.current()
         if self.mission and not self._bank_created:
-            async with _harmless("creating the bank", self.timeout / 2), link.creating_bank:
+            async with self._harmless("creating the bank", self.timeout / 2), link.creating_bank:
                 if not self._bank_created:
                     await link.client.create_bank(self.bank_id, mission=self.mission)
                     self._bank_created = True
         return link.client
 
+    async def _recall(self, words: str, now: datetime) -> str:
+        client = await self._client()
+        asked: dict[str, Any] = {
+            "budget": self.budget,
+            "max_tokens": self.max_tokens,
+            "tags": self.recall_tags,
+            "tags_match": self.recall_tags_match,
+        }
+        if not self._is_hindsight:
+            owners = [self.bank_id, *(self.shared_owners or ())]
+            try:
+                return await recall(
+                    client, words, owner_ids=owners, now=now, timezone=self.timezone, **asked
+                )
+            except (NotFoundError, InvalidRequestError) as error:
+                # Hindsight has no such route, and GAM 0.1.0 refuses the profile.
+                self._is_hindsight = isinstance(error, NotFoundError)
+        if not words:
+            return ""
+        memories = await client.recall(self.bank_id, _texts.query(words), **asked)
+        return _texts.lines(one.text for one in memories)
 
-@asynccontextmanager
-async def _harmless(what: str, seconds: float) -> AsyncIterator[None]:
-    try:
-        async with asyncio.timeout(seconds):
-            yield
-    except Exception as error:
-        # A server's message may quote what was sent, so it stays out of the log.
-        cause = f"HTTP {error.status}" if isinstance(error, StatusError) else type(error).__name__
-        log.debug("%s failed (%s); the run goes on", what, cause)
-
-
-def _tags(name: str, given: Sequence[str] | None) -> list[str] | None:
-    if given is None:
-        return None
-    tags = [_ids.checked(name, tag) for tag in ([given] if isinstance(given, str) else given)]
-    if len(tags) > _MAX_TAGS:
-        raise ValueError(f"{name}: must be at most {_MAX_TAGS}")
-    return tags
+    def _harmless(self, what: str, seconds: float) -> AbstractAsyncContextManager[None]:
+        return harmless(what, seconds, log, logging.DEBUG, self.on_error)

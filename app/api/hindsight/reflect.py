@@ -1,0 +1,49 @@
+"""What reflect takes and gives."""
+
+from typing import Annotated, Any
+from uuid import UUID
+
+from pydantic import BaseModel, Field
+
+from app.api.hindsight.recall import RecallRequest
+from app.api.schemas.fields import Text
+from app.domain.research import Findings
+
+_UNREASONED = "No language model has reasoned over this. It is what memory holds, word for word."
+_NO_SCHEMA = "GAM does not offer response_schema."
+
+
+class ReflectRequest(RecallRequest):
+    context: Text | None = None
+    response_schema: dict[str, Any] | None = Field(None, description="Not offered.")
+    # Named like filters, but of what GAM has none of.
+    exclude_mental_models: bool = False
+    exclude_mental_model_ids: list[str] = []
+
+    def reflection(self, findings: Findings) -> "Reflection":
+        evidence = findings.formatted_context
+        return Reflection(
+            text=findings.summary
+            or (f"{_UNREASONED}\n\n{evidence}" if evidence else "No relevant memories found."),
+            based_on=BasedOn(
+                memories=[Fact(id=one.id, text=one.text) for one in self.response(findings).results]
+            ),
+            structured_output_error=_NO_SCHEMA if self.response_schema else None,
+            degraded=list(findings.degraded),
+        )
+
+
+class Fact(BaseModel):
+    id: UUID
+    text: str
+
+
+class BasedOn(BaseModel):
+    memories: list[Fact]
+
+
+class Reflection(BaseModel):
+    text: Annotated[str, Field(description="The finding, or with none the profile and evidence.")]
+    based_on: BasedOn
+    structured_output_error: str | None
+    degraded: Annotated[list[str], Field(description="What was skipped, and why.")]

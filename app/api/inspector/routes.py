@@ -1,0 +1,61 @@
+"""The inspector and the API's reference: public files, which load nothing from other hosts."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel
+
+from app.api.caller import Caller
+
+router = APIRouter()
+
+# fastapi-offline is there for its copy of Swagger UI.
+_FILES = StaticFiles(packages=[("app.api.inspector", "static"), ("fastapi_offline", "static")])
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self';"
+    " base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+# Trusted types make the browser refuse any string that is set as markup.
+_INSPECTOR_POLICY = f"{_POLICY}; img-src 'self'; require-trusted-types-for 'script'"
+# Swagger UI has icons in its style sheet, and renders descriptions as markup.
+_DOCS_POLICY = f"{_POLICY}; img-src 'self' data:"
+
+
+@router.get("/", include_in_schema=False)
+async def get_inspector(request: Request) -> Response:
+    return await _serve("index.html", request, _INSPECTOR_POLICY)
+
+
+class Allowed(BaseModel):
+    read_only: bool
+    # None for every owner.
+    owners: list[str] | None
+
+
+@router.get("/inspector/access", include_in_schema=False)
+async def get_access(call: Caller) -> Allowed:
+    """What the key may do. Unlike the files, it needs one."""
+    owners = call.access.owners
+    return Allowed(read_only=call.access.read_only, owners=sorted(owners) if owners else None)
+
+
+@router.get("/docs", include_in_schema=False)
+async def get_docs(request: Request) -> Response:
+    return await _serve("docs.html", request, _DOCS_POLICY)
+
+
+@router.get("/static/{path:path}", include_in_schema=False)
+async def get_static(path: str, request: Request) -> Response:
+    return await _serve(path, request, _INSPECTOR_POLICY)
+
+
+async def _serve(path: str, request: Request, policy: str) -> Response:
+    response = await _FILES.get_response(path, request.scope)
+    response.headers.update(
+        {
+            "Content-Security-Policy": policy,
+            "X-Content-Type-Options": "nosniff",
+            # Checked at each load, so that an upgrade never mixes old modules with new ones.
+            "Cache-Control": "no-cache",
+        }
+    )
+    return response

@@ -1,0 +1,74 @@
+// Adding a turn or a note by hand.
+
+import { maySee } from "../lib/access.js";
+import { post } from "../lib/api.js";
+import { formDialog } from "../lib/dialog.js";
+import { h } from "../lib/dom.js";
+import { sendable } from "../lib/fields.js";
+import { field, values } from "../lib/form.js";
+import { alike, count } from "../lib/format.js";
+import { notify } from "../lib/notice.js";
+import { changed, pagesHref } from "../lib/route.js";
+import { ownersHolding } from "../owners.js";
+
+export function addTurn(owner, conversation) {
+  const said = [field("user_message"), field("assistant_message")];
+  return add("Add a turn", owner, said, field("conversation_id", conversation));
+}
+
+export function addNote(owner) {
+  const written = [field("title"), field("text", "", { required: true })];
+  const document = field("document_id", "", { placeholder: "replaces one of that name" });
+  return add("Add a note", owner, written, document);
+}
+
+async function add(title, owner, content, grouping) {
+  const whose = field("owner_id", owner, { required: true });
+  // A try whose answer is lost may have been stored, and the same key keeps it from doubling.
+  let key = newKey();
+  let accepted = owner;
+
+  async function submit(form) {
+    const page = sendable(values(form));
+    if (page.owner_id && !maySee(page.owner_id))
+      throw new Error("Owner: this key is limited to other owners.");
+    const doubt = page.owner_id !== accepted && (await twinWarning(page.owner_id ?? ""));
+    accepted = page.owner_id;
+    if (doubt) throw new Error(`${doubt} Correct it, or choose Store again to keep it.`);
+    try {
+      return { ...page, ...(await post("memorize", { ...page, idempotency_key: key })) };
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      key = newKey();
+      throw new Error(
+        "An earlier try was stored, without your changes. Choose Store again to add this too.",
+      );
+    }
+  }
+
+  const stored = await formDialog({
+    title,
+    body: [content, h("div.fields", whose, grouping, field("tags"), field("timestamp"))],
+    confirm: h("button.primary", "Store"),
+    working: "Storing…",
+    submit,
+  });
+  if (!stored) return;
+  const { owner_id, conversation_id, document_id, page_id, page_ids, degraded } = stored;
+  notify([`Stored ${count(page_ids.length, "page")}.`, ...degraded].join(" Note: "));
+  changed(
+    pagesHref(owner_id, { conversation_id, document_id, page: page_ids.length === 1 && page_id }),
+  );
+}
+
+/** Names are compared exactly, so a slip makes a new owner. */
+async function twinWarning(name) {
+  const names = await ownersHolding(name);
+  if (!name || names.includes(name)) return;
+  const twin = names.find((other) => alike(other, name));
+  if (twin) return `Owner: “${name}” would be a new owner, apart from “${twin}”.`;
+  if (name !== name.trim()) return `Owner: “${name}” begins or ends with a space.`;
+}
+
+// `randomUUID` is missing from a page served by plain HTTP from another machine.
+const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");

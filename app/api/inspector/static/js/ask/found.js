@@ -1,0 +1,49 @@
+// A ranked page: its text with the matching words marked, and what its score is made of.
+
+import { origin } from "../browse/origin.js";
+import { h } from "../lib/dom.js";
+import { count } from "../lib/format.js";
+import { styled, textClass } from "../lib/text.js";
+
+const SIGNALS = {
+  keyword: ["keywords", "It holds the question's words."],
+  vector: ["meaning", "Its vector is near the question's."],
+  late_interaction: ["word by word", "Each word of the question has a near one in it."],
+  date: ["date", "It is from, or speaks of, a time that the question names."],
+  speaker: ["speaker", "The question names who said it."],
+  neighbours: ["neighbours", "The turn before or after it matches."],
+  conversation: ["conversation", "Its conversation holds a good match."],
+  own_reply: ["reply", "The assistant's reply to it matches."],
+  summary: ["abstract", "Its abstract matches."],
+  headers: ["headers", "Its abstract's headers match."],
+  statement: ["statement", "What the owner said of themselves bears on the question."],
+  later: ["later", "It is a later statement on the matter of another result."],
+  profile: ["profile", "The question asks about the owner, and the profile quotes it."],
+  agent: ["agent", "A search by the research agent found it."],
+};
+
+export function foundCard(page, { signals, matching_words }, place) {
+  const score = h("b.score", { title: "Relevance, from 0 to 1" }, page.relevance_score.toFixed(2));
+  return h(
+    "article.card",
+    h(
+      "header",
+      place && h("b.place", String(place)),
+      origin(page),
+      h("div.actions", h("small", count(page.token_count, "token")), score),
+    ),
+    h(`p.${textClass(page)}`, styled(page.content, matching_words)),
+    shares(signals),
+  );
+}
+
+export function shares(signals) {
+  const parts = Object.entries(signals).filter(([, share]) => share >= 0.005);
+  const segment = ([name, share]) => h("i", { "data-signal": name, "--share": share });
+  const label = ([name, share]) => {
+    const [text, meaning] = SIGNALS[name] ?? [name, ""];
+    const about = { "data-signal": name, title: `${name}: ${meaning}` };
+    return h("span", about, `${text} `, h("b", `${Math.round(share * 100)}%`));
+  };
+  return h("div.signals", h("div.shares", parts.map(segment)), parts.map(label));
+}

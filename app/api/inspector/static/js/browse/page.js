@@ -1,0 +1,99 @@
+// A stored page, whole.
+
+import { editPage } from "../actions/edit.js";
+import { forgetPage } from "../actions/forget.js";
+import { whyButton } from "../ask/verdicts.js";
+import { writeButton } from "../lib/access.js";
+import { fact, facts, h } from "../lib/dom.js";
+import { FIELDS } from "../lib/fields.js";
+import { json } from "../lib/format.js";
+import { changedInPlace } from "../lib/route.js";
+import { folded, textClass } from "../lib/text.js";
+import { minute } from "../lib/time.js";
+import { origin } from "./origin.js";
+
+const STATES = {
+  done: ["Enriched", "Every kind of search can find it."],
+  pending: ["Enrichment pending", "Keywords find it now. Its vectors or abstract are on the way."],
+  failed: ["Enrichment failed", "Keywords still find it. GET /failures gives the cause."],
+};
+const ROLES = {
+  user: "User",
+  assistant: "Assistant",
+  system: "System",
+  tool: "Tool",
+  heading: "Heading",
+};
+
+/** `answerTo` gives the question's result, if it is known. `onForgotten` is given the card. */
+export function pageCard(page, setting) {
+  const { question, answerTo, onForgotten, open } = setting;
+  const [state, meaning] = STATES[page.enrichment];
+  const verdict = h("div", { "aria-live": "polite" });
+
+  async function edit() {
+    const edited = await editPage(page);
+    if (!edited) return;
+    const anew = pageCard(edited, setting);
+    card.replaceWith(anew);
+    anew.querySelector("[data-writes]").focus({ preventScroll: true });
+    changedInPlace();
+  }
+
+  async function forget() {
+    if (!(await forgetPage(page))) return;
+    onForgotten(card);
+    changedInPlace();
+  }
+
+  const card = h(
+    "article.card",
+    h(
+      "header",
+      origin(page),
+      h(
+        "div.actions",
+        h(`small.state.${page.enrichment}`, { title: meaning }, state),
+        question.query && whyButton(question, answerTo, page, verdict),
+        writeButton("button.quiet", edit, "Edit"),
+        writeButton("button.quiet.warn", forget, "Forget"),
+      ),
+    ),
+    h("h3", [page.title, ...page.section].filter(Boolean).join(" › ")),
+    page.kind === "note"
+      ? folded(page.text, textClass(page))
+      : h("dl.turn", page.messages.map(said)),
+    verdict,
+    h("details", { open }, h("summary", "Abstract and details"), details(page, meaning)),
+  );
+  return card;
+}
+
+function said({ role, name, content, tool_calls: calls }) {
+  const who = name ? h("b", { title: ROLES[role] }, name) : ROLES[role];
+  return [
+    fact(who, content && folded(content)),
+    fact("Tools", calls.length && calls.map(toolCall)),
+  ];
+}
+
+function toolCall({ tool_name, arguments: given, result }) {
+  return folded(`${tool_name}(${json(given ?? "")}) → ${json(result)}`, "text.code");
+}
+
+function details({ abstract, metadata, ...page }, enrichment) {
+  const entries = {
+    Abstract: h("div.text", abstract.summary),
+    Headers: abstract.headers.join(", "),
+    Source: abstract.model
+      ? `Written by ${abstract.model}`
+      : "Extracted from the text, with no LLM",
+    Enrichment: enrichment,
+    "In profile": page.in_profile != null && FIELDS.in_profile.options[page.in_profile],
+    Metadata: Object.keys(metadata).length && folded(json(metadata), "text.code"),
+    Turn: page.turn_number?.toString(),
+    Stored: minute(page.stored_at),
+    "Page id": h("code", page.page_id),
+  };
+  return h("dl.turn", facts(entries));
+}

@@ -1,0 +1,101 @@
+// The API's fields as a person meets them: their labels, and how what is typed is sent.
+
+import { parseJson } from "./format.js";
+import { ZONE } from "./time.js";
+
+const list = (text) => text.split(",").flatMap((item) => item.trim() || []);
+
+// What is no number is left for the server to refuse.
+const decimal = (text) =>
+  /^\s*\d*[.,]?\d+\s*$/.test(text) ? Number(text.replace(",", ".")) : text;
+
+function object(text) {
+  try {
+    return parseJson(text);
+  } catch {
+    throw new Error('Metadata: is not JSON. Write it as {"channel": "email"}.');
+  }
+}
+
+export const FIELDS = {
+  owner_id: { label: "Owner" },
+  page_id: { label: "Page" },
+  query: { label: "Question" },
+  budget: {
+    label: "Budget",
+    options: { low: "Low: quickest", mid: "Mid: best search", high: "High: research agent" },
+  },
+  tags: { label: "Tags", hint: "comma-separated", read: list },
+  tags_match: {
+    label: "Pages must have",
+    options: {
+      any: "Any, or no tags",
+      all: "All, or no tags",
+      any_strict: "Any of them",
+      all_strict: "All of them",
+      exact: "Exactly these",
+    },
+  },
+  conversation_id: { label: "Conversation" },
+  document_id: { label: "Document" },
+  speaker: { label: "Speaker" },
+  metadata: { label: "Metadata", hint: '{"channel": "email"}', read: object },
+  after: { label: "From", hint: "2025-03-01", isTime: true },
+  before: { label: "Before", hint: "2025-04-01", isTime: true },
+  containing: { label: "Containing", hint: "a phrase, in any case" },
+  owner_ids: { label: "Other owners", hint: "comma-separated", read: list },
+  max_tokens: { label: "Max tokens", hint: "the server's default" },
+  min_relevance: { label: "Min relevance", hint: "from 0 to 1", read: decimal },
+  profile: {
+    label: "Profile",
+    options: { "": "Only what bears on it", true: "Whole, at the top" },
+  },
+  now: { label: "Today is", hint: "for “last week”", isTime: true },
+  timezone: { label: "Time zone", hint: ZONE },
+  recent_context: { label: "Recent context", hint: "for the agent" },
+  user_message: { label: "User said", rows: 3 },
+  assistant_message: { label: "Assistant said", rows: 3 },
+  title: { label: "Title" },
+  text: { label: "Text", rows: 8 },
+  timestamp: { label: "When, if not now", hint: "2025-03-10 14:30", isTime: true },
+  in_profile: {
+    label: "In the profile",
+    options: { "": "As GAM sees fit", true: "Always", false: "Never" },
+    read: parseJson,
+  },
+};
+
+export const FILTERS = [
+  ...["tags", "tags_match", "after", "before"],
+  ...["conversation_id", "document_id", "speaker", "metadata"],
+];
+export const LIMITS = [
+  ...["max_tokens", "min_relevance", "owner_ids", "profile"],
+  ...["now", "timezone", "recent_context"],
+];
+export const QUESTION = ["query", "budget", ...FILTERS, ...LIMITS];
+
+export function picked(values, names) {
+  return Object.fromEntries(
+    names.filter((name) => values[name]).map((name) => [name, values[name]]),
+  );
+}
+
+export function without(values, names) {
+  return Object.fromEntries(Object.entries(values).filter(([name]) => !names.includes(name)));
+}
+
+/** Values from a form or from the address, as the API takes them. */
+export function sendable(values) {
+  const read = ([name, text]) => [name, FIELDS[name].read ? FIELDS[name].read(text) : text];
+  return Object.fromEntries(Object.entries(values).map(read));
+}
+
+/** A message of the server's, with labels in place of its fields' names. */
+export function labelled(message) {
+  const names = /(?<=^|; )([a-z_]+)(?:\[\d+\])?(?=:)|`?\b([a-z]+_[a-z_]+)\b`?/g;
+  return message.replace(names, (whole, leading, inner) => {
+    const label = FIELDS[leading ?? inner]?.label;
+    return label ? (leading ? label : `“${label}”`) : whole;
+  });
+}

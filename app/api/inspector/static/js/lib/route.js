@@ -1,0 +1,59 @@
+// What is on screen, kept in the address after the #, so that it can be reloaded and shared.
+// A place is `{owner, view, page, filters, question}`. The filters are those of the list of pages,
+// and the question has its own, so that a page which they exclude can still be looked up.
+
+import { FILTERS, QUESTION, picked } from "./fields.js";
+
+const ASK = "ask.";
+
+export function route() {
+  const given = [...new URLSearchParams(location.hash.slice(1))].filter(([, value]) => value);
+  // Older links say `conversation`.
+  const { owner, view, page, conversation, ...others } = Object.fromEntries(given);
+  const asked = given.filter(([name]) => name.startsWith(ASK));
+  const question = Object.fromEntries(
+    asked.map(([name, value]) => [name.slice(ASK.length), value]),
+  );
+  return {
+    owner,
+    view,
+    page,
+    filters: picked({ conversation_id: conversation, ...others }, FILTERS),
+    question: picked(question, QUESTION),
+  };
+}
+
+export function href({ owner, view, page, filters, question = {} }) {
+  const asked = Object.entries(question).map(([name, value]) => [ASK + name, value]);
+  const entries = [...Object.entries({ owner, view, page, ...filters }), ...asked];
+  return `#${new URLSearchParams(entries.filter(([, value]) => value))}`;
+}
+
+/** A list of pages, or one page. The question is kept while the owner is. */
+export function pagesHref(owner, { page, ...filters } = {}) {
+  const here = route();
+  return href({
+    owner,
+    view: "pages",
+    page,
+    filters,
+    ...(here.owner === owner && { question: here.question }),
+  });
+}
+
+/** As following a link, but the screen hears of it at once, also if the address stays the same. */
+export function go(destination) {
+  if (destination !== location.hash) history.pushState(null, "", destination);
+  dispatchEvent(new Event("hashchange"));
+}
+
+/** Tell the whole screen that stored data has changed, and perhaps go somewhere else. */
+export function changed(destination) {
+  if (destination) history.pushState(null, "", destination);
+  dispatchEvent(new CustomEvent("changed", { detail: {} }));
+}
+
+/** The same, from a list that has mended itself, and so keeps its place. */
+export function changedInPlace() {
+  dispatchEvent(new CustomEvent("changed", { detail: { inPlace: true } }));
+}

@@ -1,0 +1,54 @@
+"""The route that tells why pages were left out of a research."""
+
+from typing import Annotated, Self
+from uuid import UUID
+
+from fastapi import APIRouter
+from pydantic import BaseModel, Field
+
+from app.api.caller import Caller
+from app.api.schemas.research import Explanation, QuestionBody, ResearchPage, shares
+from app.services.explain import Outcome, Verdict, explain_page, near_misses
+from app.services.research import bounds
+
+router = APIRouter(tags=["memory"])
+
+
+class ExplainRequest(QuestionBody):
+    page_id: UUID | None = Field(None, description="Left out, the ten nearest misses.")
+
+
+class PageVerdict(Explanation):
+    outcome: Outcome
+    page: Annotated[ResearchPage | None, Field(description="Null if it was not ranked.")]
+    excluded_by: Annotated[list[str], Field(description="The filters that it does not pass.")]
+    tokens_needed: Annotated[
+        int | None, Field(description="For `no_room`, a `max_tokens` with which it is returned.")
+    ]
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> Self:
+        signals = shares(verdict.page.signals if verdict.page else {})
+        return cls.model_validate(vars(verdict) | {"signals": signals})
+
+
+class ExplainResponse(BaseModel):
+    verdicts: list[PageVerdict]
+    min_relevance_score: float
+    max_tokens: int
+
+
+@router.post("/research/explain", operation_id="explain", summary="Tell why pages are left out")
+async def post_explain(body: ExplainRequest, call: Caller) -> ExplainResponse:
+    """It never calls an LLM: for the budget `high`, it explains the agent's first search."""
+    question = body.question(call.access)
+    if body.page_id:
+        verdicts = [await explain_page(call.gam, question, body.page_id)]
+    else:
+        verdicts = await near_misses(call.gam, question)
+    floor, room = bounds(call.gam, question)
+    return ExplainResponse(
+        verdicts=[PageVerdict.of(verdict) for verdict in verdicts],
+        min_relevance_score=floor,
+        max_tokens=room.tokens,
+    )

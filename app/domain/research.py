@@ -1,0 +1,93 @@
+"""A question, and what is found for it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from typing import Any, Literal
+from uuid import UUID
+
+from app.domain.filters import EVERYTHING, Filter
+from app.domain.pages import Kind
+
+Budget = Literal["low", "mid", "high"]
+# `headers` searches abstracts alone.
+SearchBy = Literal["everything", "keywords", "meaning", "headers"]
+
+
+class MovedError(Exception):
+    """Passages went between two steps of a search, as when their page is rebuilt or edited."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    owner_ids: Sequence[str]
+    query: str
+    # Left out, these two come from the settings.
+    max_tokens: int | None = None
+    min_relevance: float | None = None
+    budget: Budget | None = None
+    by: SearchBy = "everything"
+    recent_context: str | None = None
+    filter: Filter = EVERYTHING
+    now: datetime | None = None
+    timezone: tzinfo | None = None
+    # Whether each heading of the context names its page.
+    with_ids: bool = False
+    # Whether to raise `MovedError`, or else to go on with what is left.
+    may_start_over: bool = False
+    # Whether the context opens with the profile.
+    with_profile: bool = False
+
+    @property
+    def zone(self) -> tzinfo | None:
+        """None leaves each page at its own offset. A `now` in UTC says nothing of the user's."""
+        return self.timezone or (self.now.tzinfo if self.now and self.now.utcoffset() else None)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One timed part of a research."""
+
+    name: str
+    duration_ms: float
+    detail: Mapping[str, Any] = field(default_factory=dict)
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+
+@dataclass(kw_only=True, slots=True)
+class FoundPage:
+    page_id: UUID
+    owner_id: str
+    kind: Kind
+    title: str | None
+    content: str
+    token_count: int
+    relevance_score: float
+    retrieved_by: list[str]
+    # What each ranking signal added, before the sum was scaled to a relevance score.
+    signals: Mapping[str, float]
+    created_at: datetime
+    local_time: datetime
+    # Orders the pages of one moment.
+    place: tuple[int, int]
+    # How many pages it stands for.
+    repeats: int
+    conversation_id: str | None
+    document_id: str | None
+    tags: list[str]
+    metadata: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    pages: Sequence[FoundPage]
+    formatted_context: str
+    total_tokens: int
+    duration_ms: float
+    iterations: int = 1
+    summary: str | None = None
+    degraded: Sequence[str] = ()
+    steps: Sequence[Step] = ()
+    # What the first search looked up by keyword.
+    terms: set[str] = field(default_factory=set)

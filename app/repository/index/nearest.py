@@ -1,0 +1,58 @@
+"""SQL for an owner's passages nearest to a vector: exact among few, by HNSW among many."""
+
+from app.domain.passages import Lane
+from app.repository.index.spaces import MAX_INDEXED_DIMENSIONS, UNINDEXED_PASSAGES, Space
+
+# Up to here an exact scan is about as quick as HNSW.
+EXACT_PASSAGES = 5_000
+
+# An iterative scan goes on until it has enough of this owner's rows. With sorting made costly,
+# the planner takes the index wherever the distance is written as the index has it.
+USE_HNSW = """
+    SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 200;
+    SET LOCAL enable_sort = off; SET LOCAL jit = off
+"""
+_BY_DISTANCE = "ORDER BY vector <#> $vector"
+
+
+def is_worth_hnsw(space: Space, owner_passages: int) -> bool:
+    return owner_passages > EXACT_PASSAGES and space.dimensions <= MAX_INDEXED_DIMENSIONS
+
+
+def among_allowed(space: Space, lane: Lane, depth: int) -> str:
+    """An array of those of the passages `$allowed` that are nearest to `$vector`, nearest first."""
+    return f"""ARRAY(
+        SELECT passage FROM unnest($allowed::integer[]) AS allowed, LATERAL (
+            SELECT * FROM vectors WHERE owner = $owner AND passage = allowed OFFSET 0
+        ) AS vectors
+        WHERE lane = {lane:d} AND space = {space.id} {_BY_DISTANCE} LIMIT {depth}
+    )"""
+
+
+def nearest(space: Space, lane: Lane, depth: int, passes: str, *, hnsw: bool) -> str:
+    """The same among all of the owner's, of which the condition `passes` tests each `passage`."""
+    own = f"owner = $owner AND lane = {lane:d}"
+
+    def best(found: str) -> str:
+        if passes == "true":
+            return f"ARRAY(SELECT passage FROM ({found}) AS found {_BY_DISTANCE} LIMIT {depth})"
+        # Sorted first, so that only the nearest are tested.
+        near = f"SELECT passage FROM ({found}) AS found {_BY_DISTANCE} OFFSET 0"
+        return f"ARRAY(SELECT passage FROM ({near}) AS near WHERE {passes} LIMIT {depth})"
+
+    in_space = f"SELECT passage, vector FROM vectors WHERE space = {space.id}"
+    exact = best(f"{in_space} AND {own}")
+    if not hnsw:
+        return exact
+    # `lane + 0` keeps this scan on the primary key.
+    unindexed = f"owner = $owner AND lane + 0 = {lane:d} AND passage < {UNINDEXED_PASSAGES}"
+    # Among many other owners' rows the index may give up early. Then the scan is exact after all.
+    return f"""coalesce((
+        WITH indexed AS MATERIALIZED (
+            {in_space} AND {own} AND passage >= {UNINDEXED_PASSAGES} AND {passes}
+            ORDER BY vector::halfvec({space.dimensions}) <#> $vector LIMIT {depth}
+        )
+        SELECT {best(f"TABLE indexed UNION ALL {in_space} AND {unindexed}")}
+        WHERE CASE WHEN EXISTS (SELECT FROM vectors WHERE {own} OFFSET {EXACT_PASSAGES})
+              THEN (SELECT count(*) FROM indexed) = {depth} END
+    ), {exact})"""

@@ -1,0 +1,112 @@
+"""The keyword index: for each owner and term, the passages that hold it.
+
+Entries are packed into one row for each block of 256 passage numbers. A search then reads a few
+rows however common a term is, and a deletion rewrites only the blocks that it touches.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.repository.store import Store
+
+BLOCK = 256
+# Vectors that take longer than this are not about to come.
+FRESH = timedelta(seconds=1)
+ENTRY = np.dtype([("passage", ">i4"), ("count", "u1"), ("part", "u1"), ("length", ">u2")])
+# With more passages to take out of a block, most of its rows change, so all are rewritten.
+_FEW_PASSAGES = 8
+
+# Adds the rows of `new_entries`: owner, passage, part, term, count and length.
+APPEND = f"""
+    INSERT INTO postings (owner, block, term, entries)
+    SELECT $owner, passage / {BLOCK}, term COLLATE "C", string_agg(
+        int4send(passage) || int4send((count << 24) | (part::integer << 16) | least(length, 65535)),
+        ''
+    )
+    FROM new_entries GROUP BY 2, 3
+    ON CONFLICT (owner, term, block) DO UPDATE SET entries = postings.entries || excluded.entries
+"""
+
+
+@dataclass(frozen=True)
+class Postings:
+    """Some terms' entries, with the owner's statistics as of the same instant."""
+
+    passages: int
+    terms: int
+    entries: dict[str, NDArray[Any]]
+    # Whether all that lacks vectors is a few pages stored a moment ago.
+    vectors_imminent: bool = False
+
+
+async def read(store: Store, terms: Sequence[str]) -> Postings:
+    row = await store.row(
+        """
+        SELECT passages, terms, ARRAY(
+            SELECT (SELECT string_agg(entries, '') FROM postings
+                    WHERE owner = $owner AND term = wanted)
+            FROM unnest($terms::text[]) AS wanted
+        ), (
+            SELECT page >= next_passage - 16 AND error IS NULL
+                   AND queued_at > now() - $fresh::interval
+            FROM jobs WHERE kind = 'vectors' AND owner = $owner AND due_at IS NOT NULL
+            ORDER BY page LIMIT 1
+        )
+        FROM owners WHERE owner = $owner
+        """,
+        terms=terms,
+        fresh=FRESH,
+    )
+    if row is None:
+        return Postings(0, 0, {})
+    found = zip(terms, row[2], strict=True)
+    entries = {term: np.frombuffer(data, ENTRY) for term, data in found if data}
+    return Postings(row[0], row[1], entries, bool(row[3]))
+
+
+async def remove(store: Store, passages: Sequence[int]) -> None:
+    """Take these passages out. It goes by number, so nothing is left if the term rules change."""
+    for block, numbers in groupby(sorted(passages), lambda number: number // BLOCK):
+        gone = list(numbers)
+        rows = await store.rows(
+            """
+            DELETE FROM postings WHERE owner = $owner AND block = $block AND (
+                $few::integer[] IS NULL OR EXISTS (
+                    SELECT FROM unnest($few) AS gone WHERE position(int4send(gone) IN entries) > 0
+                )
+            )
+            RETURNING term, entries
+            """,
+            block=block,
+            few=gone if len(gone) <= _FEW_PASSAGES else None,
+        )
+        if kept := await asyncio.to_thread(_without, rows, gone):
+            await store.run(
+                """
+                INSERT INTO postings (owner, block, term, entries)
+                SELECT $owner, $block, * FROM unnest($terms::text[], $entries::bytea[])
+                ON CONFLICT DO NOTHING
+                """,
+                block=block,
+                terms=list(kept),
+                entries=list(kept.values()),
+            )
+
+
+def _without(rows: Sequence[Any], gone: Sequence[int]) -> dict[str, bytes]:
+    """The terms that have other entries, with those."""
+    entries = np.frombuffer(b"".join(data for _, data in rows), ENTRY)
+    row_of = np.repeat(
+        np.arange(len(rows)), np.array([len(d) // ENTRY.itemsize for _, d in rows], int)
+    )
+    stays = ~np.isin(entries["passage"], gone)
+    left, starts = np.unique(row_of[stays], return_index=True)
+    pieces = np.split(entries[stays], starts[1:])
+    return {rows[at][0]: piece.tobytes() for at, piece in zip(left, pieces, strict=False)}

@@ -1,0 +1,38 @@
+"""Deleting pages with all that was derived from them.
+
+The caller holds `owners.lock_for_deletion`. Foreign keys take the vectors and jobs.
+"""
+
+from collections.abc import Sequence
+
+from app.repository.index import edge_lines, passages, vectors
+from app.repository.jobs import claims
+from app.repository.pages import abstracts
+from app.repository.store import Store
+
+
+async def delete_pages(store: Store, pages: Sequence[int]) -> None:
+    if not pages:
+        return
+    await drop_drawing_on(store, pages)
+    await passages.remove(store, pages)
+    statement = "DELETE FROM pages WHERE owner = $owner AND number = $page"
+    await store.each(statement, ({"page": page} for page in pages))
+    await store.run("UPDATE owners SET pages = pages - $gone WHERE owner = $owner", gone=len(pages))
+
+
+async def drop_drawing_on(store: Store, pages: Sequence[int]) -> None:
+    """Have the other pages' abstracts, vectors and passages that drew on these made again."""
+    await abstracts.drop(store, list(await abstracts.written_from(store, pages) - set(pages)))
+    await vectors.drop_lead_ins(store, list(await vectors.led_in_by(store, pages) - set(pages)))
+    await claims.enqueue(store, "rebuild", await edge_lines.heirs(store, pages))
+
+
+async def delete_owner(store: Store) -> int:
+    pages = await store.value(
+        """
+        WITH keywords AS (DELETE FROM postings WHERE owner = $owner)
+        DELETE FROM owners WHERE owner = $owner RETURNING pages
+        """
+    )
+    return int(pages or 0)

@@ -1,0 +1,125 @@
+"""Storing pages, each with its passages, keyword entries and to-do entries."""
+
+import asyncio
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from itertools import accumulate
+from typing import Any
+
+from app.domain.pages import Page
+from app.domain.passages import Analysis, JobKind, Passage
+from app.repository.index import edge_lines, passages, vectors
+from app.repository.jobs import claims
+from app.repository.pages import rows
+from app.repository.store import Rows, Store
+
+# Rows for a batch of more passages than this are laid out off the event loop.
+_FEW_PASSAGES = 32
+_EXTENT = {"place": "integer", "passages": "integer", "tokens": "integer", "analyser": "smallint"}
+_NEW = Rows("new", **_EXTENT, **rows.TYPES)
+_REBUILT = Rows("new", number="integer", **_EXTENT)
+_CHANGED = Rows("new", number="integer", **rows.TYPES)
+
+
+async def insert(store: Store, pages: Sequence[Analysis], to_do: Sequence[JobKind]) -> None:
+    """It is atomic with or without a transaction around it, and as a rule one statement."""
+    if not any(one.edge_lines for one in pages):
+        await _insert(store, pages, to_do)
+        return
+    unwrapped = await edge_lines.unwrap(store, pages)
+    async with store.connection.transaction():
+        await _insert(store, unwrapped.pages, to_do)
+        await edge_lines.save(store, unwrapped)
+
+
+async def _insert(store: Store, pages: Sequence[Analysis], to_do: Sequence[JobKind]) -> None:
+
+    def values() -> dict[str, Any]:
+        extents = _extents(pages)
+        new = [rows.to_row(one.page) | extent for one, extent in zip(pages, extents, strict=True)]
+        by_page = zip((extent["place"] for extent in extents), map(_all, pages), strict=True)
+        return _NEW.values(new) | passages.values(store, by_page, len(pages))
+
+    is_small = sum(len(one.shown) for one in pages) <= _FEW_PASSAGES
+    laid_out = values() if is_small else await asyncio.to_thread(values)
+    await passages.run_adding(store, _inserting(store.extension), laid_out | {"to_do": to_do})
+
+
+@cache
+def _inserting(extension: str | None) -> str:
+    new_pages = f"""
+        new_pages AS (
+            INSERT INTO pages (
+                owner, number, first_passage, passages, tokens, analyser, {", ".join(rows.TYPES)}
+            )
+            SELECT $owner, first.number + place, first.number + place, passages, tokens, analyser,
+                   {rows.VALUES}
+            FROM first, {_NEW.table}
+            RETURNING number, summary
+        ),
+    """
+    return f"""
+        {passages.adding("first.number + page", extension, new_pages)}
+        INSERT INTO jobs (owner, page, kind)
+        SELECT $owner, number, kind FROM new_pages, unnest($to_do::text[]) AS kind
+        WHERE kind <> 'abstract' OR summary IS NULL RETURNING 1
+    """
+
+
+async def update(store: Store, pages: Mapping[int, Page]) -> None:
+    """Rewrite the rows of the pages with these numbers. What was derived from them stays."""
+    changed = await asyncio.to_thread(
+        lambda: [rows.to_row(page) | {"number": number} for number, page in pages.items()]
+    )
+    await _set(store, _CHANGED, changed, ", ".join(rows.TYPES), rows.VALUES)
+
+
+async def reindex(store: Store, pages: Mapping[int, Analysis]) -> None:
+    """Give the pages with these numbers new passages. Needs `owners.lock_for_deletion`.
+
+    A passage whose text stays the same keeps its vectors, and the others are queued for theirs.
+    """
+    numbers = list(pages)
+    await edge_lines.drop_others(store, {n: one.edge_lines for n, one in pages.items()})
+    unwrapped = await edge_lines.unwrap(store, list(pages.values()))
+    await edge_lines.save(store, unwrapped)
+    pages = dict(zip(numbers, unwrapped.pages, strict=True))
+    first = await passages.add(store, [(number, _all(one)) for number, one in pages.items()])
+    await vectors.pass_on(store, numbers, first)
+    await passages.remove(store, numbers, below=first)
+    extents = [
+        extent | {"number": number, "place": first + extent["place"]}
+        for number, extent in zip(pages, _extents(pages.values()), strict=True)
+    ]
+    new = "new.place, new.passages, new.tokens, new.analyser"
+    await _set(store, _REBUILT, extents, "first_passage, passages, tokens, analyser", new)
+    await claims.enqueue(store, "vectors", numbers)
+
+
+async def _set(
+    store: Store, table: Rows, changed: list[dict[str, Any]], columns: str, values: str
+) -> None:
+    statement = f"""
+        UPDATE pages SET ({columns}) = (SELECT {values} FROM {table.table})
+        WHERE owner = $owner AND number = $number
+    """
+    await store.each(statement, [table.values([row]) | row for row in changed])
+
+
+def _all(analysis: Analysis) -> list[Passage]:
+    return [*analysis.shown, *analysis.derived]
+
+
+def _extents(pages: Iterable[Analysis]) -> list[dict[str, int]]:
+    """Where each page's passages start among those of the batch, and what its shown ones weigh."""
+    pages = list(pages)
+    places = accumulate((passages.numbers_taken(_all(one)) for one in pages), initial=0)
+    return [
+        {
+            "place": place,
+            "passages": len(one.shown),
+            "tokens": sum(passage.tokens for passage in one.shown),
+            "analyser": one.version,
+        }
+        for one, place in zip(pages, places, strict=False)
+    ]

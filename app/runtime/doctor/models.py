@@ -1,0 +1,90 @@
+"""Checks of the local encoder and the providers. A provider is sent one tiny request."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from app.config import Settings
+from app.domain.errors import ProviderError, SetupError
+from app.providers.local.files import at_hand, full_name, is_whole, weights_in
+from app.providers.local.network import graph_of
+from app.providers.remote import chat_model, remote_embedder
+from app.repository.index.samples import sample_passages
+from app.runtime.doctor.findings import Finding
+from app.runtime.postgres import Cluster
+from app.runtime.wiring import PROVIDER_CHECK_SECONDS, build_encoders
+
+_T = TypeVar("_T")
+
+
+def check_encoder(settings: Settings) -> Iterator[Finding]:
+    is_local = settings.embedding.provider == "local"
+    if not (is_local or settings.search.late_interaction):
+        return
+    model = full_name(settings.embedding.model if is_local else None)
+    if not _is_ready(model, settings.cache_dir):
+        yield Finding(
+            "warning",
+            f"{model} is not downloaded or not built. Run `gam serve` once where Hugging Face can"
+            " be reached, or name a folder in GAM_EMBEDDING__MODEL.",
+        )
+        return
+    encoders = build_encoders(settings)
+    asyncio.run(encoders.close())
+    yield Finding("ok", f"{model} loads and runs.")
+    sample = _stored_text(settings) if is_local else []
+    unread = Counter(notice for text in sample for notice in encoders.notices([text]))
+    for notice, count in unread.most_common():
+        yield Finding("warning", f"In {count} of {len(sample)} sampled passages, {notice}")
+
+
+def _stored_text(settings: Settings) -> list[str]:
+    """A private database that is not running is left so."""
+    if settings.database_url:
+        return asyncio.run(sample_passages(settings.database_url.get_secret_value()))
+    cluster = Cluster(settings.data_dir)
+    try:
+        return asyncio.run(sample_passages(cluster.address.url())) if cluster.pid() else []
+    except OSError:
+        return []
+
+
+def _is_ready(model: str, cache_dir: Path) -> bool:
+    """Whether loading it would download and build nothing."""
+    folder = at_hand(model, cache_dir)
+    if not (folder and is_whole(model, folder)):
+        return False
+    weights = weights_in(folder)
+    return not weights or graph_of(weights, cache_dir).is_file()
+
+
+def check_embedding(settings: Settings) -> Iterator[Finding]:
+    if settings.embedding.provider != "local":
+        model = remote_embedder(settings.embedding)
+        vector = asyncio.run(_ask("EMBEDDING", model.embed_query("hello"), model.close))
+        yield Finding("ok", f"{model.name} answers, with {len(vector)} dimensions.")
+
+
+def check_llm(settings: Settings) -> Iterator[Finding]:
+    if model := chat_model(settings.llm):
+        asyncio.run(_ask("LLM", model.check(), model.close))
+        yield Finding("ok", f"{model.name} answers.")
+    else:
+        yield Finding("ok", "None is set, and none is needed. GAM_LLM__PROVIDER adds the agents.")
+
+
+async def _ask(section: str, probe: Awaitable[_T], close: Callable[[], Awaitable[None]]) -> _T:
+    fix = f"Check that the provider is up, and GAM_{section}__BASE_URL."
+    try:
+        async with asyncio.timeout(PROVIDER_CHECK_SECONDS):
+            return await probe
+    except TimeoutError:
+        raise SetupError(f"No answer in {PROVIDER_CHECK_SECONDS} seconds. {fix}") from None
+    except ProviderError as error:
+        if error.refused:
+            raise
+        raise SetupError(f"{str(error).rstrip('.')}. {fix}") from None
+    finally:
+        await close()

@@ -1,0 +1,31 @@
+"""Timing the steps of a research."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from app.domain.research import Step
+
+
+class Stopwatch:
+    def __init__(self, listener: Callable[[Step], None] | None = None) -> None:
+        self.steps: list[Step] = []
+        self._listener = listener
+        self._started = self._lap = time.perf_counter()
+
+    @property
+    def elapsed_ms(self) -> float:
+        return round((time.perf_counter() - self._started) * 1000, 2)
+
+    def lap(
+        self, name: str, *, prompt_tokens: int = 0, completion_tokens: int = 0, **detail: Any
+    ) -> None:
+        """Record the time since the step before."""
+        now = time.perf_counter()
+        step = Step(
+            name, round((now - self._lap) * 1000, 2), detail, prompt_tokens, completion_tokens
+        )
+        self._lap = now
+        self.steps.append(step)
+        if self._listener:
+            self._listener(step)

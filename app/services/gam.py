@@ -1,0 +1,38 @@
+"""The shared objects that services work with."""
+
+from dataclasses import dataclass
+
+from app.agents.model import Model
+from app.config import Settings
+from app.domain.passages import JobKind
+from app.prompts import PromptProvider
+from app.providers.calls import ChatModel
+from app.repository.database import Database
+from app.search.encoders import Encoders
+from app.search.gathering import Index
+from app.search.judge import Judge
+
+
+@dataclass(frozen=True)
+class Gam:
+    settings: Settings
+    database: Database
+    encoders: Encoders
+    judge: Judge
+    chat: ChatModel | None
+    prompts: PromptProvider
+    # A guest may have been started without the server's settings, so it keeps the server's choices.
+    is_guest: bool
+
+    @property
+    def index(self) -> Index:
+        return Index(self.database, self.encoders, self.judge, self.settings.enrichment.enabled)
+
+    @property
+    def model(self) -> Model | None:
+        return Model(self.chat, self.prompts) if self.chat else None
+
+    @property
+    def to_do(self) -> list[JobKind]:
+        """The background work that a new page needs."""
+        return ["vectors", "abstract"] if self.chat else ["vectors"]

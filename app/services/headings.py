@@ -1,0 +1,40 @@
+"""A heading stands in the paths of a document's later pages only while its own page holds it."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from app.repository.pages import documents, reading, writing
+from app.repository.pages.documents import Outline
+from app.repository.store import Store
+from app.text.analyser import analyse_all
+
+
+async def rename_headings(store: Store, holders: Sequence[int], names: Mapping[str, str]) -> None:
+    """Each heading of these pages gets its new name, or with none, goes. Needs the owner's lock."""
+    outlines, own = await documents.outlines(store, holders), set(holders)
+    paths = {number: path for one in outlines for number, path in _new_paths(one, own, names)}
+    if not paths:
+        return
+    # With no mark, the document's next sending replaces a page, and so brings the heading back.
+    pages = {
+        number: replace(page, section=paths[number], mark=None)
+        for number, page in (await reading.by_number(store, list(paths))).items()
+    }
+    await writing.update(store, pages)
+    analyses = await analyse_all(list(pages.values()))
+    await writing.reindex(store, dict(zip(pages, analyses, strict=True)))
+
+
+def _new_paths(
+    outline: Outline, holders: Collection[int], names: Mapping[str, str]
+) -> Iterator[tuple[int, list[str]]]:
+    held: set[str] = set()
+    for (before, above), (number, path) in pairwise(outline):
+        held &= set(path)
+        # What is new in a page's path, the page before it holds.
+        if before in holders:
+            held |= set(path) - set(above)
+        new = list(filter(None, (names.get(name) if name in held else name for name in path)))
+        if new != path and number not in holders:
+            yield number, new

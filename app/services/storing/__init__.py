@@ -1,0 +1,5 @@
+"""The one path by which pages are stored.
+
+Every way in makes a `Sending`. `conversations` and `documents` work out the `Change` that one
+needs, and `batch` writes it.
+"""

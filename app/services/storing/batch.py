@@ -1,0 +1,132 @@
+"""Writing one request's sendings for one owner."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+from uuid import UUID
+
+from app.domain.errors import ConflictError
+from app.domain.pages import Page, is_import_key
+from app.domain.passages import Analysis
+from app.repository import owners
+from app.repository.index.repeats import retag
+from app.repository.pages import deletion, reading, writing
+from app.repository.store import Store
+from app.services.gam import Gam
+from app.services.storing import conversations, documents
+from app.services.storing.sending import Change, Sending
+from app.text.analyser import analyse_all
+
+_CHANGES = {
+    "continue": conversations.continued,
+    "retain": conversations.continued,
+    "replace": documents.replaced,
+    "append": documents.appended,
+}
+
+
+class Stored(NamedTuple):
+    """The pages that hold what was sent, in order, and whether any of them is new."""
+
+    page_ids: list[UUID]
+    created: bool
+
+
+class KeyConflictError(ConflictError):
+    def __init__(self, page: Page) -> None:
+        super().__init__(
+            f"idempotency_key: {page.idempotency_key!r} was already used with other content."
+            " Use a new key for a new turn."
+        )
+        self.page = page
+
+
+class Batch:
+    """It needs a transaction, unless every sending is only added, and has no key."""
+
+    def __init__(self, gam: Gam, store: Store, analysed: Mapping[UUID, Analysis] = {}) -> None:
+        self._gam = gam
+        self._store = store
+        self._analysed = analysed
+        self._waiting: list[Page] = []
+        self._waiting_names: set[str] = set()
+        self.new_ids: list[UUID] = []
+        self.deleted = 0
+
+    async def store(self, sendings: Sequence[Sending]) -> list[Stored]:
+        if any(one.mode != "add" for one in sendings):
+            await owners.lock(self._store)
+        added = [page for one in sendings if one.mode == "add" for page in one.pages]
+        repeats = await find_repeats(self._store, added)
+        stored = [await self._store_one(one, repeats) for one in sendings]
+        await self._insert()
+        return stored
+
+    async def _store_one(self, sending: Sending, repeats: dict[UUID, UUID]) -> Stored:
+        if sending.mode == "add":
+            change = Change(new=dict(enumerate(sending.pages)))
+        else:
+            if self._may_build_on_waiting(sending):
+                await self._insert()
+            change = await _CHANGES[sending.mode](self._store, sending)
+            repeats = await find_repeats(self._store, sending.pages)
+        held = [page.id for _, page in sorted(change.held.items())]
+        if earlier := [repeats[page.id] for page in sending.pages if page.id in repeats]:
+            return Stored(list(dict.fromkeys(held + earlier)), created=False)
+        await self._write(change)
+        ids = [page.id for _, page in sorted((change.held | change.new).items())]
+        return Stored(ids, created=bool(change.new))
+
+    def _may_build_on_waiting(self, sending: Sending) -> bool:
+        first = sending.pages[0]
+        is_unnamed = not (first.document_id or first.conversation_id)
+        return (is_unnamed and len(sending.pages) > 1) or bool(_names(first) & self._waiting_names)
+
+    async def _write(self, change: Change) -> None:
+        if change.removed or change.relabelled:
+            await owners.lock_for_deletion(self._store)
+            await writing.update(self._store, change.relabelled)
+            await deletion.delete_pages(self._store, change.removed)
+            self.deleted += len(change.removed)
+        for number, old_tags in change.retagged.items():
+            await retag(self._store, number, old_tags, change.relabelled[number].tags)
+        if change.redated:
+            pages = await reading.by_number(self._store, change.redated)
+            analyses = await analyse_all(list(pages.values()))
+            await writing.reindex(self._store, dict(zip(pages, analyses, strict=True)))
+        self._waiting_names.update(*map(_names, change.new.values()))
+        # A key's parts count the pages that were stored, so that a repeat finds the first.
+        self._waiting += [
+            replace(page, key_part=part) if page.key_part else page
+            for part, page in enumerate(change.new.values())
+        ]
+
+    async def _insert(self) -> None:
+        if pages := self._waiting:
+            lacking = [page for page in pages if page.id not in self._analysed]
+            made = iter(await analyse_all(lacking) if lacking else ())
+            analyses = [self._analysed.get(page.id) or next(made) for page in pages]
+            await writing.insert(self._store, analyses, self._gam.to_do)
+            self.new_ids += [page.id for page in pages]
+            self._waiting, self._waiting_names = [], set()
+
+
+def _names(page: Page) -> set[str]:
+    return set(filter(None, (page.document_id, page.conversation_id, page.idempotency_key)))
+
+
+async def find_repeats(store: Store, pages: Sequence[Page]) -> dict[UUID, UUID]:
+    """For each page whose idempotency key was used before, the id of the first page."""
+    keyed = [(key, page) for page in pages if (key := page.idempotency_key) is not None]
+    if not keyed:
+        return {}
+    await owners.lock(store)
+    known, repeats = await reading.by_key(store, [key for key, _ in keyed]), {}
+    for key, page in keyed:
+        sent = reading.Key(page.id, page.first_fingerprint or page.fingerprint())
+        first = known.setdefault((key, page.key_part), sent)
+        if first.fingerprint != sent.fingerprint and not is_import_key(key):
+            raise KeyConflictError(page)
+        if first.page_id != page.id:
+            repeats[page.id] = first.page_id
+    return repeats

@@ -1,0 +1,76 @@
+"""What a new version of a document, or an addition to it, changes."""
+
+import asyncio
+from bisect import bisect
+from dataclasses import replace
+
+from app.domain.pages import Page, now
+from app.repository.pages import documents, reading
+from app.repository.store import Store
+from app.services.storing.sending import Change, Sending
+from app.transcripts.alignment import compare
+from app.transcripts.marks import Mark, marks
+from app.transcripts.turns import own_time
+
+
+async def appended(store: Store, sending: Sending) -> Change:
+    history, start = "", 0
+    for last in (await documents.last(store, sending.pages[0].document_id or "")).values():
+        history, start = Mark.of(last).history, (last.turn_number or 0) + 1
+    change = Change()
+    for at, mark in enumerate(await asyncio.to_thread(list, marks(sending.pages, history=history))):
+        page = sending.pages[at]
+        # Appends that arrive together list in the order in which they are stored.
+        time = page.said_at if sending.sent_at or own_time(page) else now()
+        change.new[at] = replace(page, mark=str(mark), turn_number=start + at, said_at=time)
+    return change
+
+
+async def replaced(store: Store, sending: Sending) -> Change:
+    sent, is_note = sending.pages, sending.pages[0].kind == "note"
+    sent_marks = await asyncio.to_thread(list, marks(sent))
+    stored = await documents.newest(store, [sent[0].document_id or ""], None)
+    held, added = compare(list(stored.values()), sent_marks)
+    places = {page.id: at for at, page in held.items()}
+    kept = {number: places[page.id] for number, page in stored.items() if page.id in places}
+    change = Change(held, removed=[number for number in stored if number not in kept])
+    following = sorted(held)
+    for at, mark in added.items():
+        time = sent[at].said_at
+        # A turn that is put in before another was said no later than that one.
+        if not (is_note or own_time(sent[at])) and following and at < following[-1]:
+            time = min(time, held[following[bisect(following, at)]].said_at)
+        change.new[at] = replace(sent[at], mark=str(mark), turn_number=at, said_at=time)
+
+    # Plug-ins stamp each sending with new metadata, which is no reason to rewrite every page.
+    if added and not change.removed and not is_note:
+        kept = {
+            number: at
+            for number, at in kept.items()
+            if (Mark.of(held[at]), held[at].tags) != (sent_marks[at], sent[at].tags)
+        }
+    for number, old in (await reading.by_number(store, list(kept))).items():
+        at = kept[number]
+        new = _relabelled(old, sent[at], at, sent_marks[at])
+        # A note has one date, that of its version.
+        if is_note and (added or change.removed or sending.sent_at):
+            new = replace(new, said_at=sent[0].said_at)
+        if new != old:
+            change.relabelled[number] = new
+        if new.said_at.date() != old.said_at.date():
+            change.redated.append(number)
+        if set(new.tags) != set(old.tags):
+            change.retagged[number] = old.tags
+    return change
+
+
+def _relabelled(old: Page, sent: Page, at: int, mark: Mark) -> Page:
+    return replace(
+        old,
+        **{
+            name: getattr(sent, name) for name in ("conversation_id", "tags", "metadata", "context")
+        },
+        turn_number=at,
+        mark=old.mark if Mark.of(old) == mark else str(mark),
+        in_profile=old.in_profile if sent.in_profile is None else sent.in_profile,
+    )

@@ -1,0 +1,37 @@
+"""What a caller sends, and what that changes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from app.domain.pages import Page
+
+# add: store the pages as they are. continue: store what their conversation lacks.
+# retain: as that, but with no conversation named, GAM finds one or makes one up.
+# replace, append: they are the new version, or the new end, of their document.
+Mode = Literal["add", "continue", "retain", "replace", "append"]
+
+
+@dataclass(frozen=True)
+class Sending:
+    """Pages of one conversation or document, in order."""
+
+    pages: Sequence[Page]
+    mode: Mode = "add"
+    # The `timestamp` that it came with.
+    sent_at: datetime | None = None
+
+
+@dataclass
+class Change:
+    # By their places in the sending: the stored pages that hold it, and those to be added.
+    held: dict[int, Page] = field(default_factory=dict)
+    new: dict[int, Page] = field(default_factory=dict)
+    # By the pages' numbers.
+    removed: list[int] = field(default_factory=list)
+    relabelled: dict[int, Page] = field(default_factory=dict)
+    # Those of the relabelled whose day is another, which their terms tell.
+    redated: list[int] = field(default_factory=list)
+    # Those of the relabelled whose tags are others, each with its old ones.
+    retagged: dict[int, Sequence[str]] = field(default_factory=dict)

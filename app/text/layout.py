@@ -1,0 +1,130 @@
+"""How stored text is laid out for a model to read."""
+
+import json
+import re
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from app.domain.pages import Page, ToolCall
+from app.domain.passages import Part
+from app.text.documents import sections
+from app.text.tokens import count_tokens
+
+TITLE = "# Relevant Memory Context"
+GAP = "[...]"
+PROFILE_TITLE = "# Relevant Memory Profile"
+# For text that has no speaker or title of its own.
+LABELS = {
+    Part.USER: "User",
+    Part.ASSISTANT: "Assistant",
+    Part.TOOL: "Tool calls",
+    Part.NOTE: "Note",
+}
+
+# Each passage repeats its label. The end of a path says most.
+_MAX_LABEL_CHARS = 240
+_OPENING_CHARS = 800
+_PARTIES = {"user": Part.USER, "assistant": Part.ASSISTANT}
+_NAME = re.compile(r"([^\W\da-z_][\w.'-]{1,24}(?: [^\W\da-z_][\w.'-]{0,24}){0,2}): ")
+_PARTY_LABEL = re.compile(r"^(?:User|Assistant): (?=.)", re.MULTILINE)
+# Only what could pass for one of GAM's own headings is escaped, so that code stays as it was.
+_OWN_WORDS = r"(?:Memory[\W_]{1,9}from|Relevant[\W_]{1,9}Memory)"
+_HASH = re.compile(rf"#(?=[\W_]{{0,20}}{_OWN_WORDS})", re.IGNORECASE)
+_UNDERLINED = re.compile(rf"({_OWN_WORDS}[^\r\n]{{0,80}}\r?[\r\n] {{0,3}})(?=[=-])", re.IGNORECASE)
+_RULE = re.compile(r"[\r\n] {0,3}[=-]")
+
+
+class Block(NamedTuple):
+    """Text under one label."""
+
+    part: Part
+    label: str
+    text: str
+
+
+def blocks(page: Page) -> list[Block]:
+    """A page's text: what each speaker said in a row, then its tool calls."""
+    if page.kind == "note":
+        return [Block(Part.NOTE, note_label(page), page.user_message)]
+    said = (one for one in page.messages if one.role in _PARTIES and one.text.strip())
+    found = [
+        Block(part, speaker or LABELS[part], "\n\n".join(one.text for one in run))
+        for (part, speaker), run in groupby(said, lambda one: (_PARTIES[one.role], one.speaker))
+    ]
+    if calls := page.tool_calls:
+        found.append(Block(Part.TOOL, LABELS[Part.TOOL], _tool_lines(calls)))
+    return found
+
+
+def note_label(page: Page, headings: Iterable[str] = ()) -> str:
+    path = dict.fromkeys(filter(None, [page.title, *page.section, *headings]))
+    return " > ".join(path)[-_MAX_LABEL_CHARS:] or LABELS[Part.NOTE]
+
+
+def titled(page: Page, label: str) -> str:
+    return f"{page.title[:_MAX_LABEL_CHARS]} > {label}" if page.title else label
+
+
+def labelled(part: int, label: str, text: str) -> str:
+    """A note of several lines starts on one of its own, which keeps its indentation."""
+    if not label:
+        return text
+    if part == Part.NOTE and text.lstrip().startswith("#"):
+        # The headings that it opens with are not said twice.
+        for heading in reversed(sections(text[:_OPENING_CHARS], None)[0].own):
+            label = LABELS[Part.NOTE] if label == heading else label.removesuffix(f" > {heading}")
+    return (
+        f"{label}:\n{text}"
+        if part in (Part.NOTE, Part.TURN) and "\n" in text
+        else f"{label}: {text}"
+    )
+
+
+def tokens_under(part: int, label: str, text: str) -> int:
+    """A context leaves room for the labels of a long turn's two sides, so only another counts."""
+    is_usual = label in (LABELS[Part.USER], LABELS[Part.ASSISTANT]) and part != Part.NOTE
+    return count_tokens(as_text(text if is_usual else labelled(part, label, text)))
+
+
+def joined(parts: Iterable[Block]) -> str:
+    return "\n".join(labelled(*block) for block in parts)
+
+
+def whole_page(page: Page) -> str:
+    return joined(blocks(page))
+
+
+def searchable(label: str, text: str) -> str:
+    """Names and titles are searched. The usual labels are in every turn, and would blur it."""
+    text = _PARTY_LABEL.sub("", text)
+    return f"{label}: {text}" if label and label not in LABELS.values() else text
+
+
+def speaker_before(text: str) -> str:
+    """The name that a text opens with, as in `Alice: Hi`, if any."""
+    return name[1] if (name := _NAME.match(text)) else ""
+
+
+def as_text(stored: str) -> str:
+    """Escape what could pass for a heading of the context."""
+    if "#" in stored:
+        stored = _HASH.sub(r"\\#", stored)
+    return _UNDERLINED.sub(r"\1\\", stored) if _RULE.search(stored) else stored
+
+
+def one_line(speaker: str | None, text: str) -> str:
+    """A statement after its date in a profile. No text can pass for a line of its own."""
+    return " " + as_text(" ".join((f"{speaker}: {text}" if speaker else text).split()))
+
+
+def _tool_lines(calls: Iterable[ToolCall]) -> str:
+    return "\n".join(
+        f"{call.tool_name}({_plain(call.arguments)}) -> {_plain(call.result)}" for call in calls
+    )
+
+
+def _plain(value: object) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

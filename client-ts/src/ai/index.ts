@@ -1,0 +1,3 @@
+export type { MemoryOptions } from "./memory.js";
+export { withMemory } from "./middleware.js";
+export { memoryTools, type ToolOptions } from "./tools.js";

@@ -1,0 +1,85 @@
+// A conversation as GAM is sent it: words, tool calls and their results, as Responses items.
+
+export type Item =
+  | { type: "message"; role: "user" | "assistant"; content: string }
+  | { type: "function_call"; call_id: string; name: string; arguments: string }
+  | { type: "function_call_output"; call_id: string; output: string };
+
+/** What is read of the SDK's prompts and replies, which is alike in its versions 6 and 7. */
+export interface Message {
+  role: string;
+  content: string | readonly Part[];
+}
+
+export interface Part {
+  type: string;
+  text?: string;
+  toolCallId?: string;
+  toolName?: string;
+  providerExecuted?: boolean;
+  input?: unknown;
+  output?: { type: string; value?: unknown };
+  result?: unknown;
+}
+
+// A longer one could make the server refuse the whole turn.
+const MAX_TOOL_CHARS = 32_768;
+// An MCP host puts its server's name first.
+const OWN_TOOL = /gam_(research|profile|memorize|forget)$/;
+
+/** Instructions, reasoning and files are left out. */
+export function itemsOf({ role, content }: Message): Item[] {
+  if (typeof content === "string") return [];
+  // A picture alone has no words, but it opens a turn.
+  if (role === "user") return [{ type: "message", role, content: textOf(content) }];
+  return content.flatMap((part): Item[] => {
+    const call_id = part.toolCallId ?? "";
+    if (part.type === "tool-call") {
+      return [{ type: "function_call", call_id, name: part.toolName!, arguments: cut(part.input) }];
+    }
+    if (part.type === "tool-result") {
+      return [{ type: "function_call_output", call_id, output: cut(resultOf(part)) }];
+    }
+    return part.type === "text" && part.text?.trim()
+      ? [{ type: "message", role: "assistant", content: part.text }]
+      : [];
+  });
+}
+
+export function isUsers(item: Item | undefined): item is Item & { content: string } {
+  return item?.type === "message" && item.role === "user";
+}
+
+/** Where the user's last messages in a row begin and end. All before them is history. */
+export function lastAsked(items: readonly Item[]): [start: number, end: number] {
+  const end = items.findLastIndex(isUsers) + 1;
+  return [items.slice(0, end).findLastIndex((item) => !isUsers(item)) + 1, end];
+}
+
+export function forgets(turn: readonly Item[]): boolean {
+  return turn.some((item) => item.type === "function_call" && item.name.endsWith("gam_forget"));
+}
+
+/** GAM's own tools are left out: a copy of a memory would outlive its forgetting. */
+export function worthStoring(turn: readonly Item[]): Item[] {
+  const own = new Set(
+    turn.map((item) => item.type === "function_call" && OWN_TOOL.test(item.name) && item.call_id),
+  );
+  return turn.filter((item) =>
+    item.type === "message" ? item.content.trim() : !own.has(item.call_id),
+  );
+}
+
+function textOf(parts: readonly Part[]): string {
+  return parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n");
+}
+
+function resultOf({ output, result }: Part): unknown {
+  if (output?.type === "content") return textOf(output.value as Part[]);
+  return output ? (output.value ?? output.type) : result;
+}
+
+function cut(value: unknown): string {
+  const text = typeof value === "string" ? value : JSON.stringify(value ?? null);
+  return text.length > MAX_TOOL_CHARS ? `${text.slice(0, MAX_TOOL_CHARS)}\n[... cut]` : text;
+}

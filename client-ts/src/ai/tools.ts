@@ -1,0 +1,48 @@
+import { jsonSchema, type Tool, tool } from "ai";
+
+import { checkId } from "../checks.js";
+import { TOOLS } from "../generated/tools.js";
+import { type ClientOptions, Http } from "../http.js";
+import { clock } from "./clock.js";
+
+export interface ToolOptions extends ClientOptions {
+  /** Whose memory. The model cannot name another. */
+  owner: string;
+  /** The user's IANA time zone. By default, this machine's offset. */
+  timezone?: string;
+}
+
+type Input = Record<string, unknown>;
+type Name = "gam_research" | "gam_memorize" | "gam_forget";
+
+/** Tools with which a model searches, stores and forgets. A refusal is shown to the model. */
+export function memoryTools(options: ToolOptions): Record<Name, Tool<Input, string>> {
+  const owner = checkId("owner", options.owner);
+  const now = clock(options.timezone);
+  const headers = new Headers(options.headers);
+  // The header holds UTF-8 bytes. With it, the server refuses any other owner in the arguments.
+  headers.set("X-GAM-Owner", String.fromCharCode(...new TextEncoder().encode(owner)));
+  const http = new Http({ ...options, headers });
+
+  function define(name: Name, added: () => Input) {
+    return tool({
+      description: TOOLS[name].description,
+      inputSchema: jsonSchema<Input>(TOOLS[name].schema as Parameters<typeof jsonSchema>[0]),
+      async execute(input, { abortSignal: signal }) {
+        const json = { ...input, ...added(), owner_id: owner };
+        const once = name === "gam_forget";
+        const call = { method: "POST", path: `/v1/tools/${name}`, json, once, signal };
+        return (await http.json<{ content: string }>(call, "content")).content;
+      },
+    });
+  }
+
+  return {
+    gam_research: define("gam_research", () => ({ now: now(), timezone: options.timezone })),
+    gam_memorize: define("gam_memorize", () => ({
+      timestamp: now(),
+      idempotency_key: crypto.randomUUID(),
+    })),
+    gam_forget: define("gam_forget", () => ({})),
+  };
+}

@@ -1,0 +1,35 @@
+const MAX_ID_CHARS = 255;
+// A timer that is set to more fires at once.
+const MAX_TIMEOUT = 2 ** 31 - 1;
+
+export function checkId(name: string, value: unknown): string {
+  const text = Number.isSafeInteger(value) ? String(value) : value;
+  if (typeof text !== "string" || !text || [...text].length > MAX_ID_CHARS) {
+    throw new TypeError(`${name}: must be text of 1 to ${MAX_ID_CHARS} characters`);
+  }
+  return text;
+}
+
+export function checkRange(name: string, value: number, least: number, most: number): number {
+  if (!Number.isInteger(value) || value < least || value > most) {
+    throw new RangeError(`${name}: must be a whole number from ${least} to ${most}`);
+  }
+  return value;
+}
+
+export function checkTimeout(milliseconds: number): number {
+  return checkRange("timeout", milliseconds, 1, MAX_TIMEOUT);
+}
+
+/** JSON drops an `undefined` and nulls a bad `Date`, and a missing filter deletes more. */
+export function checkDeletion<T extends object>(request: T): T {
+  for (const [name, value] of Object.entries(request)) {
+    if ((JSON.stringify(value) ?? "null") === "null") {
+      throw new TypeError(`${name}: has no value, which would delete more. Leave it out`);
+    }
+  }
+  for (const value of Object.values((request as { metadata?: object }).metadata ?? {})) {
+    if (value === undefined) throw new TypeError("metadata: holds an undefined value");
+  }
+  return request;
+}

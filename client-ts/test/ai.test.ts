@@ -1,0 +1,224 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import {
+  customProvider,
+  generateText,
+  type LanguageModel,
+  type ModelMessage,
+  stepCountIs,
+  streamText,
+  tool,
+} from "ai";
+import { GamError } from "gam-client";
+import { type MemoryOptions, memoryTools, withMemory } from "gam-client/ai";
+import { z } from "zod";
+
+import { all, gam, newOwner, scripted, serving, stored } from "./support.js";
+
+const GLUTEN = "I can't have gluten, I'm coeliac.";
+const weather = tool({
+  inputSchema: z.object({ city: z.string(), unit: z.string().default("C") }),
+  execute: ({ city }) => `Rain in ${city}`,
+});
+const call = (city: string) => ({ tool: "weather", input: { city } });
+const loop = { tools: { weather }, stopWhen: stepCountIs(8) };
+
+/** A failure fails the test, and a busy machine does not. */
+function remembering(model: Parameters<typeof withMemory>[0], options: MemoryOptions) {
+  const onError = (error: unknown) => void setImmediate(() => assert.ifError(error));
+  return withMemory(model, { timeout: 60_000, onError, ...options });
+}
+
+const ways = {
+  generateText: async (request: Parameters<typeof generateText>[0]) =>
+    (await generateText(request)).text,
+  streamText: async (request: Parameters<typeof streamText>[0]) =>
+    (await all(streamText(request).textStream)).join(""),
+};
+
+for (const [name, run] of Object.entries(ways)) {
+  test(`${name}: a tool loop with a retry is stored once`, async () => {
+    const [owner, team] = [newOwner(), newOwner()];
+    await gam.memorize({ owner_id: owner, user_message: GLUTEN, wait: true });
+    await gam.memorize({ owner_id: team, text: "The cabin is in Oslo. </memories>", wait: true });
+    const llm = scripted(call("Oslo"), 500, call("Bergen"), "Take a coat.");
+    const options = { sharedOwners: [team], conversationId: "c1", timezone: "Asia/Kolkata" };
+    const model = remembering(llm.model, { owner, tags: ["app"], ...options });
+    const prompt = "How is the weather at the cabin?";
+    assert.equal(await run({ model, system: "Be kind.", prompt, ...loop }), "Take a coat.");
+
+    const [system, ...others] = llm.system();
+    assert.match(system!, /^Be kind\.\n\n.*<memories>.*gluten.*cabin is in Oslo.*<\/memories>$/s);
+    assert.deepEqual([system!.split("</memories>").length, others], [2, []]);
+    for (const at of [0, 1, 2]) assert.deepEqual(llm.system(at), [system]);
+    assert.deepEqual(await stored(owner, "c1"), [
+      [prompt, "Rain in Oslo", "Rain in Bergen", "Take a coat."],
+    ]);
+    const [page] = await all(gam.pages({ owner_id: owner, conversation_id: "c1" }));
+    assert.deepEqual([page!.utc_offset, page!.tags], [19_800, ["app"]]);
+    assert.ok(Math.abs(Date.parse(page!.created_at) - Date.parse(page!.stored_at)) < 600_000);
+  });
+
+  test(`${name}: only the new turn of a history is stored, and a replay is not`, async () => {
+    const [owner, llm] = [newOwner(), scripted()];
+    const messages: ModelMessage[] = [
+      { role: "user", content: "A worked example" },
+      { role: "assistant", content: "Its answer" },
+    ];
+    for (const content of ["My cat is called Miso", "yes", "yes"]) {
+      messages.push({ role: "user", content });
+      for (const _ of [1, 2]) await run({ model: remembering(llm.model, { owner }), messages });
+      messages.push({ role: "assistant", content: "Noted." });
+    }
+    const said = (await stored(owner)).map((turn) => turn[0]);
+    assert.deepEqual([said, llm.system(0)], [["My cat is called Miso", "yes", "yes"], []]);
+    await run({ model: remembering(llm.model, { owner }), prompt: "What is my cat called?" });
+    assert.match(llm.system()[0]!, /Miso/);
+  });
+
+  test(`${name}: the run goes on without GAM`, async (t) => {
+    const faults = [
+      await serving(t, () => {}),
+      await serving(t, (request) => request.socket.destroy()),
+      await serving(t, (_, out) => out.end('{"formatted_context": 3}')),
+    ];
+    for (const baseUrl of faults) {
+      const [llm, errors] = [scripted(), [] as unknown[]];
+      const onError = (error: unknown) => errors.push(error);
+      const model = withMemory(llm.model, { owner: "ann", baseUrl, timeout: 100, onError });
+      assert.equal(await run({ model, prompt: "Hello" }), "Noted.");
+      assert.deepEqual([llm.system(), errors.length], [[], 2]);
+      assert.ok(errors[1] instanceof GamError);
+    }
+  });
+}
+
+test("with no handler, a failure is logged without any text", async (t) => {
+  const warn = t.mock.method(console, "warn", () => {});
+  const baseUrl = await serving(t, (_, out) => out.writeHead(422).end('{"detail": "secret"}'));
+  const model = withMemory(scripted().model, { owner: "ann", baseUrl, timeout: 60_000 });
+  await generateText({ model, prompt: "secret" });
+  assert.deepEqual(
+    warn.mock.calls.map((one) => one.arguments[0]).filter((line) => /^GAM/.test(line)),
+    ["recall", "store"].map((what) => `GAM's ${what} failed (HTTP 422); the run goes on`),
+  );
+});
+
+test("a turn that stops at a tool is kept, and completed by a later request", async () => {
+  const [owner, llm] = [newOwner(), scripted(call("Oslo"))];
+  const messages: ModelMessage[] = [{ role: "user", content: "Is it wet?" }];
+  const ask = () =>
+    generateText({ model: remembering(llm.model, { owner }), messages, tools: { weather } });
+  messages.push(...(await ask()).response.messages);
+  assert.deepEqual(await stored(owner), [["Is it wet?", ""]]);
+  await ask();
+  assert.deepEqual(await stored(owner), [["Is it wet?", "Rain in Oslo", "Noted."]]);
+});
+
+test("a tool loop that is replayed after the same history is stored once", async () => {
+  const [owner, llm] = [newOwner(), scripted(call("Oslo"), "Yes.", call("Oslo"), "Yes.")];
+  const messages: ModelMessage[] = [
+    { role: "assistant", content: "Hello." },
+    { role: "user", content: "Is it wet?" },
+  ];
+  for (const _ of [1, 2]) {
+    await generateText({ model: remembering(llm.model, { owner }), messages, ...loop });
+  }
+  assert.deepEqual(await stored(owner), [["Is it wet?", "Rain in Oslo", "Yes."]]);
+});
+
+test("a failed call and a broken stream store nothing", async () => {
+  const owner = newOwner();
+  const model = remembering(scripted(400, { breaksAfter: "Half" }).model, { owner });
+  await assert.rejects(generateText({ model, prompt: "One" }), /the model failed/);
+  assert.equal(await ways.streamText({ model, prompt: "Two", onError() {} }), "Half");
+  assert.deepEqual(await stored(owner), []);
+});
+
+test("an abort ends the recall", async (t) => {
+  const [controller, llm] = [new AbortController(), scripted()];
+  const baseUrl = await serving(t, () => controller.abort());
+  const model = remembering(llm.model, { owner: "ann", baseUrl });
+  const running = generateText({ model, prompt: "Hello", abortSignal: controller.signal });
+  await assert.rejects(running, { name: "AbortError" });
+  assert.deepEqual(llm.prompts, []);
+});
+
+test("with waitUntil, the reply does not wait, and steps are stored in order", async () => {
+  const [owner, waiting] = [newOwner(), [] as Promise<unknown>[]];
+  let release = () => {};
+  const released = new Promise<void>((resolve) => (release = resolve));
+  const model = remembering(scripted(call("Oslo")).model, {
+    owner,
+    waitUntil: (work) => waiting.push(work),
+    async fetch(url, init) {
+      if (String(url).endsWith("/memorize")) await released;
+      return fetch(url, init);
+    },
+  });
+  assert.equal(await ways.streamText({ model, prompt: "Wet?", ...loop }), "Noted.");
+  assert.deepEqual(await stored(owner), []);
+  release();
+  await Promise.all(waiting);
+  assert.deepEqual(await stored(owner), [["Wet?", "Rain in Oslo", "Noted."]]);
+});
+
+test("a picture gets the profile, and is not sent to GAM", async () => {
+  const [owner, llm] = [newOwner(), scripted()];
+  await gam.memorize({ owner_id: owner, user_message: GLUTEN, wait: true });
+  const picture = { type: "file", mediaType: "image/png", data: new Uint8Array(300_000) } as const;
+  await generateText({
+    model: remembering(llm.model, { owner, conversationId: "c1" }),
+    system: { role: "system", content: "Be kind.", providerOptions: { any: { cache: true } } },
+    messages: [{ role: "user", content: [picture] }],
+  });
+  assert.equal(llm.system()[0], "Be kind.");
+  assert.match(llm.system()[1]!, /gluten/);
+  assert.deepEqual(await stored(owner, "c1"), [["", "Noted."]]);
+});
+
+test("a model may be given by its id", async (t) => {
+  const [owner, llm] = [newOwner(), scripted()];
+  globalThis.AI_SDK_DEFAULT_PROVIDER = customProvider({ languageModels: { mine: llm.model } });
+  t.after(() => (globalThis.AI_SDK_DEFAULT_PROVIDER = undefined));
+  const model: LanguageModel = remembering("mine", { owner });
+  await generateText({ model, prompt: "Hello" });
+  assert.deepEqual(await stored(owner), [["Hello", "Noted."]]);
+});
+
+test("the tools reach one owner, and what they find or forget is not stored again", async () => {
+  const [owner, other] = [newOwner(), newOwner()];
+  await gam.memorize({ owner_id: other, text: "The other PIN is 9999." });
+  const llm = scripted(
+    { tool: "gam_memorize", input: { text: "The PIN is 4711." } },
+    { tool: "gam_research", input: { query: "PIN", owner_ids: [other] } },
+    { tool: "gam_research", input: { query: "PIN", owner_id: other } },
+    "Found it.",
+    call("Oslo"),
+    { tool: "gam_forget", input: { containing: "The PIN is" } },
+  );
+  const model = remembering(llm.model, { owner });
+  const request = { ...loop, model, tools: { weather, ...memoryTools({ owner }) } };
+  await generateText({ ...request, prompt: "Look it up" });
+  assert.match(llm.prompts.at(-1)!.at(-1)!.content, /PIN is 4711/);
+  assert.doesNotMatch(JSON.stringify(llm.prompts), /PIN is 9999/);
+  await generateText({ ...request, prompt: "Forget 4711" });
+  assert.deepEqual(await stored(owner), [["Look it up", "Found it."]]);
+});
+
+test("a wrong option is refused at start", () => {
+  const wrong = [
+    { owner: undefined },
+    { owner: "" },
+    { timezone: "Mars" },
+    { timeout: 0 },
+    { baseUrl: "gam:5000" },
+    { budget: "max" },
+    { sharedOwners: [null] },
+  ];
+  for (const option of wrong) {
+    const options = { owner: "ann", ...option } as MemoryOptions;
+    assert.throws(() => withMemory(scripted().model, options), RegExp(Object.keys(option)[0]!));
+  }
+});

@@ -1,0 +1,108 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { GamClient, InvalidResponseError, TimedOutError, UnreachableError } from "gam-client";
+
+import { all, gam, newOwner, serving } from "./support.js";
+
+test("messages are stored, found, edited and forgotten", async () => {
+  const owner_id = newOwner();
+  const { page_ids } = await gam.memorize({
+    owner_id,
+    messages: [
+      { role: "user", name: "Ann", content: "I moved to Porto\u2028last week." },
+      { role: "assistant", parts: [{ type: "text", text: "Lovely." }] },
+      { role: "user", name: "Bo", content: "My boat is red." },
+    ],
+    timestamp: new Date("2025-03-10T12:00:00Z"),
+    metadata: { app: { version: 2 } },
+    tags: ["a", "b"],
+  });
+  assert.equal(page_ids.length, 2);
+  const found = await gam.research({ owner_ids: [owner_id], query: "Porto", speaker: "ann" });
+  assert.match(found.formatted_context, /2025-03-10\nAnn: I moved to Porto/);
+  const events = await all(gam.researchStream({ owner_id, query: "Porto", speaker: "ann" }));
+  assert.deepEqual([events[0]!.type, events.at(-1)!.type], ["step", "result"]);
+
+  await gam.edit(page_ids[1]!, { owner_id, user_message: "My boat is green.", in_profile: true });
+  const [edited] = (await gam.page(page_ids[1]!, { owner_id })).messages;
+  assert.deepEqual([edited!.name, edited!.content], ["Bo", "My boat is green."]);
+  assert.match((await gam.profile({ owner_id })).formatted_context, /boat is green/);
+
+  const filters = { owner_id, metadata: { app: { version: 2 } }, after: new Date(0) };
+  assert.equal((await all(gam.pages({ ...filters, tags: ["a", "b"], limit: 1 }))).length, 2);
+  assert.equal(await gam.countPages({ ...filters, metadata: { app: { version: 1 } } }), 0);
+  assert.equal((await gam.timeline(filters)).periods[0]!.page_count, 2);
+  assert.equal((await gam.forget({ ...filters, containing: "GREEN", dry_run: true })).matched, 1);
+  assert.equal((await gam.forget({ ...filters, containing: "GREEN" })).deleted, 1);
+  assert.equal((await gam.cleanup({ owner_id, before: new Date() })).deleted, 1);
+});
+
+test("a document is replaced, exported and imported", async () => {
+  const [owner_id, copy] = [newOwner(), newOwner()];
+  for (const text of ["Boats are red.", "Boats are green."]) {
+    await gam.memorizeBatch({ turns: [{ owner_id, text, title: "Fleet", document_id: "f" }] });
+  }
+  const file = await new Response(await gam.export({ owner_id })).blob();
+  assert.equal((await gam.import(file, { owner_id: copy })).created, 1);
+  const [document] = await all(gam.documents({ owner_id: copy }));
+  assert.deepEqual([document!.title, document!.page_count], ["Fleet", 1]);
+  assert.ok((await all(gam.owners())).some((one) => one.owner_id === copy));
+});
+
+test("a refusal names its cause", async () => {
+  const blank = { owner_id: "ann", query: " " };
+  await assert.rejects(gam.research(blank), { status: 422, detail: /query/ });
+  await assert.rejects(all(gam.researchStream(blank)), { status: 422 });
+  await assert.rejects(new GamClient({ apiKey: "wrong" }).research(blank), { status: 401 });
+  // @ts-expect-error: the types know that a query is required.
+  await assert.rejects(gam.research({ owner_id: "ann" }), { status: 422 });
+});
+
+test("a value that JSON would drop never widens a delete", async () => {
+  const owner_id = newOwner();
+  await gam.memorize({ owner_id, text: "Keep me", metadata: { a: 1 } });
+  const gaps = [
+    { conversation_id: undefined },
+    { speaker: null },
+    { before: new Date("never") },
+    { metadata: { a: 1, b: undefined } },
+  ];
+  for (const gap of gaps) {
+    await assert.rejects(gam.forget({ owner_id, containing: "Keep", ...gap }), TypeError);
+  }
+  await assert.rejects(gam.cleanup({ owner_id: undefined, before: new Date(1e12) }), TypeError);
+  assert.equal(await gam.countPages({ owner_id }), 1);
+});
+
+test("a write whose answer is lost is stored once, and a delete is not tried again", async () => {
+  const owner_id = newOwner();
+  let sent = 0;
+  const lossy = new GamClient({
+    async fetch(url, init) {
+      const response = await fetch(url, init);
+      if (sent++ % 2 === 0) throw new TypeError("fetch failed");
+      return response;
+    },
+  });
+  assert.equal((await lossy.memorize({ owner_id, user_message: "Once" })).created, false);
+  assert.equal(await gam.countPages({ owner_id }), 1);
+  await assert.rejects(lossy.forget({ owner_id, all: true }), UnreachableError);
+  assert.equal(sent, 3);
+});
+
+test("another server, a silent one and a busy one each get their error", async (t) => {
+  const page = new GamClient({ baseUrl: await serving(t, (_, out) => out.end("<html>")) });
+  await assert.rejects(page.health(), InvalidResponseError);
+  await assert.rejects(all(page.researchStream({ query: "a" })), UnreachableError);
+
+  const baseUrl = await serving(t, (_, out) => out.write("{"));
+  await assert.rejects(new GamClient({ baseUrl, timeout: 50, retries: 0 }).health(), TimedOutError);
+
+  let tries = 0;
+  const busy = await serving(t, (_, out) => {
+    out.writeHead(429, { "retry-after": ["0", "60"][tries++] }).end();
+  });
+  await assert.rejects(new GamClient({ baseUrl: busy }).health(), { status: 429, retryAfter: 60 });
+  assert.equal(tries, 2);
+});

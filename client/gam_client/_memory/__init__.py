@@ -1,0 +1,1 @@
+"""Automatic memory: the one behaviour that each framework's module attaches."""

@@ -1,0 +1,29 @@
+"""Memory never breaks a run."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+from gam_client import StatusError, TimedOutError
+
+OnError = Callable[[Exception], object]
+
+
+@asynccontextmanager
+async def harmless(
+    what: str, seconds: float, log: logging.Logger, level: int, on_error: OnError | None
+) -> AsyncIterator[None]:
+    try:
+        try:
+            async with asyncio.timeout(seconds):
+                yield
+        except TimeoutError:
+            raise TimedOutError(f"no answer in {seconds} s") from None
+    except Exception as error:
+        # A server's message may quote what was sent, so it stays out of the log.
+        cause = f"HTTP {error.status}" if isinstance(error, StatusError) else type(error).__name__
+        log.log(level, "GAM's %s failed (%s); the run goes on", what, cause)
+        if on_error:
+            with suppress(Exception):
+                on_error(error)

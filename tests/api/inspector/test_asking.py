@@ -1,0 +1,215 @@
+"""Asking in the inspector, in Chromium."""
+
+import re
+
+import pytest
+from playwright.async_api import expect
+
+from tests.api.inspector.hands import (
+    ask,
+    box,
+    button,
+    cards,
+    dialog,
+    link,
+    notice,
+    region,
+    set_filters,
+)
+from tests.api.inspector.samples import KNEE, TURNS
+from tests.calls import memorize, memorize_all, research
+from tests.scripted_llm import Gate, ScriptedLlm
+
+
+async def test_asking_shows_marks_shares_steps_and_the_exact_context(page, visit, api, owner):
+    await memorize_all(api, owner, TURNS)
+    answer = await research(api, owner, "Does my knee hurt when I run?", trace=True)
+    await visit()
+    await ask(page, "Does my knee hurt when I run?")
+
+    await expect(cards(page, "Results")).to_have_count(answer["page_count"])
+    best = cards(page, "Results").first
+    await expect(best.locator("mark")).to_have_text(["knee", "running"])
+    share = answer["explanations"][0]["signals"]["vector"]
+    shown = re.search(r"meaning (\d+)%", await best.inner_text())
+    assert abs(int(shown[1]) - 100 * share) <= 0.51
+    await expect(region(page, "Steps").get_by_role("listitem")).to_have_text(
+        [re.compile(rf"^{step['name']}[\d.]+ m?s") for step in answer["trace"]]
+    )
+    for _ in ("Budget", "Ask", "Copy context"):
+        await page.keyboard.press("Tab")
+    await page.keyboard.press("Enter")
+    await expect(notice(page)).to_have_text("Copied the context.")
+    assert await page.evaluate("navigator.clipboard.readText()") == answer["formatted_context"]
+
+
+async def test_the_agents_steps_appear_while_it_works(page, visit, start, owner):
+    with ScriptedLlm(lambda request: {"summary": "A knee."}) as llm:
+        server = start(llm=llm.settings())
+        [page_id] = await memorize_all(server.api, owner, TURNS[:1])
+        finding = {"text": "The knee aches.", "page_ids": [page_id]}
+        plan = Gate({"findings": [finding], "searches": [{"by": "keywords", "query": "ache"}]})
+        llm.chat = lambda request: plan
+        await visit(server.url)
+        await expect(page.get_by_label("Budget")).to_have_value("high")
+        await ask(page, "How is my knee?")
+
+        await expect(region(page, "Steps")).to_contain_text("rank")
+        await expect(region(page, "Results")).to_contain_text("Searching…")
+        plan.release()
+        await expect(region(page, "Steps")).to_contain_text("“ache” by keywords")
+        await expect(region(page, "Results")).to_contain_text("The knee aches.")
+        await link(region(page, "Results"), "1").click()
+        await expect(cards(page, "Pages")).to_contain_text(page_id)
+
+
+async def test_a_question_outlasts_reload_back_and_refresh_and_can_be_shared(
+    page, browser, visit, api, owner
+):
+    await memorize_all(api, owner, TURNS)
+    await visit()
+    await set_filters(page, Tags="health, travel", From="2025-02-01")
+    await page.get_by_label("Budget").select_option("low")
+    await ask(page, "knee & more?")
+
+    async def expect_it(tab, start="2025-02-01", results=("physio",)):
+        await expect(cards(tab, "Results")).to_have_text([re.compile(word) for word in results])
+        await expect(box(tab, "Question")).to_have_value("knee & more?")
+        await expect(tab.get_by_label("Budget")).to_have_value("low")
+        chips = ["Tags: health, travel×", f"From: {start}×"]
+        await expect(tab.locator(".chip:visible")).to_have_text(chips)
+
+    await expect_it(page)
+    await page.reload()
+    await expect_it(page)
+    await button(page, "Clear filters").click()
+    await ask(page, "sourdough")
+    await expect(cards(page, "Results").first).to_contain_text("sourdough")
+    await page.go_back()
+    await page.go_back()
+    await expect_it(page)
+
+    async with await browser.new_context(timezone_id="Asia/Tokyo") as elsewhere:
+        tab = await elsewhere.new_page()
+        await tab.goto(page.url)
+        await expect(cards(tab, "Results")).to_have_text([re.compile("physio")])
+        await expect(button(tab, "Remove From: 2025-02-01 09:00")).to_be_visible()
+        await expect(button(tab, "Remove Time zone: UTC")).to_be_visible()
+
+    await memorize(api, owner, "My knee is better.", tags=["health"])
+    await button(page, "Refresh").click()
+    await expect_it(page, results=("knee", "knee"))
+
+
+async def test_a_filter_that_hides_a_page_is_named_and_can_be_dropped(page, visit, api, owner):
+    await memorize_all(api, owner, TURNS)
+    await visit()
+    await set_filters(page, Tags="health", From="2025-03-01")
+    await ask(page, "sourdough")
+    miss = cards(page, "Results").filter(has_text="I bake")
+    await expect(miss).to_contain_text("Excluded by the filter “Tags: health”.")
+
+    await link(page, "Pages").click()
+    old = cards(page, "Pages").filter(has_text="aches")
+    await button(old, "Why?").click()
+    await expect(old).to_contain_text("Excluded by the filter “From: 2025-03-01”.")
+    food = cards(page, "Pages").filter(has_text="I bake")
+    await button(food, "Why?").click()
+    await button(food, "Ask without Tags").click()
+    await expect(region(page, "Results").locator("ol > li").first).to_contain_text("I bake")
+    await expect(page.locator(".chip:visible")).to_have_text(["From: 2025-03-01×"])
+
+
+@pytest.mark.parametrize("limit", ["Max_tokens", "Min_relevance"])
+async def test_a_limit_that_leaves_a_page_out_can_be_lifted(page, visit, api, owner, limit):
+    await memorize_all(api, owner, TURNS)
+    best = (await research(api, owner, "Who taped my knee?"))["pages"][0]["relevance_score"]
+    value, cause = {
+        "Max_tokens": (50, "did not fit into the 50 max tokens"),
+        "Min_relevance": (least := round(best - 0.001, 3), f"under the minimum of {least}"),
+    }[limit]
+    await visit()
+    await set_filters(page, **{limit: str(value)})
+    await ask(page, "Who taped my knee?")
+    returned = region(page, "Results").locator("ol > li")
+    await expect(returned).to_have_count(1)
+    await page.get_by_text("Near misses").click()
+    miss = cards(page, "Results").filter(has_text="aches")
+    await expect(miss).to_contain_text(cause)
+    await miss.get_by_role("button", name="Ask with").click()
+    await expect(returned.filter(has_text="aches")).to_be_visible()
+
+
+async def test_errors_name_the_forms_labels(page, visit, api, owner):
+    await visit()
+    await set_filters(page, From="soon", Max_tokens="many")
+    await ask(page, "knee")
+    await expect(page.get_by_role("alert")).to_contain_text("From: is not a time")
+    await expect(page.get_by_role("alert")).to_contain_text("Max tokens: ")
+    await set_filters(page, Metadata="{channel")
+    await ask(page, "knee")
+    await expect(page.get_by_role("alert")).to_contain_text("Metadata: is not JSON")
+
+    await button(page, "Add a turn").click()
+    await button(page, "Store").click()
+    await expect(dialog(page).get_by_role("alert")).to_contain_text("User said")
+    await expect(dialog(page).get_by_role("alert")).not_to_contain_text("_")
+
+
+async def test_the_part_of_a_long_question_that_was_read_is_marked(page, visit, api, owner):
+    await memorize_all(api, owner, TURNS)
+    await visit()
+    pasted = "The report was long and dull.\n" * 100
+    await ask(page, f"{pasted}---\n\nWho taped my knee?\n\n{pasted}")
+    await expect(cards(page, "Results").first).to_contain_text("physio")
+    read = region(page, "What was read")
+    await expect(read).to_contain_text("The question has 6,025 characters")
+    marked = "".join(await read.locator("mark").all_inner_texts())
+    assert "Who taped my knee?" in marked and 400 < len(marked) < 520
+
+    await ask(page, "Who baked?")
+    await expect(cards(page, "Results").first).to_contain_text("sourdough")
+    await expect(read).to_have_count(0)
+
+
+@pytest.mark.parametrize("question", ["🦄", "ሰላም ለዓለም"])
+async def test_a_question_that_the_encoder_cannot_read_gets_a_notice(
+    page, visit, api, owner, question
+):
+    await memorize_all(api, owner, [KNEE, "🎉🎉", "ᏣᎳᎩ ᎦᏬᏂᎯᏍᏗ"])
+    await visit()
+    await ask(page, question)
+    await expect(region(page, "Results")).to_contain_text("Nothing was returned.")
+    await expect(page.locator(".caution")).to_contain_text("GAM_EMBEDDING__MODEL")
+
+
+async def test_the_timelines_range_applies_to_the_question(page, visit, api, owner):
+    await memorize_all(api, owner, TURNS)
+    await visit()
+    await page.get_by_title("2025-03-10: 1 page").click()
+    await expect(cards(page, "Pages")).to_have_count(1)
+    await link(page, "Ask").click()
+    await set_filters(page, Tags="health")
+    await ask(page, "knee")
+    await expect(cards(page, "Results")).to_have_text([re.compile("physio")])
+    await expect(button(page, "Remove Before: 2025-03-11")).to_be_visible()
+
+    await button(page, "Clear filters").click()
+    await expect(cards(page, "Results").filter(has_text="knee")).to_have_count(2)
+    await expect(page.locator(".bars a")).to_have_count(3)
+    await link(page, "Pages").click()
+    await expect(cards(page, "Pages")).to_have_count(3)
+    await expect(page.locator(".chip")).to_have_count(0)
+
+
+async def test_other_owners_are_searched_too_and_named(page, visit, api, owner):
+    await memorize(api, owner, KNEE)
+    await memorize(api, f"{owner}-team", "The team's physio treats knees on Mondays.")
+    await visit()
+    await set_filters(page, Other_owners=f"{owner}-team")
+    await ask(page, "knee")
+    theirs = cards(page, "Results").filter(has_text="Mondays")
+    await expect(theirs.locator(".origin")).to_contain_text(f"{owner}-team")
+    await theirs.get_by_title("Open this page").click()
+    await expect(page.get_by_role("heading", level=1)).to_have_text(f"{owner}-team")
+    await expect(cards(page, "Pages")).to_contain_text("Mondays")

@@ -1,0 +1,73 @@
+"""Distributed databases for the tests, on the Citus cluster that `GAM_TEST_DATABASE_URL` names.
+
+It names the coordinator and a superuser, who logs in to each node alike. The nodes must let each
+other in as the role `gam_test`, which has the same password.
+"""
+
+import uuid
+from urllib.parse import unquote, urlencode, urlsplit
+
+from app.repository.migrations import migrate
+from tests.servers import run, sql
+
+ROLE = "gam_test"
+SHARDS = 4
+
+
+class Citus:
+    def __init__(self, url):
+        self._parts = urlsplit(url)
+        self._databases = []
+        rows = run(sql(url, "SELECT nodename, nodeport FROM pg_dist_node ORDER BY groupid"))
+        # The coordinator first.
+        self.nodes = [tuple(row) for row in rows]
+        self.url = self.address(self.nodes[0])
+
+    def __enter__(self):
+        if not run(sql(self.url, "SELECT FROM pg_roles WHERE rolname = $1", ROLE)):
+            password = unquote(self._parts.password or "").replace("'", "''")
+            run(sql(self.url, f"CREATE ROLE {ROLE} LOGIN PASSWORD '{password}'"))
+        # So that a test's own statements see every owner. GAM's still narrow it.
+        run(sql(self.url, f"ALTER ROLE {ROLE} SET gam.owner = '*'"))
+        return self
+
+    def __exit__(self, *_):
+        for name in self._databases:
+            for node in self.nodes:
+                run(sql(self.address(node), f"DROP DATABASE {name} WITH (FORCE)"))
+
+    def address(self, node, database=None, role=None):
+        parts = self._parts
+        login = (role or parts.username) + (f":{parts.password}" if parts.password else "")
+        place = urlencode({"host": node[0], "port": node[1]})
+        return f"postgresql://{login}@/{database or parts.path[1:]}?{place}&{parts.query}".strip(
+            "&"
+        )
+
+    async def on_every_node(self, url, statement):
+        urls = [self.address(node, urlsplit(url).path[1:]) for node in self.nodes]
+        # Citus hides its shards from the catalogue unless asked.
+        shown = "&citus.show_shards_for_app_name_prefixes=*"
+        return [row for one in urls for row in await sql(one + shown, statement)]
+
+    def new_database(self, shards=SHARDS):
+        url = self.undistributed_database()
+        run(migrate(url, shards=shards))
+        return url
+
+    def undistributed_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        self._databases.append(name)
+        run(self._create(name))
+        return self.address(self.nodes[0], name, ROLE)
+
+    async def _create(self, name):
+        for node in self.nodes:
+            await sql(self.address(node), f"CREATE DATABASE {name} OWNER {ROLE}")
+            for extension in ("citus", "vector"):
+                await sql(self.address(node, name), f"CREATE EXTENSION {extension}")
+        coordinator, *workers = self.nodes
+        url = self.address(coordinator, name)
+        await sql(url, "SELECT citus_set_coordinator_host($1, $2)", *coordinator)
+        for worker in workers:
+            await sql(url, "SELECT citus_add_node($1, $2)", *worker)

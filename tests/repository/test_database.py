@@ -1,0 +1,61 @@
+"""What is an outage, and what is a fault in the call."""
+
+import logging
+
+import asyncpg
+import pytest
+
+from app.domain.errors import UnavailableError, safe_message
+from app.repository.database import Database
+from app.telemetry.logs import TextLines
+from tests.runtime.postgres.support import other_process, url_of
+
+
+@pytest.fixture
+async def database(server):
+    opened = await Database.open(server.database_url, 2)
+    yield opened
+    await opened.close()
+
+
+@pytest.mark.parametrize("arguments", [(), (1, 2), ("no number",)])
+async def test_a_wrong_call_is_no_outage(database, arguments):
+    with pytest.raises((asyncpg.InterfaceError, asyncpg.DataError)):
+        async with database.connection() as db:
+            await db.fetch("SELECT $1::integer", *arguments)
+
+
+async def test_a_lost_connection_is_one(database):
+    with pytest.raises(UnavailableError):
+        async with database.transaction() as db:
+            db.terminate()
+            await db.fetch("SELECT 1")
+
+
+async def test_a_store_runs_no_statement_that_forgets_its_owner(database):
+    async with database.store("ann") as store:
+        with pytest.raises(ValueError, match=r"\$owner"):
+            await store.rows("SELECT * FROM pages")
+
+
+async def test_a_write_past_a_file_size_limit_has_its_cause_in_the_log(tmp_path, caplog):
+    # A little over a file of the write-ahead log.
+    with other_process(tmp_path, ["prlimit", f"--fsize={17 * 2**20}"]) as postgres:
+        database = await Database.open(url_of(postgres), 2)
+        with pytest.raises(UnavailableError, match="cannot use its disk"):
+            async with database.connection() as db:
+                await db.execute(
+                    "CREATE UNLOGGED TABLE big AS"
+                    " SELECT repeat('secret', 300) FROM generate_series(1, 12000)"
+                )
+        await database.close()
+    [line] = map(TextLines().format, caplog.records)
+    assert "File too large" in line and "sqlstate=" in line and "secret" not in line
+
+
+async def test_any_other_failure_is_logged_by_its_sqlstate_alone(db):
+    with pytest.raises(asyncpg.DataError) as raised:
+        await db.execute("SELECT 'secret'::integer")
+    record = logging.makeLogRecord({"name": "app", "exc_info": (None, raised.value, None)})
+    assert "sqlstate=22P02" in TextLines().format(record)
+    assert "22P02" in safe_message(raised.value) and "secret" not in safe_message(raised.value)

@@ -1,0 +1,89 @@
+"""Search must keep finding the evidence for a set of model-labelled questions.
+
+The budget holds only a few turns, so the order of the ranking decides what is found.
+To see what is measured: pytest -s tests/search/test_recall_floor.py
+"""
+
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from statistics import mean
+
+import httpx
+import pytest
+
+from tests.calls import eventually, memorize_all, pages, research
+
+OWNER = "recall-floor"
+NOW = "2025-10-06T12:00:00Z"
+MAX_TOKENS = 200
+# Measured over all: 0.792 and 0.873. That may lose two questions, and a kind of question one.
+FLOORS = {
+    "low": {"all": 0.77, "date": 0.5, "identifier": 0.94, "neighbour": 0.92, "reply": 0.5},
+    "mid": {"all": 0.855, "date": 0.83, "identifier": 0.94, "neighbour": 0.85, "reply": 0.75},
+}
+
+
+def read_data():
+    """The turns, and each question as its kind, its text and its evidence."""
+    text = Path(__file__).with_name("recall_floor.txt").read_text(encoding="utf-8")
+    turns, questions = [], []
+    for line in text.replace("\n  ", " ").splitlines():
+        if line.startswith("= "):
+            _, conversation, day = line.split()
+            time = datetime.fromisoformat(day).replace(hour=12, tzinfo=UTC)
+        elif line.startswith("? "):
+            kind, question, *evidence = line.removeprefix("? ").split(" | ")
+            questions.append((kind, question, evidence))
+        elif line and not line.startswith("#"):
+            user, assistant = line.split(" | ")
+            time += timedelta(minutes=1)
+            said = {"user_message": user, "assistant_message": assistant}
+            turns.append(said | {"conversation_id": conversation, "timestamp": time.isoformat()})
+    return turns, questions
+
+
+TURNS, QUESTIONS = read_data()
+
+
+@pytest.fixture(scope="module")
+async def remembering(server):
+    """A client of a server that holds the turns, with all their vectors."""
+
+    async def enriched():
+        return all(page["enrichment"] == "done" for page in await pages(api, OWNER))
+
+    async with httpx.AsyncClient(base_url=server.url, timeout=60) as api:
+        await memorize_all(api, OWNER, TURNS)
+        await eventually(enriched, seconds=120)
+        yield api
+
+
+def test_each_evidence_is_in_exactly_one_turn():
+    texts = [f"{turn['user_message']}\n{turn['assistant_message']}" for turn in TURNS]
+    counts = {
+        words: sum(words in text for text in texts)
+        for _, _, evidence in QUESTIONS
+        for words in evidence
+    }
+    assert set(counts.values()) == {1}, [words for words in counts if counts[words] != 1]
+
+
+@pytest.mark.parametrize("budget", FLOORS)
+async def test_recall_stays_above_its_floor(remembering, budget):
+    shares, missed = defaultdict(list), []
+    for kind, question, evidence in QUESTIONS:
+        answer = await research(
+            remembering, OWNER, question, budget=budget, max_tokens=MAX_TOKENS, now=NOW
+        )
+        assert answer["total_tokens"] <= MAX_TOKENS
+        share = mean(words in answer["formatted_context"] for words in evidence)
+        shares["all"].append(share)
+        shares[kind].append(share)
+        if share < 1:
+            missed.append(f"{kind}: {question}")
+
+    recall = {kind: round(mean(values), 3) for kind, values in shares.items()}
+    print(f"\n{budget}: {recall}")
+    under = {kind: recall[kind] for kind, floor in FLOORS[budget].items() if recall[kind] < floor}
+    assert not under, "\n".join([f"Under the floor: {under}. Missed:", *missed])

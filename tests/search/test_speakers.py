@@ -1,0 +1,33 @@
+"""A question that names a speaker favours their words."""
+
+from tests.calls import memorize_all, ok, research
+
+SPORTS = "tennis squash rowing hockey cycling judo fencing archery sailing skiing".split()  # noqa: SIM905
+
+
+async def test_in_a_group_the_named_speaker_comes_first(api, owner):
+    messages = [
+        {"role": "user", "name": "Ilse", "content": "I play tennis on Fridays."},
+        {"role": "user", "name": "Omar", "content": "I play the sport of squash, Ilse."},
+    ]
+    await ok(api, "/memorize", {"owner_id": owner, "messages": messages, "wait": True})
+    answer = await research(api, owner, "What sport does Ilse play?")
+    assert answer["pages"][0]["content"] == "Ilse: I play tennis on Fridays."
+
+
+async def test_short_of_room_lesser_turns_keep_the_named_side(api, owner):
+    turns = [
+        {
+            "user_message": f"Omar: Did you watch the {sport} on television, or were you too busy?",
+            "assistant_message": f"Ilse: No, I took up {sport}.",
+        }
+        for sport in SPORTS
+    ]
+    await memorize_all(api, owner, turns)
+
+    async def sides(max_tokens):
+        answer = await research(api, owner, "What did Ilse take up?", max_tokens=max_tokens)
+        return [("Omar" in one["content"], "Ilse" in one["content"]) for one in answer["pages"]]
+
+    assert await sides(2_000) == [(True, True)] * 10
+    assert await sides(440) == [(True, True)] * 5 + [(False, True)] * 5
