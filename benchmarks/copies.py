@@ -6,8 +6,8 @@ A copy has its original's text and terms. Its vector is mixed with another passa
 import asyncpg
 import numpy as np
 
-from app.repository.index.postings import BLOCK, ENTRY
-from app.repository.store import owner_key
+from app.repository.index.postings import BLOCK, ENTRY, RUN, tidy_before
+from app.repository.store import Store, owner_key
 
 # Short turns, which are one passage each.
 ORIGINALS = 8 * BLOCK
@@ -57,6 +57,9 @@ async def grow(url: str, owner_id: str, passages: int, indexes: list[str]) -> No
             list(copies),
         )
     await _copy_postings(db, owner, copies)
+    # As the job that makes vectors would have. Each page has one passage, of its own number.
+    ends = range(held - held % RUN + RUN, copies.stop * ORIGINALS, RUN)
+    await tidy_before(Store(db, owner_id, None), list(ends))
     await db.execute(
         """
         UPDATE owners SET (pages, passages, next_passage, terms) = (
@@ -65,7 +68,9 @@ async def grow(url: str, owner_id: str, passages: int, indexes: list[str]) -> No
         """,
         owner,
     )
-    for statement in ["SET maintenance_work_mem = '4GB'", *indexes, "VACUUM ANALYZE"]:
+    # Workers would share the graph through a file, which the kernel keeps writing to disk.
+    await db.execute("SET maintenance_work_mem = '4GB'; SET max_parallel_maintenance_workers = 0")
+    for statement in [*indexes, "VACUUM ANALYZE"]:
         await db.execute(statement)
     await db.close()
 

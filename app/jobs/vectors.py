@@ -4,7 +4,7 @@ from pgvector import HalfVector
 
 from app.jobs.statements import statements_of
 from app.repository import owners
-from app.repository.index import statements, vectors
+from app.repository.index import postings, statements, vectors
 from app.repository.index.spaces import Spaces, are_current, make_current
 from app.repository.jobs import claims
 from app.repository.jobs.claims import Claim
@@ -65,6 +65,7 @@ class Embedding:
             unfinished |= set(claim.pages) - said.keys()
             held = await claims.finish(store, claim.only(set(claim.pages) - unfinished))
             await statements.save(store, {page: said[page] for page in held})
+            await postings.tidy_before(store, held)
             if unfinished:
                 held += await claims.release(store, claim.only(unfinished))
             wanted = {number for number, page in lacking.items() if page in held}

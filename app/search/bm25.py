@@ -30,13 +30,13 @@ class Scores:
     @classmethod
     def summed(cls, passages: NDArray[Any], parts: NDArray[Any], gains: NDArray[Any]) -> Self:
         """From entries in any order, of which several may be about one passage."""
-        lowest = int(passages.min()) if len(passages) else 0
-        places = passages.astype(np.int64) - lowest
-        totals = np.bincount(places, gains).astype(np.float64, copy=False)
-        part_at = np.zeros(len(totals), dtype=np.uint8)
-        part_at[places] = parts
-        matched = np.flatnonzero(totals)
-        return cls(matched + lowest, part_at[matched], totals[matched])
+        numbers = passages.astype(np.int64)
+        # Each term's entries are nearly in order, and a stable sort only merges such runs.
+        order = np.argsort(numbers, kind="stable")
+        starts = np.flatnonzero(np.diff(numbers[order], prepend=-1) > 0)
+        totals = np.add.reduceat(gains[order], starts, dtype=np.float64)
+        firsts = order[starts[totals != 0]]
+        return cls(numbers[firsts], parts[firsts], totals[totals != 0])
 
     def plus(self, other: "Scores") -> "Scores":
         if not len(other.passages):
@@ -56,7 +56,7 @@ class Scores:
 
     def best(self, lane: Lane, limit: int) -> list[int]:
         """Of equal scores, the newer passage comes first."""
-        kept = np.flatnonzero(LANE_OF[self.parts] == lane)
+        kept = np.flatnonzero(LANE_OF.take(self.parts) == lane)
         if not len(kept):
             return []
         if len(kept) > limit:

@@ -17,16 +17,16 @@ from app.domain.research import MovedError, Question
 from app.providers.base import Vectors
 from app.providers.embedding import Embedder
 from app.repository.database import Database
-from app.repository.index import candidates, postings, repeats, statements
+from app.repository.index import candidates, narrowing, postings, repeats, statements
 from app.repository.index.candidates import Candidate, Wanted
 from app.repository.index.postings import Postings
 from app.repository.index.repeats import Repeats
 from app.search import days
-from app.search.bm25 import Scores, holding
+from app.search.bm25 import Scores
 from app.search.encoders import Encoders
 from app.search.folding import Routines, routines_among
 from app.search.judge import Judge
-from app.search.keywords import match_keywords
+from app.search.keywords import match_keywords, off_the_loop_if_many
 from app.search.late_interaction import late_scores, query_vector, weigh
 from app.search.query import Query
 from app.search.ranking import Matches
@@ -100,15 +100,11 @@ async def gather(index: Index, question: Question, query: Query, watch: Stopwatc
     if not owners:
         return Gathered([], Matches._make(np.empty(0) for _ in Matches._fields), 0, [])
     # From all the owners' statistics together, so that their scores are on one scale.
-    weights = query.weights(list(owners.values()))
+    weights = await off_the_loop_if_many(read, lambda: query.weights(list(owners.values())))
     asked = {} if question.by == "meaning" else weights
     keywords = await _all(
-        match_keywords(database, *owner, query, asked) for owner in owners.items()
+        match_keywords(database, *owner, query, asked, nearby) for owner in owners.items()
     )
-    leads = [
-        matched.leads().plus(holding(own, nearby))
-        for matched, own in zip(keywords, owners.values(), strict=True)
-    ]
     cut: dict[str, Any] = {} if query.text == question.query.strip() else {"read": query.text}
     watch.lap("keywords", terms=query.words, dates=[day[1:] for day in query.days], **cut)
 
@@ -133,8 +129,8 @@ async def gather(index: Index, question: Question, query: Query, watch: Stopwatc
         with_text=not thorough,
     )
     drawn = await _all(
-        _candidates(database, question, wanted, *owner, own)
-        for owner, own in zip(owners.items(), leads, strict=True)
+        _candidates(database, question, wanted, *owner, matched.leads)
+        for owner, matched in zip(owners.items(), keywords, strict=True)
     )
     by_owner = dict(zip(owners, drawn, strict=True))
     found = [one for own in drawn for one in own.candidates]
@@ -191,9 +187,10 @@ async def _candidates(
     spare = 1
     async with database.store(owner_id) as store:
         if wanted.filter != EVERYTHING:
-            if (allowed := await candidates.few_allowed(store, wanted.filter)) is None:
+            few = narrowing.few_of(keywords.passages)
+            if (allowed := await narrowing.allowed_by(store, wanted.filter, few)) is None:
                 # Enough that as many pass as without a filter, however few of them it lets through.
-                spare = 1 + keywords.passages // candidates.FEW_PASSAGES * 2
+                spare = 1 + keywords.passages // few * 2
             else:
                 wanted, leads = replace(wanted, allowed=allowed), leads.among(allowed)
         for _ in range(1 + _REDRAWS):

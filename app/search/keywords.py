@@ -1,8 +1,9 @@
 """The keyword retriever, by the built-in BM25 or by an extension's."""
 
-from collections.abc import Mapping, Sequence
+import asyncio
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,10 @@ from app.search.query import Query
 EXTENSION_MATCHES = 1_000
 # What another form of a word counts for, against 1 for the word as typed.
 OTHER_FORM_WEIGHT = 0.7
+# Scoring this many entries takes about a millisecond.
+_FEW_ENTRIES = 30_000
+
+_T = TypeVar("_T")
 
 
 class KeywordMatches(NamedTuple):
@@ -26,29 +31,36 @@ class KeywordMatches(NamedTuple):
     identifier: Scores
     date: Scores
     speaker: Scores
-
-    def leads(self) -> Scores:
-        """What proposes candidates. All that a speaker ever said does not."""
-        return self.keyword.plus(self.date).plus(self.identifier)
+    # What proposes candidates. All that a speaker ever said does not.
+    leads: Scores
 
     def of(self, passages: Sequence[int]) -> list[Vectors]:
         numbers = np.array(passages, dtype=np.int64)
-        return [scores.of(numbers) for scores in self]
+        return [scores.of(numbers) for scores in self[:-1]]
+
+
+async def off_the_loop_if_many(found: Iterable[Postings], work: Callable[[], _T]) -> _T:
+    entries = sum(len(own) for one in found for own in one.entries.values())
+    return work() if entries <= _FEW_ENTRIES else await asyncio.to_thread(work)
 
 
 async def match_keywords(
-    database: Database, owner_id: str, found: Postings, query: Query, weights: Mapping[str, float]
+    database: Database,
+    owner_id: str,
+    found: Postings,
+    query: Query,
+    weights: Mapping[str, float],
+    nearby_days: Mapping[str, float],
 ) -> KeywordMatches:
-    if database.extension:
-        as_typed = await _by_extension(database, owner_id, found, weights)
-    else:
-        as_typed = bm25(found, weights)
-    return KeywordMatches(
-        keyword=as_typed.plus(_other_forms(found, query, weights)),
-        identifier=holding(found, query.identifiers),
-        date=holding(found, query.days),
-        speaker=holding(found, query.speakers),
-    )
+    given = await _by_extension(database, owner_id, found, weights) if database.extension else None
+
+    def match() -> KeywordMatches:
+        keyword = (given or bm25(found, weights)).plus(_other_forms(found, query, weights))
+        identifier, date = holding(found, query.identifiers), holding(found, query.days)
+        leads = keyword.plus(date).plus(identifier).plus(holding(found, nearby_days))
+        return KeywordMatches(keyword, identifier, date, holding(found, query.speakers), leads)
+
+    return await off_the_loop_if_many([found], match)
 
 
 def _other_forms(found: Postings, query: Query, weights: Mapping[str, float]) -> Scores:

@@ -1,16 +1,17 @@
-"""One owner's work holds up no other's."""
+"""The job that makes vectors. One owner's work holds up no other's."""
 
 import asyncio
-from itertools import chain
+from itertools import chain, pairwise
 
 import asyncpg
 import pytest
 
 from app.jobs.vectors import TOKENS_PER_ROUND
+from app.repository.index import postings
 from app.repository.store import owner_key
 from app.search.encoders import Encoders
 from app.text.tokens import count_tokens
-from tests.calls import eventually, memorize, memorize_all
+from tests.calls import eventually, found, memorize, memorize_all, ok
 from tests.servers import sql
 
 WAITING = """
@@ -69,3 +70,31 @@ async def test_an_owner_that_is_locked_holds_up_no_other(start, database_url):
         return len(await sql(url, "SELECT FROM vectors")) == 201
 
     await eventually(all_are_made)
+
+
+async def test_a_full_run_of_keyword_rows_is_put_in_order_of_term(start, monkeypatch):
+    monkeypatch.setattr(postings, "RUN", 2 * postings.BLOCK)
+    idle = start(enrichment={"enabled": False})
+    url, texts = idle.database_url, [f"w{n % 200} only{n}" for n in range(postings.RUN + 1)]
+    ids = await memorize_all(idle.api, "ann", texts, wait=False)
+    await memorize(idle.api, "bob", "w7", wait=False)
+
+    async def rows():
+        on_disk = "SELECT term, block, entries FROM postings WHERE owner = $1 ORDER BY ctid"
+        return list(map(tuple, await sql(url, on_disk, owner_key("ann"))))
+
+    def side_by_side(rows):
+        return sum(one[0] == other[0] for one, other in pairwise(rows))
+
+    async def are_done():
+        return not await sql(url, "SELECT FROM jobs")
+
+    before, api = await rows(), start(url).api
+    await eventually(are_done, 120)
+    after = await rows()
+
+    assert sorted(after) == sorted(before)
+    assert side_by_side(before) < 20 < 180 < side_by_side(after)
+    assert set((await found(api, "ann", "w7"))[:3]) == {ids[7], ids[207], ids[407]}
+    await ok(api, "/forget", {"owner_id": "ann", "page_ids": [ids[7]]})
+    assert {term for term, *_ in after} - {term for term, *_ in await rows()} == {"only7"}

@@ -8,7 +8,7 @@ import zlib
 import numpy as np
 import pytest
 
-from app.repository.index import candidates, nearest, spaces
+from app.repository.index import candidates, narrowing, nearest, spaces
 from app.search import gathering
 from tests.calls import eventually, memorize_all, pages, research
 from tests.production.ways import WAYS, Native
@@ -36,7 +36,8 @@ def turns(texts):
 async def crowded(postgres):
     with pytest.MonkeyPatch.context() as patch, ScriptedLlm(dimensions=DIMENSIONS) as llm:
         patch.setattr(nearest, "EXACT_PASSAGES", 200)
-        patch.setattr(candidates, "FEW_PASSAGES", 30)
+        patch.setattr(narrowing, "FEW_PASSAGES", 30)
+        patch.setattr(narrowing, "FEW_BY_ROOT", 2)
         for module in (nearest, spaces):
             patch.setattr(module, "UNINDEXED_PASSAGES", 50)
         patch.setattr(gathering, "EMBEDDING_SECONDS", 60)
@@ -78,6 +79,21 @@ async def test_a_wide_or_narrow_filter_finds_the_nearest_that_pass(crowded, star
         assert len(found) >= 20
         assert all(page["created_at"] >= after for page in found)
         assert (found[0]["content"] == f"User: note{number}") == (number >= start)
+
+
+@pytest.mark.parametrize(("passing", "is_listed"), [(5, True), (40, True), (300, False)])
+async def test_what_is_narrow_grows_with_the_owner(crowded, monkeypatch, passing, is_listed):
+    allowed, find = [], candidates.find
+
+    async def watched(store, wanted, *others):
+        allowed.append(wanted.allowed)
+        return await find(store, wanted, *others)
+
+    monkeypatch.setattr(candidates, "find", watched)
+    after = (await pages(crowded.api, "large", order="oldest"))[-passing]["created_at"]
+    await research(crowded.api, "large", "q7z", after=after)
+
+    assert set(allowed[0] or ()) == set(range(LARGE - passing, LARGE) if is_listed else ())
 
 
 async def test_hnsw_gives_a_large_owner_nearly_the_exact_result(crowded, postgres, monkeypatch):

@@ -9,21 +9,16 @@ from pgvector import HalfVector
 
 from app.domain.filters import Filter
 from app.domain.passages import Lane, PageRef
-from app.repository.index import excerpts
+from app.repository.index import excerpts, nearest
 from app.repository.index.excerpts import Excerpt
-from app.repository.index.nearest import USE_HNSW, among_allowed, is_worth_hnsw, nearest
 from app.repository.index.spaces import Space
-from app.repository.pages.filters import Where
+from app.repository.pages.filters import PAGE_OF, Where
 from app.repository.pages.order import AFTER, BEFORE
 from app.repository.store import Store
 
 # How many of each retriever's best bring the turns before and after them along.
 KEYWORD_SEEDS = 4
 MEANING_SEEDS = 1
-# A filter that lets no more passages through is applied first. A wider one tests what is found.
-FEW_PASSAGES = 1_000
-
-_PAGE_OF = "(SELECT page FROM passages WHERE owner = $owner AND number = {})"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,33 +61,14 @@ class Candidate(NamedTuple):
 _OWN_COLUMNS = len(Candidate._fields) - 2
 
 
-async def few_allowed(store: Store, wanted: Filter) -> list[int] | None:
-    """The passages that pass the filter, or None if they are many."""
-    where = Where(wanted)
-    numbers: list[int] | None = await store.value(
-        f"""
-        WITH passing AS MATERIALIZED (SELECT number FROM {where.pages} LIMIT {FEW_PASSAGES + 1})
-        SELECT ARRAY(
-            SELECT passage FROM passing, LATERAL (
-                SELECT number AS passage FROM passages
-                WHERE owner = $owner AND page = passing.number OFFSET 0
-            ) AS own LIMIT {FEW_PASSAGES + 1}
-        )
-        WHERE (SELECT count(*) FROM passing) <= {FEW_PASSAGES}
-        """,
-        **where.values,
-    )
-    return numbers if numbers is not None and len(numbers) <= FEW_PASSAGES else None
-
-
 async def find(
     store: Store, wanted: Wanted, by_keyword: Mapping[Lane, Sequence[int]], owner_passages: int
 ) -> list[Candidate]:
     """`by_keyword` is best first. Under a wide filter it holds more, as any may not pass."""
     space = wanted.space
-    if space and wanted.allowed is None and is_worth_hnsw(space, owner_passages):
+    if space and wanted.allowed is None and nearest.is_worth_hnsw(space, owner_passages):
         async with store.connection.transaction():
-            await store.connection.execute(USE_HNSW)
+            await store.connection.execute(nearest.USE_HNSW)
             return await _fetch(store, wanted, by_keyword, hnsw=True)
     return await _fetch(store, wanted, by_keyword, hnsw=False)
 
@@ -101,7 +77,7 @@ async def _fetch(
     store: Store, wanted: Wanted, by_keyword: Mapping[Lane, Sequence[int]], *, hnsw: bool
 ) -> list[Candidate]:
     where, found = Where(wanted.filter), dict[str, str]()
-    passes = where.passes(_PAGE_OF.format("passage")) if wanted.allowed is None else "true"
+    passes = where.passes(PAGE_OF.format("passage")) if wanted.allowed is None else "true"
     if wanted.skipped:
         passes += " AND passage NOT IN (SELECT unnest($skipped::integer[]))"
     for lane in Lane:
@@ -111,26 +87,28 @@ async def _fetch(
         if not (wanted.space and depth):
             near = "'{}'::integer[]"
         elif wanted.allowed is None:
-            near = nearest(wanted.space, lane, depth, passes, hnsw=hnsw)
+            near = nearest.among_all(wanted.space, lane, depth, passes, hnsw=hnsw)
         else:
-            near = among_allowed(wanted.space, lane, depth)
+            near = nearest.among_allowed(lane, depth)
         found |= {f"keyword_{lane.name}": ranked, f"meaning_{lane.name}": near}
+    is_narrow = wanted.allowed is not None
     rows = await store.rows(
         f"""
-        WITH best AS MATERIALIZED (
+        WITH {nearest.measuring_allowed(wanted.space) if wanted.space and is_narrow else ""}
+        best AS MATERIALIZED (
             SELECT {", ".join(f"{array} AS {name}" for name, array in found.items())}
         ),
         chosen AS (
             SELECT unnest({" || ".join(found)}) AS number FROM best
             UNION
             SELECT (SELECT first_passage FROM pages
-                    WHERE owner = $owner AND number = {_PAGE_OF.format("abstract")})
+                    WHERE owner = $owner AND number = {PAGE_OF.format("abstract")})
             FROM best, unnest(keyword_abstract || meaning_abstract) AS abstract
             UNION
             SELECT pages.first_passage
             FROM best, unnest(keyword_own[:{KEYWORD_SEEDS}] || meaning_own[:{MEANING_SEEDS}]) seed,
             LATERAL (SELECT conversation_id, said_at, turn_number, number FROM pages
-                     WHERE owner = $owner AND number = {_PAGE_OF.format("seed")} OFFSET 0) AS here,
+                     WHERE owner = $owner AND number = {PAGE_OF.format("seed")} OFFSET 0) AS here,
             LATERAL ((SELECT * {BEFORE} LIMIT 1) UNION ALL (SELECT * {AFTER} LIMIT 1)) AS pages
             WHERE {where.sql}
         )
@@ -148,7 +126,7 @@ async def _fetch(
         """,
         vector=wanted.vector,
         skipped=wanted.skipped,
-        allowed=wanted.allowed and list({*wanted.allowed} - {*wanted.skipped}),
+        allowed=wanted.allowed and sorted({*wanted.allowed} - {*wanted.skipped}),
         **{f"keyword_{lane:d}": by_keyword.get(lane, ()) for lane in Lane},
         **where.values,
     )

@@ -19,17 +19,23 @@ def is_worth_hnsw(space: Space, owner_passages: int) -> bool:
     return owner_passages > EXACT_PASSAGES and space.dimensions <= MAX_INDEXED_DIMENSIONS
 
 
-def among_allowed(space: Space, lane: Lane, depth: int) -> str:
-    """An array of those of the passages `$allowed` that are nearest to `$vector`, nearest first."""
-    return f"""ARRAY(
-        SELECT passage FROM unnest($allowed::integer[]) AS allowed, LATERAL (
+def measuring_allowed(space: Space) -> str:
+    """The part of a WITH clause that `among_allowed` reads, so that all lanes share one lookup."""
+    return f"""measured AS MATERIALIZED (
+        SELECT passage, lane, vector <#> $vector AS distance
+        FROM unnest($allowed::integer[]) AS allowed, LATERAL (
             SELECT * FROM vectors WHERE owner = $owner AND passage = allowed OFFSET 0
-        ) AS vectors
-        WHERE lane = {lane:d} AND space = {space.id} {_BY_DISTANCE} LIMIT {depth}
-    )"""
+        ) AS vectors WHERE space = {space.id}
+    ),"""
 
 
-def nearest(space: Space, lane: Lane, depth: int, passes: str, *, hnsw: bool) -> str:
+def among_allowed(lane: Lane, depth: int) -> str:
+    """An array of those of the passages `$allowed` that are nearest to `$vector`, nearest first."""
+    own = f"SELECT passage FROM measured WHERE lane = {lane:d}"
+    return f"ARRAY({own} ORDER BY distance LIMIT {depth})"
+
+
+def among_all(space: Space, lane: Lane, depth: int, passes: str, *, hnsw: bool) -> str:
     """The same among all of the owner's, of which the condition `passes` tests each `passage`."""
     own = f"owner = $owner AND lane = {lane:d}"
 

@@ -1,7 +1,7 @@
 """The keyword index: for each owner and term, the passages that hold it.
 
-Entries are packed into one row for each block of 256 passage numbers. A search then reads a few
-rows however common a term is, and a deletion rewrites only the blocks that it touches.
+Entries are packed into one row for each block of 256 passage numbers. A search then reads at most
+one row a block however common a term is, and a deletion rewrites only the blocks that it touches.
 """
 
 import asyncio
@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 from app.repository.store import Store
 
 BLOCK = 256
+# In passages. The rows of a full run are put in order of term.
+RUN = 16 * BLOCK
 # Vectors that take longer than this are not about to come.
 FRESH = timedelta(seconds=1)
 ENTRY = np.dtype([("passage", ">i4"), ("count", "u1"), ("part", "u1"), ("length", ">u2")])
@@ -69,6 +71,33 @@ async def read(store: Store, terms: Sequence[str]) -> Postings:
     found = zip(terms, row[2], strict=True)
     entries = {term: np.frombuffer(data, ENTRY) for term, data in found if data}
     return Postings(row[0], row[1], entries, bool(row[3]))
+
+
+async def tidy_before(store: Store, pages: Sequence[int]) -> None:
+    """Rewrite the runs that end where these pages go on. The caller holds `owners.hold`.
+
+    Rows lie on disk as they came, so each of a term's is on a page of its own, and a large owner's
+    search spends most of its time fetching those. The rows stay the same, so a missed run is safe.
+    """
+    ends = await store.column(
+        f"""
+        SELECT number FROM unnest($pages::integer[]) AS wanted, LATERAL (
+            SELECT number FROM passages WHERE owner = $owner AND page = wanted OFFSET 0
+        ) AS own WHERE number % {RUN} = 0 AND number > 0
+        """,
+        pages=pages,
+    )
+    await store.each(
+        """
+        WITH moved AS (
+            DELETE FROM postings WHERE owner = $owner AND block >= $first AND block < $end
+            RETURNING block, term, entries
+        )
+        INSERT INTO postings (owner, block, term, entries)
+        SELECT $owner, * FROM moved ORDER BY term, block ON CONFLICT DO NOTHING
+        """,
+        ({"first": (end - RUN) // BLOCK, "end": end // BLOCK} for end in ends),
+    )
 
 
 async def remove(store: Store, passages: Sequence[int]) -> None:

@@ -5,6 +5,8 @@ from typing import Any
 from app.domain.filters import Filter, TagGroup, TagMatch
 from app.repository.store import to_json
 
+# The number of a passage's page.
+PAGE_OF = "(SELECT page FROM passages WHERE owner = $owner AND number = {})"
 _TAG_CONDITIONS = {
     "any": "(pages.tags && {0} OR pages.tags = '{{}}')",
     "all": "(pages.tags @> {0} OR pages.tags = '{{}}')",
