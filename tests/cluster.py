@@ -7,6 +7,8 @@ other in as the role `gam_test`, which has the same password.
 import uuid
 from urllib.parse import unquote, urlencode, urlsplit
 
+import asyncpg
+
 from app.repository.migrations import migrate
 from tests.servers import run, sql
 
@@ -24,11 +26,7 @@ class Citus:
         self.url = self.address(self.nodes[0])
 
     def __enter__(self):
-        if not run(sql(self.url, "SELECT FROM pg_roles WHERE rolname = $1", ROLE)):
-            password = unquote(self._parts.password or "").replace("'", "''")
-            run(sql(self.url, f"CREATE ROLE {ROLE} LOGIN PASSWORD '{password}'"))
-        # So that a test's own statements see every owner. GAM's still narrow it.
-        run(sql(self.url, f"ALTER ROLE {ROLE} SET gam.owner = '*'"))
+        run(self._make_role())
         return self
 
     def __exit__(self, *_):
@@ -60,6 +58,17 @@ class Citus:
         self._databases.append(name)
         run(self._create(name))
         return self.address(self.nodes[0], name, ROLE)
+
+    async def _make_role(self):
+        db = await asyncpg.connect(self.url)
+        # The suite's other process does the same.
+        await db.execute("SELECT pg_advisory_lock(0)")
+        if not await db.fetch("SELECT FROM pg_roles WHERE rolname = $1", ROLE):
+            password = unquote(self._parts.password or "").replace("'", "''")
+            await db.execute(f"CREATE ROLE {ROLE} LOGIN PASSWORD '{password}'")
+        # So that a test's own statements see every owner. GAM's still narrow it.
+        await db.execute(f"ALTER ROLE {ROLE} SET gam.owner = '*'")
+        await db.close()
 
     async def _create(self, name):
         for node in self.nodes:

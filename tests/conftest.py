@@ -31,7 +31,8 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
-CLUSTER_URL = os.environ.get("GAM_TEST_DATABASE_URL")
+# Under another name, since xdist's workers start only after the settings are cleared.
+CLUSTER_URL = os.environ.setdefault("TEST_CLUSTER_URL", os.environ.get("GAM_TEST_DATABASE_URL", ""))
 # A developer's own settings must not reach the tests. Downloads may still be shared.
 for name in [name for name in os.environ if name.startswith("GAM_") and name != "GAM_CACHE_DIR"]:
     del os.environ[name]

@@ -1,6 +1,9 @@
 """The schema is fit to be distributed by owner, and on a cluster it is."""
 
+import os
 import shutil
+import subprocess
+import sys
 from contextlib import AsyncExitStack
 from urllib.parse import urlsplit
 
@@ -9,6 +12,7 @@ import pytest
 
 from app.domain.errors import SetupError
 from app.repository import migrations, tables
+from app.repository.index import narrowing, postings
 from app.repository.migrations import known_schemas, migrate
 from app.repository.store import owner_key
 from app.resources import MIGRATIONS
@@ -78,6 +82,18 @@ async def test_each_table_is_listed_after_those_it_refers_to(db):
     assert all(order.index(target) < order.index(table) for table, target in references)
 
 
+def test_the_suites_workers_use_the_cluster_that_is_named(refusing_url, tmp_path):
+    environment = {name: value for name, value in os.environ.items() if name != "TEST_CLUSTER_URL"}
+    environment["GAM_TEST_DATABASE_URL"] = f"postgresql://nobody@{urlsplit(refusing_url).netloc}/x"
+    one = f"{__file__}::test_a_later_migration_runs_on_a_cluster"
+    command = [sys.executable, "-m", "pytest", "-n1", "--tb=line", f"--basetemp={tmp_path}", one]
+
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+
+    assert "ConnectionRefusedError" in result.stdout
+    assert "1 error" in result.stdout
+
+
 @pytest.fixture
 def citus(postgres):
     if not isinstance(postgres, Citus):
@@ -139,7 +155,10 @@ def llm():
         yield scripted
 
 
-async def test_owners_go_on_while_another_node_is_away(citus, llm, start):
+async def test_owners_go_on_while_another_node_is_away(citus, llm, start, monkeypatch):
+    # So that what only a large owner needs is run too.
+    monkeypatch.setattr(postings, "RUN", 1)
+    monkeypatch.setattr(narrowing, "FEW_PASSAGES", 0)
     server = start(llm=llm.settings())
     api, name = server.api, urlsplit(server.database_url).path[1:]
     placed = """
@@ -166,6 +185,7 @@ async def test_owners_go_on_while_another_node_is_away(citus, llm, start):
         edit = {"owner_id": owner, "assistant_message": "Good dog.", "wait": True}
         (await api.patch(f"/pages/{page_id}", json=edit)).raise_for_status()
         assert (await found(api, owner, "puppy"))[0] == page_id
+        assert (await found(api, owner, "puppy", conversation_id="talk"))[0] == page_id
         assert {page["enrichment"] for page in await pages(api, owner)} == {"done"}
         await ok(api, "/forget", {"owner_id": owner, "page_ids": [page_id]})
     refused = await post(api, "/memorize", {"owner_id": cut_off, "user_message": "Hello?"})
