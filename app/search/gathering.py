@@ -187,10 +187,10 @@ async def _candidates(
     spare = 1
     async with database.store(owner_id) as store:
         if wanted.filter != EVERYTHING:
-            few = narrowing.few_of(keywords.passages)
-            if (allowed := await narrowing.allowed_by(store, wanted.filter, few)) is None:
+            allowed = await narrowing.allowed_by(store, wanted.filter, keywords.passages)
+            if allowed is None:
                 # Enough that as many pass as without a filter, however few of them it lets through.
-                spare = 1 + keywords.passages // few * 2
+                spare = 1 + keywords.passages // narrowing.FEW_PASSAGES * 2
             else:
                 wanted, leads = replace(wanted, allowed=allowed), leads.among(allowed)
         for _ in range(1 + _REDRAWS):

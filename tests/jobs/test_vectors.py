@@ -79,9 +79,9 @@ async def test_a_full_run_of_keyword_rows_is_put_in_order_of_term(start, monkeyp
     ids = await memorize_all(idle.api, "ann", texts, wait=False)
     await memorize(idle.api, "bob", "w7", wait=False)
 
-    async def rows():
+    async def rows(owner="ann"):
         on_disk = "SELECT term, block, entries FROM postings WHERE owner = $1 ORDER BY ctid"
-        return list(map(tuple, await sql(url, on_disk, owner_key("ann"))))
+        return list(map(tuple, await sql(url, on_disk, owner_key(owner))))
 
     def side_by_side(rows):
         return sum(one[0] == other[0] for one, other in pairwise(rows))
@@ -89,12 +89,13 @@ async def test_a_full_run_of_keyword_rows_is_put_in_order_of_term(start, monkeyp
     async def are_done():
         return not await sql(url, "SELECT FROM jobs")
 
-    before, api = await rows(), start(url).api
+    before, bobs, api = await rows(), await rows("bob"), start(url).api
     await eventually(are_done, 120)
     after = await rows()
 
     assert sorted(after) == sorted(before)
     assert side_by_side(before) < 20 < 180 < side_by_side(after)
     assert set((await found(api, "ann", "w7"))[:3]) == {ids[7], ids[207], ids[407]}
+    assert await rows("bob") == bobs != []
     await ok(api, "/forget", {"owner_id": "ann", "page_ids": [ids[7]]})
     assert {term for term, *_ in after} - {term for term, *_ in await rows()} == {"only7"}

@@ -6,12 +6,13 @@ from app.domain.filters import Filter
 from app.repository.pages.filters import PAGE_OF, Where
 from app.repository.store import Store
 
+# A filter that passes no more is always narrow.
 FEW_PASSAGES = 1_000
-# The first way's time grows with how many pass, and the second's with how many fail for each.
+# A narrow one's time grows with how many pass, and a wide one's with how many fail for each.
 FEW_BY_ROOT = 12
 # Under row-level security no index finds a tag, so listing may read all of the owner's pages.
-# A sample spares a large owner that. The golden ratio spreads it, and meets no rhythm in the data.
-_SAMPLE, _TELLING = 300, 8
+# A sample cuts that short. The golden ratio spreads it, and seldom meets a rhythm in the data.
+_SAMPLE = 300
 _SAMPLED = PAGE_OF.format("(mod(step * 0.6180339887, 1) * next_passage)::integer")
 
 
@@ -20,11 +21,11 @@ def few_of(owner_passages: int) -> int:
     return max(FEW_PASSAGES, FEW_BY_ROOT * isqrt(owner_passages))
 
 
-async def allowed_by(store: Store, wanted: Filter, few: int) -> list[int] | None:
+async def allowed_by(store: Store, wanted: Filter, owner_passages: int) -> list[int] | None:
     """The passages that pass the filter, or None if it is wide."""
+    where, few = Where(wanted), few_of(owner_passages)
     if few > FEW_PASSAGES and await estimate(store, wanted) > few:
-        return None
-    where = Where(wanted)
+        few = FEW_PASSAGES
     numbers: list[int] | None = await store.value(
         f"""
         WITH passing AS MATERIALIZED (SELECT number FROM {where.pages} LIMIT $few + 1)
@@ -43,13 +44,13 @@ async def allowed_by(store: Store, wanted: Filter, few: int) -> list[int] | None
 
 
 async def estimate(store: Store, wanted: Filter) -> int:
-    """How many passages pass, or 0 if too few of the sample do to tell."""
+    """About how many passages pass."""
     where = Where(wanted)
     passing = await store.value(
         f"""
         SELECT count(*) * min(next_passage) / {_SAMPLE}
         FROM owners, generate_series(1, {_SAMPLE}) AS step
-        WHERE owner = $owner AND {where.passes(_SAMPLED)} HAVING count(*) >= {_TELLING}
+        WHERE owner = $owner AND {where.passes(_SAMPLED)}
         """,
         **where.values,
     )
