@@ -4,13 +4,14 @@ import re
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import date
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from uuid import UUID
 
 from pydantic import BeforeValidator, WithJsonSchema, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from app.agents.model import Form, as_line, items, line
+from app.domain.research import SearchBy
 
 MAX_SEARCHES = 4
 MAX_FINDINGS = 8
@@ -44,7 +45,7 @@ PageIds = Annotated[
     WithJsonSchema({"type": "array", "items": {"type": "string"}}),
 ]
 By = Annotated[
-    Literal["everything", "keywords", "meaning", "headers"],
+    SearchBy,
     BeforeValidator(lambda by: by if by in _KINDS else "everything"),
     WithJsonSchema({"type": "string", "enum": list(_KINDS)}),
 ]

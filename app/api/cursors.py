@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from app.api.schemas.fields import Id
 from app.domain.errors import InvalidInputError
+from app.domain.limits import MAX_WHOLE
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -36,4 +37,4 @@ def moment(microseconds: str) -> datetime:
 
 def whole(number: str) -> int:
     """One that fits an integer column."""
-    return range(2**31).index(int(number))
+    return range(MAX_WHOLE + 1).index(int(number))

@@ -11,6 +11,8 @@ MAX_PAGES_SENT = 20_000
 # Every page of a transcript or document gets a copy of its metadata and tags.
 MAX_COPIED_CHARS = 64_000_000
 MAX_TAGS = 100
+# What an integer column holds.
+MAX_WHOLE = 2**31 - 1
 MAX_TOOL_CALLS = 1_000
 MAX_PAGE_IDS = 10_000
 MAX_JSON_DEPTH = 64

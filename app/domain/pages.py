@@ -5,7 +5,8 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
+from functools import cache
 from typing import Any, Literal
 from uuid import UUID, uuid4
 
@@ -26,6 +27,11 @@ def is_import_key(key: str | None) -> bool:
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+@cache
+def zone_at(offset: int) -> timezone:
+    return timezone(timedelta(seconds=offset))
 
 
 @dataclass(frozen=True)

@@ -124,8 +124,9 @@ class Database:
     @asynccontextmanager
     async def snapshot(self, owner_id: str) -> AsyncIterator[Store]:
         """It sees one moment throughout, and holds up no writer."""
-        async with self._lease(atomic=True, snapshot=True) as connection:
-            yield Store(connection, owner_id, self.extension, Scope(self.layout.owner_type))
+        async with self.store(owner_id, atomic=True) as store:
+            await store.connection.execute(_SNAPSHOT)
+            yield store
 
     @asynccontextmanager
     async def writing(self, owner_id: str) -> AsyncIterator[Store]:
@@ -150,7 +151,7 @@ class Database:
         self.work_queued.notify()
 
     @asynccontextmanager
-    async def _lease(self, *, atomic: bool, snapshot: bool = False) -> AsyncIterator[Connection]:
+    async def _lease(self, *, atomic: bool) -> AsyncIterator[Connection]:
         cancellations = _cancellations()
         opening = self.layout.for_each_transaction
         self._watchdog.callers += 1
@@ -162,8 +163,6 @@ class Database:
                 async with connection.transaction() if atomic or opening else nullcontext():
                     if opening:
                         await connection.execute(opening)
-                    if snapshot:
-                        await connection.execute(_SNAPSHOT)
                     yield connection
             finally:
                 await self._pool.release(connection, timeout=ACQUIRE_SECONDS)

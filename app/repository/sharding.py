@@ -2,6 +2,7 @@
 
 from app.domain.errors import SetupError
 from app.repository import tables
+from app.repository.index import bm25_extensions
 from app.repository.privacy import POLICY
 from app.repository.store import Connection
 
@@ -17,7 +18,7 @@ async def begin(connection: Connection, shards: int) -> None:
             "Citus is not enabled in this database. As a superuser, run CREATE EXTENSION citus on"
             " each node, and add the workers: see docs/scaling.md."
         )
-    if await connection.fetchval("SELECT true FROM shared_state WHERE name = 'keywords'"):
+    if await bm25_extensions.in_use(connection):
         raise SetupError(
             "A cluster needs the built-in keyword engine. Start GAM once without"
             " GAM_SEARCH__KEYWORD_ENGINE, then run this again."

@@ -54,7 +54,7 @@ async def pages_for(
     chosen = packing.choose(hits, room)
     wanted = {choice.best.page: choice.passages for choice in chosen}
     read = await read_passages(database, question, wanted, at_hand)
-    pages, left = [], room.tokens - packing.TITLE_TOKENS - packing.ENDING_TOKENS
+    pages, left = [], room.for_pages
     for choice in chosen:
         if not (parts := among(read, choice.best.page, choice.passages)):
             continue

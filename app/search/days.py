@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta, tzinfo
 
+from app.domain.pages import zone_at
 from app.repository.index.candidates import Candidate
-from app.repository.pages.rows import zone_at
 from app.text import dates
 
 # Below a day that was named, and above the days that only follow it.

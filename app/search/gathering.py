@@ -17,7 +17,7 @@ from app.domain.research import MovedError, Question
 from app.providers.base import Vectors
 from app.providers.embedding import Embedder
 from app.repository.database import Database
-from app.repository.index import candidates, narrowing, postings, repeats, statements
+from app.repository.index import candidates, narrowing, postings, repeats
 from app.repository.index.candidates import Candidate, Wanted
 from app.repository.index.postings import Postings
 from app.repository.index.repeats import Repeats
@@ -219,7 +219,7 @@ async def await_vectors(database: Database, owner_id: str) -> None:
 
     async def are_made() -> bool:
         async with database.store(owner_id) as store:
-            return not await statements.are_imminent(store)
+            return not await postings.vectors_are_fresh(store)
 
     with suppress(TimeoutError):
         async with asyncio.timeout(FRESH_VECTORS_SECONDS):

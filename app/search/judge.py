@@ -21,7 +21,7 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from app.providers.base import Vectors
+from app.providers.base import Vectors, unit
 from app.providers.local import LocalEncoder
 from app.repository.index.spaces import Space
 from app.text.examples import CHANGE, LASTING, OTHER_VOICE, examples
@@ -95,7 +95,7 @@ class Judge:
     def _fit_for(self, vector: Vectors | None) -> tuple[_Fit, Vectors]:
         if vector is None:
             return self._by_words, self._centre[:0]
-        return self._full, _unit(vector - self._centre)
+        return self._full, unit(vector - self._centre)
 
 
 async def load_judge(encoder: LocalEncoder | None, cache_dir: Path) -> Judge:
@@ -147,7 +147,7 @@ def _fit_both(vectors: dict[str, Vectors]) -> list[Vectors]:
         return [np.zeros(_DIMENSIONS_WITHOUT_ENCODER, np.float32), *by_words, *by_words]
     centre = np.mean(list(vectors.values()), axis=0)
     own = np.array([vectors.get(one.text, centre) for one in examples()])
-    return [centre, *_fit(_unit(own - centre), is_read), *by_words]
+    return [centre, *_fit(unit(own - centre), is_read), *by_words]
 
 
 def _fit(vectors: Vectors, is_used: NDArray[np.bool_]) -> _Fit:
@@ -225,9 +225,4 @@ def _hashed(text: str, size: int) -> Vectors:
     vector = np.zeros(size, np.float32)
     for code in (zlib.crc32(term.encode()) for term in set(terms(text))):
         vector[(code >> 1) % size] += 1 if code & 1 else -1
-    return _unit(vector)
-
-
-def _unit(vectors: Vectors) -> Vectors:
-    unit: Vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
-    return unit
+    return unit(vector)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from app.providers.base import Vectors
+from app.providers.base import Vectors, unit
 from app.providers.local import Encoded
 from app.text.spelling import is_unspaced
 from app.text.stopwords import STOPWORDS
@@ -28,9 +28,7 @@ def query_vector(query: Encoded, tokens: QueryTokens | None) -> Vectors:
     """It leans towards the query's rare words, if the encoder's vectors are means of tokens."""
     if not (tokens and query.is_mean):
         return query.vector
-    vector = tokens.weights @ tokens.vectors
-    unit: Vectors = vector / np.linalg.norm(vector)
-    return unit
+    return unit(tokens.weights @ tokens.vectors)
 
 
 def token_signs(passage: Encoded) -> bytes:

@@ -6,11 +6,11 @@ from datetime import datetime, timedelta, tzinfo
 from itertools import chain, zip_longest
 
 from app.domain.filters import Filter
+from app.domain.pages import zone_at
 from app.domain.research import Question
 from app.repository.database import Database
 from app.repository.index import excerpts
 from app.repository.index.excerpts import Opening
-from app.repository.pages.rows import zone_at
 from app.search.ranking import Hit
 
 # Turns with no conversation's id belong together until a pause this long.

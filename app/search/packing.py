@@ -30,6 +30,10 @@ class Room(NamedTuple):
     # What each page's heading takes.
     heading: int = SECTION_TOKENS
 
+    @property
+    def for_pages(self) -> int:
+        return self.tokens - TITLE_TOKENS - ENDING_TOKENS
+
 
 @dataclass(slots=True)
 class Choice:
@@ -42,7 +46,7 @@ class Choice:
 
 def choose(hits: Sequence[Hit], room: Room) -> list[Choice]:
     """Take hits in order, passing over any that no longer fits."""
-    left = room.tokens - TITLE_TOKENS - ENDING_TOKENS
+    left = room.for_pages
     chosen: dict[PageRef, Choice] = {}
     put_off: list[Hit] = []
     for at, hit in enumerate(chain(hits, put_off)):

@@ -59,7 +59,7 @@ def with_quotes(
             bearing[source.id].append(quote)
 
     kept: dict[UUID, FoundPage] = {}
-    left = room.tokens - TITLE_TOKENS - ENDING_TOKENS
+    left = room.for_pages
 
     def show(page_id: UUID, own: Sequence[Quote], score: float) -> FoundPage:
         source = sources[own[0].owner_id, own[0].passage]

@@ -26,7 +26,7 @@ async def memorize(gam: Gam, sent: Sequence[tuple[str, Sending]], *, wait: bool)
         by_owner[owner_id].append(sending)
     # What is sure to be stored as it is needs no connection to be analysed.
     added = [page for _, one in sent if one.mode == "add" for page in one.pages]
-    analysed = {one.page.id: one for one in await analyse_all(added)} if added else {}
+    analysed = {one.page.id: one for one in await analyse_all(added)}
 
     is_plain = all(one.mode == "add" and not one.pages[0].idempotency_key for _, one in sent)
     async with gam.database.writing_all(

@@ -34,8 +34,8 @@ _SHORT_PAGE_CHARS = 2_000
 
 
 async def analyse_all(pages: Sequence[Page]) -> list[Analysis]:
-    if len(pages) == 1 and _is_short(pages[0]):
-        return [analyse(pages[0])]
+    if len(pages) <= 1 and all(map(_is_short, pages)):
+        return [analyse(page) for page in pages]
     return await asyncio.to_thread(lambda: [analyse(page) for page in pages])
 
 
@@ -69,8 +69,9 @@ def _pieces(page: Page) -> Iterator[Block]:
     if page.kind == "note":
         for above, own, lines in sections(page.user_message, page.title):
             label = note_label(page, above + own)
-            size = fitted(PASSAGE_CHARS, "".join(lines))
-            yield from (Block(Part.NOTE, label, x) for x in split_at_lines(lines, size))
+            text = "".join(lines)
+            size = fitted(PASSAGE_CHARS, text)
+            yield from (Block(Part.NOTE, label, x) for x in split_at_lines(text, size))
         return
     rest = blocks(page)
     talk = [block for block in rest if block.part in (Part.USER, Part.ASSISTANT)]
@@ -85,7 +86,7 @@ def _split(whole: Iterable[Block]) -> Iterator[Block]:
     for block in whole:
         for text, is_routine in routine_runs(block.text) if block.text.strip() else ():
             if is_routine:
-                pieces = split_at_lines([text], PASSAGE_CHARS)
+                pieces = split_at_lines(text, PASSAGE_CHARS)
                 yield from (Block(Part.ROUTINE, block.label, piece) for piece in pieces)
             else:
                 size = fitted(PASSAGE_CHARS, text)

@@ -69,9 +69,9 @@ def sections(text: str, title: str | None) -> list[Section]:
     return found
 
 
-def split_at_lines(lines: Sequence[str], size: int) -> Iterator[str]:
+def split_at_lines(text: str, size: int) -> Iterator[str]:
     """Pieces of at most `size` that end with a line, and where they can, with a paragraph."""
-    text, start = "".join(lines), 0
+    start = 0
     while len(text) - start > size:
         window = text[start : start + size]
         paragraph = max(window.rfind(gap) + len(gap) for gap in ("\n\n", "\n\r\n"))

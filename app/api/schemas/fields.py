@@ -149,8 +149,7 @@ Time = Annotated[
 read_time = TypeAdapter[datetime](Time).validate_python
 # For a delete, where 1 may be a count and "y" a slip.
 PlainBool = Annotated[bool, Field(strict=True), BeforeValidator(_true_or_false)]
-MAX_WHOLE = 2**31 - 1
-Whole = Annotated[int, Field(ge=0, le=MAX_WHOLE), BeforeValidator(_not_boolean)]
+Whole = Annotated[int, Field(ge=0, le=limits.MAX_WHOLE), BeforeValidator(_not_boolean)]
 MaxTokens = Annotated[int, Field(ge=0, le=limits.MAX_CONTEXT_TOKENS), BeforeValidator(_not_boolean)]
 
 

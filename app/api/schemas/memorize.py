@@ -11,7 +11,6 @@ from uuid import UUID
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from app.api.schemas.fields import (
-    MAX_WHOLE,
     Body,
     Id,
     Json,
@@ -124,7 +123,7 @@ class TurnBody(Body):
         pages = list(turns(entries(self.messages, field), **shared))
         if (start := labels.turn_number) is not None:
             pages = [
-                replace(page, turn_number=min(number, MAX_WHOLE))
+                replace(page, turn_number=min(number, limits.MAX_WHOLE))
                 for number, page in enumerate(pages, start)
             ]
         if not pages:

@@ -1,7 +1,7 @@
 """The lines of an export. Whatever GAM can store, they take: only a line's size is limited."""
 
 import re
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
@@ -9,7 +9,18 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from app.api.schemas.fields import Body, Id, Json, JsonObject, Time, Whole, storable_json
 from app.domain.owners import Bank
-from app.domain.pages import CONTEXT_KEY, Abstract, Kind, Message, Page, Role, ToolCall, exchange
+from app.domain.pages import (
+    CONTEXT_KEY,
+    Abstract,
+    Kind,
+    Message,
+    Page,
+    Role,
+    ToolCall,
+    exchange,
+    now,
+    zone_at,
+)
 from app.services.transfer import Entry
 
 VERSION = 2
@@ -115,7 +126,7 @@ class PageLine(Body):
             id=self.page_id,
             messages=[message.message() for message in self.messages]
             or exchange(self.user_message, self.assistant_message, _calls(self.tool_calls)),
-            said_at=self.created_at.astimezone(timezone(timedelta(seconds=self.utc_offset))),
+            said_at=self.created_at.astimezone(zone_at(self.utc_offset)),
             stored_at=self.stored_at,
             context=metadata.pop(CONTEXT_KEY) if context and isinstance(context, str) else None,
             metadata=metadata,
@@ -133,7 +144,7 @@ class LastLine(Body):
 
 
 def first_line(owner_id: str, bank: Bank) -> dict[str, Any]:
-    about = {"format": "gam", "version": VERSION, "exported_at": datetime.now(UTC).isoformat()}
+    about = {"format": "gam", "version": VERSION, "exported_at": now().isoformat()}
     return {**about, "owner_id": owner_id, **vars(bank)}
 
 
@@ -150,7 +161,9 @@ def page_line(entry: Entry) -> dict[str, Any]:
         "user_message": page.user_message,
         "assistant_message": page.assistant_message,
         "tool_calls": [vars(call) for call in page.tool_calls],
-        "messages": [one.as_json() for one in page.messages if list(page.messages) != plain],
+        "messages": []
+        if list(page.messages) == plain
+        else [one.as_json() for one in page.messages],
         **{name: getattr(page, name) for name in _AS_THEY_ARE},
         "idempotency_key": page.idempotency_key or page.mark,
         "fingerprint": kept.hex() if kept and kept != page.fingerprint() else None,

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.providers.base import Vectors
+from app.providers.base import Vectors, unit
 from app.providers.local.declared import POOLINGS, read_declared
 from app.providers.local.files import LACKS_FILES, full_name, locate, refusal, weights_in
 from app.providers.local.network import Network
@@ -164,16 +164,11 @@ class LocalEncoder:
             if declared.pooling:
                 pooled_head = len(head) if declared.pools_prefix or not reading.prefix else 0
                 rows = np.concatenate([states[:pooled_head], states[len(before) :]])
-                pooled.append(len(window) * _unit(POOLINGS[declared.pooling](rows)))
+                pooled.append(len(window) * unit(POOLINGS[declared.pooling](rows)))
         states = np.concatenate(own)
         vector = np.sum(pooled if declared.pooling else states, axis=0)
         places, tokens = list(reading.tokens), list(reading.tokens.values())
-        return Encoded(_unit(vector), _unit(states[places]), tokens, declared.is_mean)
-
-
-def _unit(vectors: Vectors) -> Vectors:
-    unit: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return unit
+        return Encoded(unit(vector), unit(states[places]), tokens, declared.is_mean)
 
 
 def _yield_to_requests() -> None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
+from app.domain.limits import MAX_WHOLE
 from app.domain.passages import Part, Passage
 from app.repository.index import bm25_extensions, postings
 from app.repository.store import Rows, Store
@@ -105,7 +106,7 @@ async def add(store: Store, by_page: Iterable[tuple[int, Sequence[Passage]]]) ->
 
 
 async def remove(
-    store: Store, pages: Sequence[int], parts: Iterable[Part] = Part, below: int = 2**31 - 1
+    store: Store, pages: Sequence[int], parts: Iterable[Part] = Part, below: int = MAX_WHOLE
 ) -> None:
     """Foreign keys take their vectors. The caller holds `owners.lock_for_deletion`."""
     wanted = {"parts": list(parts), "below": below}

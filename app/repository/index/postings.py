@@ -25,6 +25,11 @@ ENTRY = np.dtype([("passage", ">i4"), ("count", "u1"), ("part", "u1"), ("length"
 # With more passages to take out of a block, most of its rows change, so all are rewritten.
 _FEW_PASSAGES = 8
 
+_IS_FRESH = "error IS NULL AND queued_at > now() - $fresh::interval"
+_OLDEST_VECTORS_JOB = """
+    FROM jobs WHERE kind = 'vectors' AND owner = $owner AND due_at IS NOT NULL ORDER BY page LIMIT 1
+"""
+
 # Adds the rows of `new_entries`: owner, passage, part, term, count and length.
 APPEND = f"""
     INSERT INTO postings (owner, block, term, entries)
@@ -50,17 +55,12 @@ class Postings:
 
 async def read(store: Store, terms: Sequence[str]) -> Postings:
     row = await store.row(
-        """
+        f"""
         SELECT passages, terms, ARRAY(
             SELECT (SELECT string_agg(entries, '') FROM postings
                     WHERE owner = $owner AND term = wanted)
             FROM unnest($terms::text[]) AS wanted
-        ), (
-            SELECT page >= next_passage - 16 AND error IS NULL
-                   AND queued_at > now() - $fresh::interval
-            FROM jobs WHERE kind = 'vectors' AND owner = $owner AND due_at IS NOT NULL
-            ORDER BY page LIMIT 1
-        )
+        ), (SELECT page >= next_passage - 16 AND {_IS_FRESH} {_OLDEST_VECTORS_JOB})
         FROM owners WHERE owner = $owner
         """,
         terms=terms,
@@ -71,6 +71,11 @@ async def read(store: Store, terms: Sequence[str]) -> Postings:
     found = zip(terms, row[2], strict=True)
     entries = {term: np.frombuffer(data, ENTRY) for term, data in found if data}
     return Postings(row[0], row[1], entries, bool(row[3]))
+
+
+async def vectors_are_fresh(store: Store) -> bool:
+    """Whether some pages wait for vectors, and all of them were queued a moment ago."""
+    return bool(await store.value(f"SELECT {_IS_FRESH} {_OLDEST_VECTORS_JOB}", fresh=FRESH))
 
 
 async def tidy_before(store: Store, pages: Sequence[int]) -> None:

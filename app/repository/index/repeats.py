@@ -43,10 +43,10 @@ async def of(store: Store, wanted: Filter, likenesses: Sequence[range]) -> dict[
 
 
 async def include(store: Store, repeats: Repeats, page: int) -> bool:
-    rows = await store.rows(
+    own = await store.column(
         "SELECT number FROM passages WHERE owner = $owner AND page = $page", page=page
     )
-    return not set(repeats.passages).isdisjoint(row[0] for row in rows)
+    return not set(repeats.passages).isdisjoint(own)
 
 
 async def retag(store: Store, page: int, old: Sequence[str], new: Sequence[str]) -> None:

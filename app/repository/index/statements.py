@@ -19,7 +19,6 @@ from app.domain.statements import (
 )
 from app.repository.index import excerpts
 from app.repository.index.excerpts import Excerpt, Excerpts
-from app.repository.index.postings import FRESH
 from app.repository.pages import order
 from app.repository.pages.filters import Where
 from app.repository.store import Rows, Store
@@ -198,16 +197,6 @@ async def said_before(
         within=within,
     )
     return dict(rows)
-
-
-async def are_imminent(store: Store) -> bool:
-    """Whether all that has still to be read for statements was queued a moment ago."""
-    statement = """
-        SELECT error IS NULL AND queued_at > now() - $fresh::interval
-        FROM jobs WHERE kind = 'vectors' AND owner = $owner AND due_at IS NOT NULL
-        ORDER BY page LIMIT 1
-    """
-    return bool(await store.value(statement, fresh=FRESH))
 
 
 class Sought(NamedTuple):

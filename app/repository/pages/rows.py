@@ -1,11 +1,10 @@
 """A page as a row of the table `pages`, and back."""
 
 import json
-from datetime import datetime, timedelta, timezone
-from functools import cache
+from datetime import datetime
 from typing import Any
 
-from app.domain.pages import Abstract, Message, Page, ToolCall
+from app.domain.pages import Abstract, Message, Page, ToolCall, zone_at
 from app.repository.store import to_json
 
 # The columns that `to_row` gives. Lists go as JSON, as arrays of arrays must all be of one length.
@@ -84,11 +83,6 @@ def from_row(row: Any) -> Page:
         "abstract": None if row["summary"] is None else Abstract(*written),
     }
     return Page(**{name: row.get(name) for name in Page.__dataclass_fields__} | converted)
-
-
-@cache
-def zone_at(offset: int) -> timezone:
-    return timezone(timedelta(seconds=offset))
 
 
 def _message(tool_calls: Any = (), said_at: str | None = None, **fields: Any) -> Message:

@@ -104,7 +104,7 @@ class Batch:
     async def _insert(self) -> None:
         if pages := self._waiting:
             lacking = [page for page in pages if page.id not in self._analysed]
-            made = iter(await analyse_all(lacking) if lacking else ())
+            made = iter(await analyse_all(lacking))
             analyses = [self._analysed.get(page.id) or next(made) for page in pages]
             await writing.insert(self._store, analyses, self._gam.to_do)
             self.new_ids += [page.id for page in pages]

@@ -4,9 +4,10 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 from uuid import uuid4
 
-from app.domain.limits import MAX_TAGS
+from app.domain.limits import MAX_TAGS, MAX_WHOLE
 from app.domain.pages import Message, Page, now
 from app.repository.pages import documents, reading
 from app.repository.store import Store
@@ -17,7 +18,6 @@ from app.transcripts.turns import joined, own_time
 
 # Pages that came another way may stand between a conversation's last turns.
 _OTHER_PAGES = 16
-_LAST_NUMBER = 2**31 - 1
 # Each message that joins a turn has its page stored again, so a page this long takes no more.
 _MOST_JOINED = 200
 
@@ -149,7 +149,7 @@ async def _placed(
             page,
             conversation_id=conversation_id,
             document_id=document_id if is_turn else None,
-            turn_number=min(number, _LAST_NUMBER) if is_counted else page.turn_number,
+            turn_number=min(number, MAX_WHOLE) if is_counted else page.turn_number,
         )
     return placed
 
@@ -195,4 +195,8 @@ def _opening(sending: Sending, turn: Page) -> list[Message]:
 
 
 def _without(messages: Sequence[Message], these: Sequence[Message]) -> list[Message]:
-    return [message for message in messages if message not in these]
+    # A message's tool calls cannot be hashed, so it is looked up by its other fields.
+    key, alike = attrgetter("text", "speaker", "said_at"), defaultdict(list)
+    for message in these:
+        alike[key(message)].append(message)
+    return [message for message in messages if message not in alike[key(message)]]
