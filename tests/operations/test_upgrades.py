@@ -1,5 +1,6 @@
 """What earlier versions wrote still opens, and what a later one wrote is left alone."""
 
+import json
 import re
 import shutil
 
@@ -9,42 +10,49 @@ from app.domain.errors import SetupError
 from app.repository.migrations import VERSION_TABLE, migrate
 from app.runtime.postgres import private_postgres
 from tests.calls import eventually, memorize, ok, pages, research
-from tests.operations.support import export, imported, records, run_program
-from tests.operations.write_fixtures import FIXTURES, OWNER
+from tests.operations.support import export, imported, ndjson, records, run_program
 from tests.released.comparing import assert_kept
+from tests.released.folders import RELEASES, load_database, page_count
+from tests.released.story import OWNER
 from tests.servers import Server, settings_for, sql
 
-each_version = pytest.mark.parametrize("folder", sorted(FIXTURES.iterdir()), ids=lambda f: f.name)
+# As 0.1.0 and 0.2.0 store and export a bank. Their stored memories have none.
+BANK = {"display_name": "Inês", "mission": "Remember her travels.", "disposition": {"empathy": 5}}
 
 
-async def check_memories(api, exported):
+@pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("source", ["database", "export"])
+async def test_a_released_memory_is_rebuilt_grows_and_is_forgotten(
+    start, database_url, folder, source
+):
+    head, *rest = records((folder / "export.ndjson").read_bytes())
+    released = [head | BANK, *rest]
+    if source == "database":
+        load_database(folder, database_url)
+        await sql(
+            database_url,
+            "UPDATE owners SET display_name = $1, mission = $2, disposition = $3",
+            BANK["display_name"],
+            BANK["mission"],
+            json.dumps(BANK["disposition"]),
+        )
+    api = start(database_url).api
+    if source == "export":
+        await imported(api, ndjson(released))
+
     async def enriched():
         return all(page["enrichment"] == "done" for page in await pages(api, OWNER))
 
     await eventually(enriched)
-    assert_kept(records(exported), records(await export(api, OWNER)), but={"version"})
-    for query, text in [("杭州", "杭州"), ("dog", "beagle"), ("zeppelin", "night train")]:
+    assert_kept(released, records(await export(api, OWNER)), but={"version"})
+    # By meaning, and by a word that only the abstract has.
+    for query, text in [("dog", "beagle"), ("zeppelin", "night train")]:
         assert text in (await research(api, OWNER, query))["pages"][0]["content"]
 
-
-@each_version
-async def test_a_stored_export_opens(api, folder):
-    exported = (folder / "export.ndjson").read_bytes()
-    assert await imported(api, exported) == (5, 0)
-    await check_memories(api, exported)
-    await ok(api, "/forget", {"owner_id": OWNER, "all": True})
-
-
-@each_version
-async def test_a_stored_database_opens(start, database_url, folder):
-    run_program("psql", "-X", "-v", "ON_ERROR_STOP=1", "-f", folder / "database.sql", database_url)
-    api = start(database_url).api
-    exported = (folder / "export.ndjson").read_bytes()
-
-    await check_memories(api, exported)
-    assert await imported(api, exported) == (0, 5)
-    await memorize(api, OWNER, "It takes new pages too.")
-    assert (await ok(api, "/forget", {"owner_id": OWNER, "before": "2100-01-01"}))["deleted"] == 6
+    await memorize(api, OWNER, "下周五我要去苏州开会")
+    assert "苏州" in (await research(api, OWNER, "苏州"))["pages"][0]["content"]
+    forgotten = await ok(api, "/forget", {"owner_id": OWNER, "before": "2100-01-01"})
+    assert forgotten["deleted"] == page_count(folder) + 1
     assert not await sql(database_url, "SELECT FROM postings")
 
 

@@ -5,7 +5,10 @@ The tests read the copy in each release's folder, so this may change for the nex
 
 import json
 
+# The same in every release.
 OWNER = "ines"
+
+BANK = {"name": "Inês", "mission": "Remember her travels.", "disposition_empathy": 5}
 
 # Stored while an LLM writes abstracts. No page has the word "zeppelin".
 SUMMARISED = [

@@ -1,6 +1,5 @@
 """A memory that a release stored goes on under today's code, from its database or its export."""
 
-import gzip
 import json
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from tests.calls import eventually, ok, pages, post, research
-from tests.operations.support import imported, records, run_program
+from tests.operations.support import imported, records
 from tests.released.calls import export, gam_import, recall, retain, saying
 from tests.released.comparing import assert_kept
-from tests.released.folders import RELEASES, read
+from tests.released.folders import RELEASES, load_database, read
 from tests.servers import Server
 
 # How a page was ranked may change. 0.1.0 counted four tokens too many for a short page.
@@ -44,12 +43,10 @@ class Memory:
 
 
 @pytest.fixture
-async def memory(folder, source, start, database_url, tmp_path):
+async def memory(folder, source, start, database_url):
     """Only just opened: nothing has waited for background work."""
     if source == "database":
-        dump = tmp_path / "database.sql"
-        dump.write_bytes(gzip.decompress((folder / "database.sql.gz").read_bytes()))
-        run_program("psql", "-X", "-v", "ON_ERROR_STOP=1", "-f", dump, database_url)
+        load_database(folder, database_url)
     memory = Memory(folder, start(database_url))
     if source == "export":
         assert await imported(memory.api, memory.exported) == (len(memory.answers["pages"]), 0)

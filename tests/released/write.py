@@ -1,4 +1,4 @@
-"""Pin this version: its surface, and a memory that it stored, with its answers about it.
+"""Keep a memory that this version stored, with its answers about it.
 
 Run it once for each release, on the released code: python -m tests.released.write
 """
@@ -19,7 +19,6 @@ from tests.released import story
 from tests.released.calls import export, gam_import, recall, retain, saying
 from tests.released.folders import HERE, write
 from tests.released.story import OWNER
-from tests.released.surface import surface
 from tests.scripted_llm import ScriptedLlm
 from tests.servers import Server, settings_for
 
@@ -50,6 +49,7 @@ async def _store_and_edit(api, body, change):
 async def _fill(server, scratch):
     """Returns the export, and the server's answers."""
     async with server.api as api:
+        (await api.put(f"/v1/default/banks/{OWNER}", json=story.BANK)).raise_for_status()
         await memorize_all(api, OWNER, story.TURNS)
         await retain(api, OWNER, story.NOTE)
         for body in story.BODIES.values():
@@ -85,7 +85,6 @@ def main():
         with ScriptedLlm(_abstract) as llm, Server(settings_for(url, llm=llm.settings())) as server:
             asyncio.run(_summarise(server))
         with Server(settings_for(url)) as server:
-            offered = surface(server)
             exported, answers = asyncio.run(_fill(server, Path(scratch)))
         dump = run_program("pg_dump", "--no-owner", "--no-privileges", url)
     sent = {
@@ -98,7 +97,6 @@ def main():
         "queries": story.QUERIES,
     }
     folder.mkdir()
-    write(folder, "surface.json", offered)
     write(folder, "sent.json", sent)
     write(folder, "answers.json", answers)
     (folder / "export.ndjson").write_bytes(exported)

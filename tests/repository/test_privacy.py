@@ -15,15 +15,14 @@ from app.repository.store import owner_key
 from app.runtime.doctor.database import check_database
 from tests.calls import memorize, ok, research
 from tests.operations.support import run_program
-from tests.operations.write_fixtures import FIXTURES
 from tests.production.pooler import pgbouncer
 from tests.production.routes import seed
+from tests.released.folders import FIRST, load_database, page_count
 from tests.servers import Server, settings_for, sql
 
 OWNED = [name for name in tables.names() if name not in ("shared_state", tables.VERSION_TABLE)]
 # It names $owner, as a store demands, and forgets to compare anything with it.
 FORGETFUL = "{} WHERE $owner IS NOT NULL"
-RELEASED = FIXTURES / "0.1.0" / "database.sql"
 
 
 async def plain_role(admin_url, *, owns=True, options=""):
@@ -36,11 +35,6 @@ async def plain_role(admin_url, *, owns=True, options=""):
     if owns:
         await sql(admin_url, f"ALTER DATABASE {database} OWNER TO {role}")
     return admin_url.replace("gam@", f"{role}@")
-
-
-def load_release(url):
-    """As a role that may not comment on the extension, so an error does not stop it."""
-    run_program("psql", "-Xq", "-f", RELEASED, url)
 
 
 @pytest.fixture(scope="module", params=["superuser", "owner", "bypassing owner", "forced"])
@@ -113,12 +107,12 @@ async def test_every_table_is_under_the_rules(db):
 
 async def test_a_released_database_upgrades_with_no_new_right_and_still_dumps_whole(database_url):
     url = await plain_role(database_url)
-    load_release(url)
+    load_database(FIRST, url, strict=False)
     await migrate(url)
 
     [(pages,)] = await sql(database_url, "SELECT count(*) FROM pages")
     dumped = run_program("pg_dump", "--data-only", "--inserts", "--table=pages", url)
-    assert dumped.count("INSERT INTO public.pages") == pages == 5
+    assert dumped.count("INSERT INTO public.pages") == pages == page_count(FIRST)
     async with opened(url) as database, database.store("another") as store:
         assert await store.rows(FORGETFUL.format("SELECT FROM pages")) == []
 
@@ -130,7 +124,7 @@ async def findings(url):
 
 async def test_the_doctor_says_what_is_not_enforced(database_url):
     url = await plain_role(database_url, owns=False)
-    load_release(url)
+    load_database(FIRST, url, strict=False)
     assert "does not keep owners apart in owners, pages" in await findings(url)
     await migrate(url)
     assert "this role passes row-level security by" in await findings(url)
@@ -173,7 +167,7 @@ async def test_statistics_keep_no_content_and_older_samples_are_cleared(database
         WHERE attrelid IN ('postings'::regclass, 'token_vectors'::regclass) ORDER BY 1, 2
     """
     url = await plain_role(database_url)
-    load_release(url)
+    load_database(FIRST, url, strict=False)
     await sql(url, "ANALYZE")
     assert ("passages", "text") in map(tuple, await sql(database_url, sampled, OWNED))
     before = await sql(url, shape)

@@ -19,11 +19,12 @@ from app.resources import MIGRATIONS
 from tests.agents.script import script
 from tests.calls import found, memorize, ok, pages, post, research
 from tests.cluster import Citus
-from tests.operations.support import export, records, run_program
-from tests.operations.write_fixtures import FIXTURES, OWNER
+from tests.operations.support import export, records
 from tests.processes import gam
 from tests.production.pooler import pgbouncer
 from tests.production.routes import seed
+from tests.released.folders import FIRST, load_database
+from tests.released.story import OWNER
 from tests.repository.test_privacy import check_kept_apart
 from tests.scripted_llm import ScriptedLlm
 from tests.servers import sql
@@ -102,8 +103,8 @@ def citus(postgres):
 
 
 async def test_a_released_database_is_distributed_whole_and_again(citus, start):
-    url, folder = citus.undistributed_database(), FIXTURES / "0.1.0"
-    run_program("psql", "-Xq", "-f", folder / "database.sql", url)
+    url = citus.undistributed_database()
+    load_database(FIRST, url, strict=False)
     running = start(url)
     before = records(await export(running.api, OWNER))
     with pytest.raises(SetupError, match="GAM is running"):
