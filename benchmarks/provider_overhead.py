@@ -20,7 +20,7 @@ from benchmarks import harness
 from benchmarks.transcript_growth import sentence
 from gam_client.agent_framework import GamProvider
 
-BANK = "benchmark"
+OWNER = "benchmark"
 STORED_TURNS = 300
 WARM_UP = 20
 
@@ -41,20 +41,19 @@ async def one_run(provider: GamProvider, http: TimedClient, said: str) -> tuple[
     """Milliseconds in the hooks, and of those, in HTTP."""
     context = SessionContext(session_id="session", input_messages=[Message("user", [said])])
     context._response = AgentResponse(messages=[Message("assistant", ["Noted."])])
-    hook: dict[str, Any] = {"agent": None, "session": None, "context": context, "state": {}}
     http.seconds, http.answered = 0, 0
     started = time.perf_counter()
-    await provider.before_run(**hook)
-    await provider.after_run(**hook)
+    await provider.before_run(context=context)
+    await provider.after_run(context=context)
     whole = time.perf_counter() - started
     if http.answered != 2 or not context.instructions:
-        raise SystemExit("the provider did not both recall and retain")
+        raise SystemExit("the provider did not both recall and store")
     return whole * 1000, http.seconds * 1000
 
 
 async def measure(url: str, rounds: int, chance: random.Random) -> None:
     async with TimedClient(timeout=60) as http:
-        provider = GamProvider(BANK, base_url=url, api_key="", timeout=60, http_client=http)
+        provider = GamProvider(OWNER, base_url=url, api_key="", timeout=60, http_client=http)
         runs = [await one_run(provider, http, sentence(chance)) for _ in range(WARM_UP + rounds)]
     whole, in_http = zip(*runs[WARM_UP:], strict=True)
     added = statistics.median(a / b - 1 for a, b in zip(whole, in_http, strict=True))
@@ -77,11 +76,15 @@ def main() -> None:
     rounds = parser.parse_args().rounds
     chance = random.Random(0)
     with harness.gam() as served:
-        items = [
-            {"content": f"User: {sentence(chance)}\nAssistant: {sentence(chance)}"}
+        turns = [
+            {
+                "owner_id": OWNER,
+                "user_message": sentence(chance),
+                "assistant_message": sentence(chance),
+            }
             for _ in range(STORED_TURNS)
         ]
-        harness.Client(served.url).post(f"/v1/default/banks/{BANK}/memories", {"items": items})
+        harness.Client(served.url).post("/memorize/batch", {"turns": turns, "wait": True})
         asyncio.run(measure(served.url, rounds, chance))
 
 

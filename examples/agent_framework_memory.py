@@ -30,7 +30,7 @@ class ShowInstructions(BaseChatClient[Any]):
 
 
 async def main() -> None:
-    async with GamProvider("example-user", mission="Remember the user's life.") as memory:
+    async with GamProvider("example-user") as memory:
         agent = Agent(ShowInstructions(), instructions="Be brief.", context_providers=[memory])
 
         print("The first conversation")

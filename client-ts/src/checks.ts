@@ -24,12 +24,15 @@ export function checkTimeout(milliseconds: number): number {
 /** JSON drops an `undefined` and nulls a bad `Date`, and a missing filter deletes more. */
 export function checkDeletion<T extends object>(request: T): T {
   for (const [name, value] of Object.entries(request)) {
-    if ((JSON.stringify(value) ?? "null") === "null") {
-      throw new TypeError(`${name}: has no value, which would delete more. Leave it out`);
-    }
-  }
-  for (const value of Object.values((request as { metadata?: object }).metadata ?? {})) {
-    if (value === undefined) throw new TypeError("metadata: holds an undefined value");
+    const text = JSON.stringify(value, (_, inner: unknown) => {
+      if (inner === undefined) throw noValue(name);
+      return inner;
+    });
+    if ((text ?? "null") === "null") throw noValue(name);
   }
   return request;
+}
+
+function noValue(name: string): TypeError {
+  return new TypeError(`${name}: lacks a value, which would delete more. Leave it out`);
 }

@@ -207,6 +207,15 @@ test("the tools reach one owner, and what they find or forget is not stored agai
   assert.deepEqual(await stored(owner), [["Look it up", "Found it."]]);
 });
 
+test("a null from the model never widens a delete", async () => {
+  const owner = newOwner();
+  await gam.memorize({ owner_id: owner, text: "Keep me" });
+  const llm = scripted({ tool: "gam_forget", input: { containing: null, before: "2100-01-01" } });
+  await generateText({ ...loop, model: llm.model, tools: memoryTools({ owner }), prompt: "Go" });
+  assert.match(llm.prompts.at(-1)!.at(-1)!.content, /containing: lacks a value/);
+  assert.equal(await gam.countPages({ owner_id: owner }), 1);
+});
+
 test("a wrong option is refused at start", () => {
   const wrong = [
     { owner: undefined },

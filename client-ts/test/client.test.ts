@@ -67,6 +67,8 @@ test("a value that JSON would drop never widens a delete", async () => {
     { speaker: null },
     { before: new Date("never") },
     { metadata: { a: 1, b: undefined } },
+    { metadata: { a: { b: undefined } } },
+    { dry_run: undefined },
   ];
   for (const gap of gaps) {
     await assert.rejects(gam.forget({ owner_id, containing: "Keep", ...gap }), TypeError);

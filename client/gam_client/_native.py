@@ -78,10 +78,20 @@ class ResearchOptions(Filters, total=False):
     include_ids: bool
 
 
-class Selection(Filters, total=False):
-    all: bool | None
-    page_ids: Sequence[str] | None
+class Selection(TypedDict, total=False):
+    """The filters and more, none of which may be `None`."""
+
+    all: bool
+    page_ids: Sequence[str]
     containing: str
+    conversation_id: str
+    document_id: str
+    after: Time
+    before: Time
+    tags: Sequence[str]
+    tags_match: TagsMatch
+    speaker: str
+    metadata: Mapping[str, Any]
 
 
 def memorize(
@@ -140,7 +150,7 @@ def profile(
 
 def forget(owner_id: str, *, dry_run: bool = False, **selection: Unpack[Selection]) -> Call[int]:
     """Delete `all` pages, or those that pass every filter. Returns how many went, or would go."""
-    body = encode({**_selected(owner_id, selection), "dry_run": dry_run or None})
+    body = _deletion(owner_id, dry_run=dry_run, **selection)
     # A second try would also delete what was stored since the first.
     counted = "matched" if dry_run else "deleted"
     return Call("POST", "/forget", int, body, under=counted, repeatable=dry_run)
@@ -148,8 +158,7 @@ def forget(owner_id: str, *, dry_run: bool = False, **selection: Unpack[Selectio
 
 def preview_forget(owner_id: str, **selection: Unpack[Selection]) -> Call[Preview]:
     """What `forget` would delete."""
-    body = encode({**_selected(owner_id, selection), "dry_run": True})
-    return Call("POST", "/forget", Preview, body)
+    return Call("POST", "/forget", Preview, _deletion(owner_id, dry_run=True, **selection))
 
 
 def cleanup(
@@ -238,20 +247,12 @@ def health() -> Call[Health]:
 
 def _keyed(turn: Turn) -> dict[str, Any]:
     """The key makes a retry safe."""
-    fields = {
-        **vars(turn),
-        "owner_id": owner(turn.owner_id),
-        "user_message": turn.user_message or None,
-        "assistant_message": turn.assistant_message or None,
-    }
-    return {"idempotency_key": str(uuid4()), **given(fields)}
+    return {"idempotency_key": str(uuid4()), **given(vars(turn)), "owner_id": owner(turn.owner_id)}
 
 
-def _selected(owner_id: str, selection: Selection) -> dict[str, Any]:
-    """A filter that is left out widens a delete, so a `None` must not pass for that."""
-    nones = [name for name, value in selection.items() if value is None]
-    # Release 0.1.0 took one of these four, and `None` for the others.
-    is_first_form = selection.keys() <= {"all", "before", "page_ids", "conversation_id"}
-    if nones and not (is_first_form and len(selection) - len(nones) <= 1):
-        raise ValueError(f"{nones[0]}: is None, which would delete more. Leave it out")
-    return {**selection, "owner_id": owner(owner_id)}
+def _deletion(owner_id: str, **fields: object) -> bytes:
+    """A field that is left out widens a delete, so a `None` must not pass for that."""
+    for name, value in fields.items():
+        if value is None:
+            raise ValueError(f"{name}: is None, which would delete more. Leave it out")
+    return encode({**fields, "owner_id": owner(owner_id)})

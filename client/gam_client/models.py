@@ -60,7 +60,7 @@ class Stored:
     page_id: str
     # False if an earlier call, or an earlier try of this one, stored it.
     created: bool
-    page_ids: list[str] = field(default_factory=list)
+    page_ids: list[str]
     # Why some of it cannot be searched by meaning. Not given in a batch.
     degraded: list[str] = field(default_factory=list)
 
@@ -76,12 +76,12 @@ class FoundPage:
     conversation_id: str | None
     tags: list[str]
     metadata: dict[str, Any]
-    owner_id: str = ""
-    kind: str = "turn"
-    title: str | None = None
-    document_id: str | None = None
+    owner_id: str
+    kind: str
+    title: str | None
+    document_id: str | None
     # How many near-identical pages it stands for.
-    repeats: int = 1
+    repeats: int
 
 
 @dataclass(frozen=True)
@@ -157,14 +157,14 @@ class Page:
     metadata: dict[str, Any]
     abstract: Abstract
     enrichment: str
-    kind: str = "turn"
-    title: str | None = None
-    section: list[str] = field(default_factory=list)
-    text: str | None = None
-    messages: list[Message] = field(default_factory=list)
+    kind: str
+    title: str | None
+    section: list[str]
+    text: str | None
+    messages: list[Message]
     # Of its `timestamp`, in seconds.
-    utc_offset: int = 0
-    in_profile: bool | None = None
+    utc_offset: int
+    in_profile: bool | None
 
 
 @dataclass(frozen=True)
@@ -210,8 +210,8 @@ class Statement:
     text: str
     page_id: str
     said_at: datetime
-    speaker: str | None = None
-    pinned: bool = False
+    speaker: str | None
+    pinned: bool
 
 
 @dataclass(frozen=True)
@@ -230,10 +230,10 @@ class Imported:
 @dataclass(frozen=True)
 class Health:
     status: str
-    version: str | None = None
-    keyword_engine: str | None = None
-    embedding: str | None = None
-    llm: str | None = None
+    version: str
+    keyword_engine: str
+    embedding: str
+    llm: str | None
 
 
 @dataclass(frozen=True)
@@ -247,14 +247,14 @@ class Bank:
 class Retained:
     bank_id: str
     items_count: int
-    operation_id: str | None = None
+    operation_id: str | None
 
 
 @dataclass(frozen=True)
 class Operation:
     operation_id: str
     status: str
-    error_message: str | None = None
+    error_message: str | None
 
 
 @dataclass(frozen=True)
@@ -263,9 +263,9 @@ class Memory:
 
     id: str
     text: str
-    context: str | None = None
-    mentioned_at: datetime | None = None
-    document_id: str | None = None
-    metadata: dict[str, str] = field(default_factory=dict)
-    tags: list[str] = field(default_factory=list)
-    scores: dict[str, float | None] = field(default_factory=dict)
+    context: str | None
+    mentioned_at: datetime
+    document_id: str | None
+    metadata: dict[str, str]
+    tags: list[str]
+    scores: dict[str, float | None]

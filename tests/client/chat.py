@@ -12,6 +12,8 @@ class ScriptedChat(BaseChatClient):
     def __init__(self):
         super().__init__()
         self.seen = {}
+        # The tool calls that a whole reply holds.
+        self.calls = []
 
     def _inner_get_response(self, *, messages, stream, options, **_):
         said = messages[-1].text
@@ -26,6 +28,7 @@ class ScriptedChat(BaseChatClient):
 
         async def whole():
             text = "".join([update.text async for update in updates()])
-            return ChatResponse(messages=[Message("assistant", [text], message_id=str(uuid4()))])
+            reply = Message("assistant", [*self.calls, text], message_id=str(uuid4()))
+            return ChatResponse(messages=[reply])
 
         return self._build_response_stream(updates()) if stream else whole()

@@ -8,11 +8,12 @@ import pytest
 
 import gam_client
 from gam_client import GamClient, Turn
+from gam_client._native import Filters, Selection
 from tests.calls import pages
 from tests.client.sockets import dead_address
 
 URL = "http://gam.test"
-HEALTHY = {"status": "healthy"}
+HEALTHY = {"status": "healthy", "version": "1", "keyword_engine": "gam", "embedding": "local"}
 
 
 class Wire:
@@ -76,11 +77,11 @@ async def test_what_is_tried_again(connect, answer, error, tries, tries_of_forge
     assert len(wire.requests) == tries + tries_of_forget
 
 
-async def test_new_fields_and_nulls_are_passed_over(connect):
-    result = {"id": "1", "text": "Tea", "tags": None, "metadata": None, "novelty": 1}
-    gam = connect(URL, wire=Wire(httpx.Response(503), {"results": [result], "novelty": 1}))
-    [memory] = await gam.recall("ann", "tea")
-    assert (memory.text, memory.tags, memory.context) == ("Tea", [], None)
+async def test_new_fields_are_passed_over(connect):
+    document = {"document_id": "d", "page_count": 1, "updated_at": "2025-03-10", "novelty": 1}
+    answer = {"documents": [document], "next_cursor": None, "novelty": 1}
+    [found] = await connect(URL, wire=Wire(httpx.Response(503), answer)).documents("ann")
+    assert (found.document_id, found.title) == ("d", None)
 
 
 @pytest.mark.parametrize(
@@ -116,6 +117,20 @@ async def test_what_is_no_id_is_never_sent(connect, bad):
         with pytest.raises(ValueError, match=r"^(owner|bank)_id: "):
             await call
     assert wire.requests == []
+
+
+@pytest.mark.parametrize("name", sorted({*Selection.__annotations__, *Filters.__annotations__}))
+async def test_a_none_never_widens_a_delete(connect, name):
+    gam = connect(URL, wire=(wire := Wire(HEALTHY)))
+    for call in (gam.forget, gam.preview_forget):
+        with pytest.raises(ValueError, match=f"^{name}: is None"):
+            await call("ann", **{"before": "2100-01-01", name: None})
+    assert wire.requests == []
+
+
+async def test_a_none_never_makes_a_dry_run_real(connect):
+    with pytest.raises(ValueError, match=r"^dry_run: is None"):
+        await connect(URL, wire=Wire({"deleted": 1})).forget("ann", all=True, dry_run=None)
 
 
 async def test_an_id_may_be_a_number_or_a_uuid(connect):

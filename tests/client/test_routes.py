@@ -138,10 +138,8 @@ async def test_one_set_of_filters_lists_counts_and_forgets(gam, owner):
     preview = await gam.preview_forget(owner, containing="pin is 50%")
     assert (preview.matched, preview.pages[0].messages[0].content) == (3, "The PIN is 50%")
     assert await gam.forget(owner, dry_run=True, **filters) == 1
-    with pytest.raises(ValueError, match="speaker: is None"):
-        await gam.forget(owner, containing="PIN", speaker=None)
     assert await gam.forget(owner, containing="PIN", **filters) == 1
-    assert await gam.forget(owner, conversation_id="c", before=None, page_ids=None) == 2
+    assert await gam.forget(owner, conversation_id="c") == 2
 
 
 @pytest.mark.parametrize("name", ["a/b?c é", ".."])

@@ -1,6 +1,6 @@
 import { jsonSchema, type Tool, tool } from "ai";
 
-import { checkId } from "../checks.js";
+import { checkDeletion, checkId } from "../checks.js";
 import { TOOLS } from "../generated/tools.js";
 import { type ClientOptions, Http } from "../http.js";
 import { clock } from "./clock.js";
@@ -29,8 +29,8 @@ export function memoryTools(options: ToolOptions): Record<Name, Tool<Input, stri
       description: TOOLS[name].description,
       inputSchema: jsonSchema<Input>(TOOLS[name].schema as Parameters<typeof jsonSchema>[0]),
       async execute(input, { abortSignal: signal }) {
-        const json = { ...input, ...added(), owner_id: owner };
         const once = name === "gam_forget";
+        const json = { ...(once ? checkDeletion(input) : input), ...added(), owner_id: owner };
         const call = { method: "POST", path: `/v1/tools/${name}`, json, once, signal };
         return (await http.json<{ content: string }>(call, "content")).content;
       },

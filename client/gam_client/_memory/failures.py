@@ -9,11 +9,11 @@ from gam_client import StatusError, TimedOutError
 
 OnError = Callable[[Exception], object]
 
+log = logging.getLogger("gam_client")
+
 
 @asynccontextmanager
-async def harmless(
-    what: str, seconds: float, log: logging.Logger, level: int, on_error: OnError | None
-) -> AsyncIterator[None]:
+async def harmless(what: str, seconds: float, on_error: OnError | None) -> AsyncIterator[None]:
     try:
         try:
             async with asyncio.timeout(seconds):
@@ -23,7 +23,7 @@ async def harmless(
     except Exception as error:
         # A server's message may quote what was sent, so it stays out of the log.
         cause = f"HTTP {error.status}" if isinstance(error, StatusError) else type(error).__name__
-        log.log(level, "GAM's %s failed (%s); the run goes on", what, cause)
+        log.warning("GAM's %s failed (%s); the run goes on", what, cause)
         if on_error:
             with suppress(Exception):
                 on_error(error)

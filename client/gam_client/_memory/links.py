@@ -1,7 +1,7 @@
 """A client for each event loop, since a connection cannot outlive its loop."""
 
 import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 
 import httpx
@@ -16,7 +16,6 @@ _tls = cache(httpx.create_ssl_context)
 class Link:
     http: httpx.AsyncClient
     client: AsyncGamClient
-    creating_bank: asyncio.Lock = field(default_factory=asyncio.Lock)
 
 
 class Links:

@@ -3,8 +3,7 @@
 import asyncio
 import hashlib
 import json
-import logging
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, suppress
 from contextvars import copy_context
@@ -12,19 +11,20 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeAlias, TypedDict, TypeVar, Unpack
 
-from gam_client import ConflictError, _ids
+import httpx
+
+from gam_client import AsyncGamClient, ConflictError, _ids
 from gam_client._memory import options
 from gam_client._memory.failures import OnError, harmless
 from gam_client._memory.links import Links
 from gam_client._memory.messages import Item, turn_start, users_words, worth_storing
 from gam_client._memory.recall import instructions, local_time, recall
+from gam_client._native import Filters
 from gam_client.models import Budget
 
 T = TypeVar("T")
 # A value, or a function that gives it from the framework's context of a run.
 PerRun: TypeAlias = T | Callable[[Any], T]
-
-log = logging.getLogger("gam_client")
 
 
 class MemoryOptions(TypedDict, total=False):
@@ -54,7 +54,13 @@ class OpenTurn:
 
 
 class Memory:
-    def __init__(self, owner: PerRun[str], **given: Unpack[MemoryOptions]) -> None:
+    def __init__(
+        self,
+        owner: PerRun[str],
+        http_client: httpx.AsyncClient | None = None,
+        /,
+        **given: Unpack[MemoryOptions],
+    ) -> None:
         if unknown := given.keys() - MemoryOptions.__annotations__:
             raise TypeError(f"unknown option: {', '.join(sorted(unknown))}")
         self._owner = _per_run(owner, lambda name: _ids.checked("owner", name))
@@ -73,17 +79,28 @@ class Memory:
         self._recalls, self._stores = given.get("recall", True), given.get("store", True)
         self._timeout = given.get("timeout", 3)
         self._on_error = given.get("on_error")
-        options.check(self._budget, self._max_tokens, self._timeout, {})
-        self._links = Links(given.get("base_url"), given.get("api_key"), None)
+        options.check(self._budget, self._max_tokens, self._timeout)
+        self._links = Links(given.get("base_url"), given.get("api_key"), http_client)
+
+    @property
+    def client(self) -> AsyncGamClient:
+        return self._links.current().client
 
     async def open(
-        self, context: object, conversation_id: str | None, messages: Iterable[Item]
+        self,
+        context: object,
+        conversation_id: str | None,
+        messages: Iterable[Item],
+        filters: Filters | None = None,
     ) -> OpenTurn | None:
         """None if it is not known whose turn it is."""
         turn = None
-        async with self._harmless("recall"):
+        async with self.harmless("recall"):
             items, timezone = list(messages), self._timezone(context)
             start = turn_start([one.get("role") for one in items])
+            # GAM would refuse the turn for a name that is too long.
+            if conversation_id and len(str(conversation_id)) > _ids.MAX_ID_CHARS:
+                conversation_id = None
             turn = OpenTurn(
                 self._owner(context),
                 self._conversation(context) or conversation_id,
@@ -93,31 +110,40 @@ class Memory:
             )
             if self._recalls:
                 memories = await recall(
-                    self._links.current().client,
+                    self.client,
                     users_words(turn.messages),
                     owner_ids=[turn.owner, *self._shared(context)],
                     budget=self._budget,
                     max_tokens=self._max_tokens,
                     now=turn.started,
                     timezone=timezone,
+                    **(filters or {}),
                 )
                 turn.instructions = instructions(memories, turn.started)
         return turn
 
-    async def close(self, turn: OpenTurn | None, reply: Iterable[Item]) -> None:
+    async def close(
+        self,
+        turn: OpenTurn | None,
+        reply: Iterable[Item],
+        *,
+        trim: Callable[[list[Item]], list[Item]] = list,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> None:
         if not (turn and self._stores):
             return
-        async with self._harmless("store"):
-            if not (messages := worth_storing([*turn.messages, *reply])):
+        async with self.harmless("store"):
+            if not (messages := trim(worth_storing([*turn.messages, *reply]))):
                 return
             # The key was used, so the turn is stored.
             with suppress(ConflictError):
-                await self._links.current().client.memorize(
+                await self.client.memorize(
                     turn.owner,
                     messages=messages,
                     conversation_id=turn.conversation_id,
                     timestamp=turn.started,
                     tags=self._tags,
+                    metadata=metadata,
                     idempotency_key=_key(turn, messages),
                 )
 
@@ -136,8 +162,8 @@ class Memory:
     async def aclose(self) -> None:
         await self._links.aclose()
 
-    def _harmless(self, what: str) -> AbstractAsyncContextManager[None]:
-        return harmless(what, self._timeout, log, logging.WARNING, self._on_error)
+    def harmless(self, what: str) -> AbstractAsyncContextManager[None]:
+        return harmless(what, self._timeout, self._on_error)
 
 
 def _per_run(given: Any, checked: Callable[[Any], T]) -> Callable[[object], T]:

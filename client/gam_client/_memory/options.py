@@ -1,6 +1,6 @@
 """Options, checked at start: later on, a wrong one would only show as a run without memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import get_args
 from zoneinfo import ZoneInfo
 
@@ -13,15 +13,13 @@ MAX_TAGS = 100
 MAX_OWNERS = 10
 
 
-def check(budget: Budget, max_tokens: int, timeout: float, faults: Mapping[str, bool]) -> None:
-    faults = {
-        f"budget: must be one of {get_args(Budget)}": budget not in get_args(Budget),
-        f"max_tokens: must be 0 to {_MAX_TOKENS}": not 0 <= max_tokens <= _MAX_TOKENS,
-        "timeout: must be above 0": timeout <= 0,
-        **faults,
-    }
-    if any(faults.values()):
-        raise ValueError("; ".join(fault for fault, found in faults.items() if found))
+def check(budget: Budget, max_tokens: int, timeout: float) -> None:
+    if budget not in get_args(Budget):
+        raise ValueError(f"budget: must be one of {get_args(Budget)}")
+    if not 0 <= max_tokens <= _MAX_TOKENS:
+        raise ValueError(f"max_tokens: must be 0 to {_MAX_TOKENS}")
+    if timeout <= 0:
+        raise ValueError("timeout: must be above 0")
 
 
 def names(option: str, given: Sequence[str] | None, most: int) -> list[str] | None:

@@ -1,0 +1,143 @@
+"""Automatic memory for Microsoft Agent Framework. Needs the extra `agent-framework`."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from typing import Any, Self, get_args
+
+import httpx
+from agent_framework import ContextProvider, Message, SessionContext
+
+from gam_client import _ids
+from gam_client._memory import options
+from gam_client._memory.failures import OnError
+from gam_client._memory.memory import Memory
+from gam_client._memory.messages import CUT, Item, called, said
+from gam_client._native import Filters
+from gam_client.models import Budget, TagsMatch
+
+__all__ = ["GamProvider"]
+
+_SHORTEST_TURN = 32
+
+
+class GamProvider(ContextProvider):
+    """`Agent(client, context_providers=[GamProvider("ann")])`. It stores only a turn's words."""
+
+    def __init__(
+        self,
+        bank_id: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        budget: Budget = "mid",
+        max_tokens: int = 4096,
+        context: str = "agent-framework",
+        tags: Sequence[str] | None = None,
+        recall_tags: Sequence[str] | None = None,
+        recall_tags_match: TagsMatch = "any",
+        mission: str | None = None,
+        auto_recall: bool = True,
+        auto_retain: bool = True,
+        max_retain_length: int = 32768,
+        is_enabled: Callable[[], bool | Awaitable[bool]] = lambda: True,
+        timeout: float = 4,
+        http_client: httpx.AsyncClient | None = None,
+        source_id: str = "gam",
+        shared_owners: Sequence[str] = (),
+        timezone: str | None = None,
+        on_error: OnError | None = None,
+    ) -> None:
+        super().__init__(source_id)
+        if recall_tags_match not in get_args(TagsMatch):
+            raise ValueError(f"recall_tags_match: must be one of {get_args(TagsMatch)}")
+        if max_retain_length < _SHORTEST_TURN:
+            raise ValueError(f"max_retain_length: must be {_SHORTEST_TURN} or more")
+        if not callable(is_enabled):
+            raise ValueError("is_enabled: must be a callable")
+        self._owner = _ids.checked("bank_id", bank_id)
+        self._memory = Memory(
+            self._owner,
+            http_client,
+            base_url=base_url,
+            api_key=api_key,
+            shared_owners=shared_owners,
+            timezone=timezone,
+            tags=tags,
+            budget=budget,
+            max_tokens=max_tokens,
+            recall=auto_recall,
+            store=auto_retain,
+            timeout=timeout,
+            on_error=on_error,
+        )
+        self._filters = Filters(
+            tags=options.names("recall_tags", recall_tags, options.MAX_TAGS),
+            tags_match=recall_tags_match,
+        )
+        # Under this name a page shows the source label that a retain gave it.
+        self._metadata = {"retain_context": context} if context else None
+        self._unsent_mission = mission
+        self._max_length = max_retain_length
+        self._is_enabled = is_enabled
+        # The turn is kept on the run's context, as runs share the provider and a session's state.
+        self._turn_key = f"{source_id}:{id(self)}:turn"
+
+    async def before_run(self, *, context: SessionContext, **_: Any) -> None:
+        if not await self._enabled():
+            return
+        messages = _items(context.input_messages)
+        opening = self._memory.open(context, context.session_id, messages, self._filters)
+        turn = (await asyncio.gather(opening, self._send_mission()))[0]
+        context.metadata[self._turn_key] = turn
+        if turn and turn.instructions:
+            context.extend_instructions(self.source_id, turn.instructions)
+
+    async def after_run(self, *, context: SessionContext, **_: Any) -> None:
+        if context.response:
+            turn, reply = context.metadata.get(self._turn_key), _items(context.response.messages)
+            await self._memory.close(turn, reply, trim=self._words, metadata=self._metadata)
+
+    async def aclose(self) -> None:
+        await self._memory.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    async def _enabled(self) -> bool:
+        async with self._memory.harmless("is_enabled"):
+            answer = self._is_enabled()
+            return await answer if inspect.isawaitable(answer) else answer
+        return False
+
+    async def _send_mission(self) -> None:
+        if self._unsent_mission:
+            async with self._memory.harmless("mission"):
+                await self._memory.client.create_bank(self._owner, mission=self._unsent_mission)
+                self._unsent_mission = None
+
+    def _words(self, turn: list[Item]) -> list[Item]:
+        words = [one for one in turn if "role" in one]
+        if sum(len(one["content"]) for one in words) <= self._max_length:
+            return words
+        kept, room = [], self._max_length - len(CUT)
+        for one in words:
+            if len(one["content"]) > room:
+                kept.append({**one, "content": one["content"][:room] + CUT})
+                break
+            kept.append(one)
+            room -= len(one["content"])
+        return kept
+
+
+def _items(messages: Iterable[Message]) -> Iterator[Item]:
+    for message in messages:
+        yield from said(message.role, message.text)
+        # Calls are not stored, but they show a turn that asks to forget.
+        for part in message.contents:
+            call = part.function_call or part
+            if call.type in ("function_call", "mcp_server_tool_call"):
+                yield called(call.call_id, call.name or call.tool_name or "", call.arguments)
