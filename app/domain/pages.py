@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone
 from functools import cache
@@ -85,15 +85,19 @@ class Page:
     kind: Kind = "turn"
     title: str | None = None
     # The headings that a part of a document stands under.
-    section: Sequence[str] = ()
+    section: Sequence[str] = field(default_factory=list)
     id: UUID = field(default_factory=uuid4)
+    # Its place in its owner's order of arrival, once it is stored.
+    number: int = -1
+    # Rises whenever the page changes.
+    version: int = 1
     # With the UTC offset that it came with.
     said_at: datetime = field(default_factory=now)
     stored_at: datetime = field(default_factory=now)
     conversation_id: str | None = None
     turn_number: int | None = None
     document_id: str | None = None
-    tags: Sequence[str] = ()
+    tags: Sequence[str] = field(default_factory=list)
     metadata: Mapping[str, Any] = field(default_factory=dict)
     # Where it comes from, in the sender's words: the `context` of Hindsight's protocol.
     context: str | None = None
@@ -122,8 +126,17 @@ class Page:
 
     @property
     def tool_calls(self) -> list[ToolCall]:
-        """What neither party said is listed too, as a call that is named after its role."""
-        return [call for message in self.messages for call in calls_of(message)]
+        return [call for message in self.messages for call in message.tool_calls]
+
+    @property
+    def hashed_calls(self) -> list[ToolCall]:
+        """For stored hashes, which cover what neither party said as a call named after its role."""
+        calls: list[ToolCall] = []
+        for one in self.messages:
+            calls += one.tool_calls
+            if one.text and one.role not in ("user", "assistant"):
+                calls.append(ToolCall(one.role, result=one.signed_text))
+        return calls
 
     @property
     def utc_offset(self) -> int:
@@ -142,7 +155,7 @@ class Page:
         content = [
             self.user_message,
             self.assistant_message,
-            [vars(call) for call in self.tool_calls],
+            [vars(call) for call in self.hashed_calls],
             self.conversation_id,
             self.turn_number,
             sorted(self.tags),
@@ -159,12 +172,6 @@ class Page:
 
 def with_context(metadata: Mapping[str, Any], context: str | None) -> dict[str, Any]:
     return {**metadata, CONTEXT_KEY: context} if context else dict(metadata)
-
-
-def calls_of(message: Message) -> Iterator[ToolCall]:
-    yield from message.tool_calls
-    if message.text and message.role not in ("user", "assistant"):
-        yield ToolCall(message.role, result=message.signed_text)
 
 
 def exchange(user: str, assistant: str = "", calls: Sequence[ToolCall] = ()) -> list[Message]:

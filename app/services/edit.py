@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import ne
 from typing import Any
 from uuid import UUID
 
-from app.domain.errors import InvalidInputError
+from app.domain.errors import ConflictError, InvalidInputError
 from app.domain.pages import CONTEXT_KEY, Message, Page, Role
 from app.repository import owners
 from app.repository.index import repeats
@@ -19,46 +20,76 @@ from app.services.memorize import wait_for_enrichment
 from app.text.analyser import analyse_all
 from app.text.documents import sections
 
+_ROLES: dict[str, Role] = {"text": "user", "user_message": "user", "assistant_message": "assistant"}
+
 
 async def edit(
-    gam: Gam, owner_id: str, page_id: UUID, changes: Mapping[str, Any], *, wait: bool
+    gam: Gam,
+    owner_id: str,
+    page_id: UUID,
+    changes: Mapping[str, Any],
+    *,
+    version: int | None,
+    wait: bool,
 ) -> Page:
     """`changes` holds new values by the names of the API's fields."""
     async with gam.database.writing(owner_id) as store:
         await owners.lock_for_deletion(store)
-        number, old = await page_in(store, page_id)
+        _, old = await page_in(store, page_id)
+        if version not in (None, old.version):
+            raise ConflictError(
+                f"version: the page has changed, and is now at version {old.version}."
+                " Read it again, and make the change to that."
+            )
         new = await asyncio.to_thread(_changed, old, dict(changes))
-        is_reworded = (new.messages, new.title) != (old.messages, old.title)
-        is_retagged = set(new.tags) != set(old.tags)
-        if new.kind == "note" and (is_reworded or is_retagged):
+        if new.kind == "note" and (_is_reworded(old, new) or set(new.tags) != set(old.tags)):
             # It is no longer what its document last sent, so the next sending replaces it.
             new = replace(new, mark=None)
-        await writing.update(store, {number: new})
-        if is_reworded:
-            await _derive_again(gam, store, number, old, new)
-        elif is_retagged:
-            # Tags can decide who sees a page, so it must share nothing with pages of the old ones.
-            await abstracts.drop(store, await abstracts.shared_with(store, number))
-            await repeats.retag(store, number, old.tags, new.tags)
+        # By `==`, the JSON values 1 and true would be the same.
+        if await asyncio.to_thread(lambda: repr(new) != repr(old)):
+            await rewrite(gam, store, [(old, new)])
     if wait:
         await wait_for_enrichment(gam, {owner_id: [page_id]})
     return (await get_page(gam, owner_id, page_id))[1]
 
 
-async def _derive_again(gam: Gam, store: Store, number: int, old: Page, new: Page) -> None:
-    await deletion.drop_drawing_on(store, [number])
-    await abstracts.drop(store, [number] if old.abstract or gam.chat else [])
-    [analysis] = await analyse_all([replace(new, abstract=None)])
-    await writing.reindex(store, {number: analysis})
-    if old.kind == "note" and old.document_id and old.messages != new.messages:
-        await rename_headings(store, [number], await asyncio.to_thread(_new_names, old, new))
+async def rewrite(gam: Gam, store: Store, changed: Sequence[tuple[Page, Page]]) -> None:
+    """Put each second page in the first one's place. Needs `owners.lock_for_deletion`."""
+    reworded = [(old, new) for old, new in changed if _is_reworded(old, new)]
+    await writing.update(
+        store, {old.number: replace(new, version=old.version + 1) for old, new in changed}
+    )
+    for old, new in changed:
+        if set(new.tags) != set(old.tags) and not _is_reworded(old, new):
+            # Tags can decide who sees a page, so it must share nothing with pages of the old ones.
+            await abstracts.drop(store, await abstracts.shared_with(store, old.number))
+            await repeats.retag(store, old.number, old.tags, new.tags)
+    if reworded:
+        await _derive_again(gam, store, reworded)
 
 
-def _new_names(old: Page, new: Page) -> dict[str, str]:
+def _is_reworded(old: Page, new: Page) -> bool:
+    return (new.messages, new.title, new.section) != (old.messages, old.title, old.section)
+
+
+async def _derive_again(gam: Gam, store: Store, changed: Sequence[tuple[Page, Page]]) -> None:
+    numbers = [old.number for old, _ in changed]
+    await deletion.drop_drawing_on(store, numbers)
+    await abstracts.drop(store, [old.number for old, _ in changed if old.abstract or gam.chat])
+    analyses = await analyse_all([replace(new, abstract=None) for _, new in changed])
+    await writing.reindex(store, dict(zip(numbers, analyses, strict=True)))
+    for old, new in changed:
+        if old.kind == "note" and old.document_id:
+            names = await asyncio.to_thread(_new_names, old, new)
+            if names is not None:
+                await rename_headings(store, [old.number], names)
+
+
+def _new_names(old: Page, new: Page) -> dict[str, str] | None:
     """A heading keeps its name, or else takes the next of those that the edit brought."""
     was, now = _headings(old), _headings(new)
     renamed = zip((x for x in was if x not in now), (x for x in now if x not in was), strict=False)
-    return {name: name for name in now} | dict(renamed)
+    return None if was == now else {name: name for name in now} | dict(renamed)
 
 
 def _headings(note: Page) -> dict[str, None]:
@@ -68,19 +99,15 @@ def _headings(note: Page) -> dict[str, None]:
 def _changed(page: Page, changes: dict[str, Any]) -> Page:
     foreign = "text" if page.kind == "turn" else "assistant_message"
     if foreign in changes:
-        own = "user_message or assistant_message" if page.kind == "turn" else "text"
+        own = "user_message, assistant_message or messages" if page.kind == "turn" else "text"
         raise InvalidInputError(f"{foreign}: this page is a {page.kind}. Give {own}.")
-    messages = page.messages
-    roles: dict[str, Role] = {
-        "text": "user",
-        "user_message": "user",
-        "assistant_message": "assistant",
-    }
-    for field, role in roles.items():
-        if field in changes:
-            messages = _reworded(messages, role, changes.pop(field))
+    messages = changes.pop("messages", page.messages)
+    for field in _ROLES.keys() & changes.keys():
+        messages = _reworded(messages, field, changes.pop(field))
     if not any(message.text.strip() or message.tool_calls for message in messages):
         raise InvalidInputError("The page would be empty. To delete it, use /forget.")
+    if page.kind == "note" and messages != [Message("user", messages[0].text)]:
+        raise InvalidInputError("messages: a note is one user's message with content alone.")
     changes["title"] = changes.get("title", page.title) or None
     # The API shows the context as part of the metadata.
     if "metadata" in changes and changes["metadata"].get(CONTEXT_KEY) != page.context:
@@ -88,31 +115,46 @@ def _changed(page: Page, changes: dict[str, Any]) -> Page:
     return replace(page, messages=messages, **changes)
 
 
-def _reworded(messages: Sequence[Message], role: Role, text: str) -> list[Message]:
-    """The text takes the place of all that this party said. Tool calls and the speaker stay."""
-    said = [one for one in messages if one.role == role and one.text]
+def _reworded(messages: Sequence[Message], field: str, text: str) -> list[Message]:
+    """The field joins all that one party said, so the text must differ in just one message."""
+    role, new = _ROLES[field], list(messages)
+    places = [at for at, one in enumerate(new) if one.role == role and one.text]
+    said = [new[at] for at in places]
     if text == "\n\n".join(one.signed_text for one in said):
-        return list(messages)
+        return new
     if not said:
-        return (
-            [Message(role, text), *messages] if role == "user" else [*messages, Message(role, text)]
+        new.insert(0 if role == "user" else len(new), Message(role, text))
+        return new
+    meant = {0: text.removeprefix(_sign(said[0]))} if len(said) == 1 else _meant(said, text)
+    if len(meant) != 1:
+        raise InvalidInputError(
+            f"{field}: this page has {len(said)} {role} messages, and the text does not show"
+            " which one to change. Give messages instead."
         )
-    texts = iter(_shared_out(text, [one.speaker for one in said]))
-    new = (replace(x, text=next(texts)) if x.role == role and x.text else x for x in messages)
+    [(at, words)] = meant.items()
+    new[places[at]] = replace(said[at], text=words)
     return [one for one in new if one.text or one.tool_calls]
 
 
-def _shared_out(text: str, speakers: Sequence[str | None]) -> list[str]:
-    """Each gets the words after their name, if all are still named. Otherwise the last gets all."""
-    signs = [f"{speaker}: " if speaker else "" for speaker in speakers]
-    shares: list[list[str]] = [[]]
-    for paragraph in text.split("\n\n"):
-        sign = signs[len(shares) - 1] if len(shares) <= len(signs) else ""
-        if sign and paragraph.startswith(sign):
-            shares.append([paragraph.removeprefix(sign)])
-        else:
-            shares[-1].append(paragraph)
-    unsigned, *signed = shares
-    if not unsigned and len(signed) == len(signs):
-        return ["\n\n".join(share) for share in signed]
-    return [""] * (len(signs) - 1) + [text.removeprefix(signs[-1])]
+def _meant(said: Sequence[Message], text: str) -> dict[int, str]:
+    """Each message that alone can have changed, with its new words."""
+    old, signs = "\n\n".join(one.signed_text for one in said), {*map(_sign, said)} - {""}
+    same_start, same_end = _shared_start(old, text), _shared_start(old[::-1], text[::-1])
+    meant, end = {}, -2
+    for at, one in enumerate(said):
+        start, end = end + 2 + len(_sign(one)), end + 2 + len(one.signed_text)
+        if start <= same_start and len(old) - end <= same_end:
+            words = text[start : max(len(text) - len(old) + end, start)]
+            # More lines under a name may be another speaker's.
+            if words and all(words.count(f"\n{x}") <= one.text.count(f"\n{x}") for x in signs):
+                meant[at] = words
+    return meant
+
+
+def _shared_start(one: str, other: str) -> int:
+    differences = (at for at, pair in enumerate(zip(one, other, strict=False)) if ne(*pair))
+    return next(differences, min(len(one), len(other)))
+
+
+def _sign(message: Message) -> str:
+    return f"{message.speaker}: " if message.speaker else ""

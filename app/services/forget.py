@@ -1,9 +1,10 @@
-"""Deleting memories, on request or by age."""
+"""Deleting memories or a phrase in them, on request or by age."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import AsyncIterator, Collection
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from app.domain.filters import EVERYTHING, Filter
 from app.domain.pages import Page, now
@@ -11,10 +12,11 @@ from app.repository import owners
 from app.repository.pages import deletion, reading, rows
 from app.repository.store import Store
 from app.services.browse import list_owners
+from app.services.edit import rewrite
 from app.services.gam import Gam
 from app.services.headings import rename_headings
 from app.telemetry.metrics import record_deletions
-from app.text.phrases import holds
+from app.text.phrases import Phrase
 
 CLEANUP_BATCH_PAGES = 500
 PREVIEW_PAGES = 20
@@ -24,21 +26,27 @@ _OWNERS_AT_A_TIME = 500
 class Selection(NamedTuple):
     filter: Filter = EVERYTHING
     containing: str | None = None
+    # Only the phrase is to go.
+    redact: bool = False
 
 
 async def forget(gam: Gam, owner_id: str, pages: Selection | None) -> int:
-    """Delete these pages, or with None the owner and all it has. Returns how many pages went."""
+    """Delete these pages, or with None the owner and all it has. Returns how many pages it met."""
+    if pages and pages.redact:
+        return await _redact(gam, owner_id, pages)
     deleted = await _delete(gam, owner_id, pages)
     record_deletions("forget", deleted)
     return deleted
 
 
-async def preview(gam: Gam, owner_id: str, pages: Selection | None) -> tuple[int, list[Page]]:
-    """How many pages `forget` would delete, and the last of them to arrive."""
+async def preview(
+    gam: Gam, owner_id: str, pages: Selection | None
+) -> tuple[list[UUID], list[Page]]:
+    """The pages that `forget` would meet, and the last of them to arrive."""
     async with gam.database.snapshot(owner_id) as store:
         numbers = sorted(await selected(store, pages or Selection()), reverse=True)
         shown = await reading.by_number(store, numbers[:PREVIEW_PAGES])
-    return len(numbers), list(shown.values())
+        return await reading.ids(store, numbers), list(shown.values())
 
 
 async def clean_up(gam: Gam, before: datetime, owner_ids: Collection[str] | None) -> int:
@@ -72,17 +80,38 @@ async def _delete(
     return len(numbers)
 
 
+async def _redact(gam: Gam, owner_id: str, pages: Selection) -> int:
+    phrase = Phrase(pages.containing or "")
+
+    def redacted(old: Collection[Page]) -> list[tuple[Page, Page]]:
+        return [(page, new) for page in old if (new := phrase.removed_from(page)) != page]
+
+    async with gam.database.writing(owner_id) as store:
+        await owners.lock_for_deletion(store)
+        # The last first, so that a heading goes from the paths below it before it is renamed.
+        batches = [batch async for batch in _matching(store, pages)][::-1]
+        for batch in batches:
+            old = await reading.by_number(store, batch)
+            await rewrite(gam, store, await asyncio.to_thread(redacted, old.values()))
+    return sum(map(len, batches))
+
+
 async def selected(store: Store, pages: Selection, limit: int | None = None) -> list[int]:
     if pages.containing is None:
         return await reading.numbers(store, pages.filter, limit)
-    # Not in SQL, where case depends on the database's locale, and messages are escaped as JSON.
-    found = []
+    return [number async for batch in _matching(store, pages) for number in batch]
+
+
+async def _matching(store: Store, pages: Selection) -> AsyncIterator[list[int]]:
+    """Not in SQL, where case depends on the database's locale, and messages are escaped."""
+    phrase = Phrase(pages.containing or "")
+
+    def matches(page: Page) -> bool:
+        return phrase.removed_from(page) != page if pages.redact else phrase.is_in(page)
+
+    def numbers(stored: list[Any]) -> list[int]:
+        return [page.number for page in map(rows.from_row, stored) if matches(page)]
+
     async for batch in reading.batches(store, pages.filter):
-        found += await asyncio.to_thread(
-            _holding, await reading.raw(store, batch), pages.containing
-        )
-    return found
-
-
-def _holding(stored: list[Any], phrase: str) -> list[int]:
-    return [row["number"] for row in stored if holds(rows.from_row(row), phrase)]
+        if found := await asyncio.to_thread(numbers, await reading.raw(store, batch)):
+            yield found

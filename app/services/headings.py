@@ -18,7 +18,7 @@ async def rename_headings(store: Store, holders: Sequence[int], names: Mapping[s
         return
     # With no mark, the document's next sending replaces a page, and so brings the heading back.
     pages = {
-        number: replace(page, section=paths[number], mark=None)
+        number: replace(page, section=paths[number], mark=None, version=page.version + 1)
         for number, page in (await reading.by_number(store, list(paths))).items()
     }
     await writing.update(store, pages)

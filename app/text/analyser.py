@@ -9,6 +9,7 @@ from app.domain.passages import LANES, Analysis, Lane, Part, Passage
 from app.text import dates
 from app.text.boilerplate import edge_lines, unwrapped_page
 from app.text.documents import sections, split_at_lines
+from app.text.escapes import readings
 from app.text.languages import languages
 from app.text.layout import (
     Block,
@@ -25,7 +26,7 @@ from app.text.splitting import fitted, split
 from app.text.terms import index_terms, terms
 
 # Raise it when a page would give other passages or terms. Stored pages are then rebuilt.
-VERSION = 2
+VERSION = 3
 PASSAGE_CHARS = 800
 # Before the terms of who is speaking. No word's term starts with it.
 SPEAKER_MARK = ">"
@@ -105,6 +106,9 @@ def _passages(page: Page, pieces: Iterable[Block]) -> list[Passage]:
             counts = Counter(
                 [*index_terms(read), *times, *_speaker_terms(page, part, speakers.get(label))]
             )
+            # After an escaped line end, a word would be known only as `nword`.
+            if (unescaped := readings(read)[-1]) != read:
+                counts |= Counter(index_terms(unescaped))
         packed = " ".join(counts), bytes(min(count, 255) for count in counts.values())
         alike = likeness(read, page.tags) if LANES[part] != Lane.ABSTRACT else None
         found.append(Passage(part, label, text, tokens_under(part, label, text), *packed, alike))

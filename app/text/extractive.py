@@ -18,7 +18,8 @@ def abstract_of(page: Page) -> Abstract:
         return page.abstract
     names = ", ".join(call.tool_name for call in page.tool_calls)
     texts = [text.strip()[:SAMPLE_CHARS] for text in (page.user_message, page.assistant_message)]
-    texts = [text for text in texts if text] or [names[:SAMPLE_CHARS]]
+    others = names or "\n".join(message.text for message in page.messages).strip()
+    texts = [text for text in texts if text] or [others[:SAMPLE_CHARS]]
     openings = ("".join(sentences(next(split(text, OPENING_CHARS)))[:2]) for text in texts)
     sample = "\n".join(texts)
     common = {term for term, _ in Counter(terms(sample)).most_common(HEADERS)}

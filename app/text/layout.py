@@ -9,6 +9,7 @@ from typing import NamedTuple
 from app.domain.pages import Page, ToolCall
 from app.domain.passages import Part
 from app.text.documents import sections
+from app.text.escapes import with_letters
 from app.text.tokens import count_tokens
 
 TITLE = "# Relevant Memory Context"
@@ -26,6 +27,8 @@ LABELS = {
 _MAX_LABEL_CHARS = 240
 _OPENING_CHARS = 800
 _PARTIES = {"user": Part.USER, "assistant": Part.ASSISTANT}
+_OTHER_LABELS = {"system": "System", "heading": "Heading", "tool": "Tool"}
+_USUAL_LABELS = {"", *LABELS.values(), *_OTHER_LABELS.values()}
 _NAME = re.compile(r"([^\W\da-z_][\w.'-]{1,24}(?: [^\W\da-z_][\w.'-]{0,24}){0,2}): ")
 _PARTY_LABEL = re.compile(r"^(?:User|Assistant): (?=.)", re.MULTILINE)
 # Only what could pass for one of GAM's own headings is escaped, so that code stays as it was.
@@ -44,13 +47,18 @@ class Block(NamedTuple):
 
 
 def blocks(page: Page) -> list[Block]:
-    """A page's text: what each speaker said in a row, then its tool calls."""
+    """A page's text: what each speaker said in a row, what neither party said, and tool calls."""
     if page.kind == "note":
         return [Block(Part.NOTE, note_label(page), page.user_message)]
     said = (one for one in page.messages if one.role in _PARTIES and one.text.strip())
     found = [
         Block(part, speaker or LABELS[part], "\n\n".join(one.text for one in run))
         for (part, speaker), run in groupby(said, lambda one: (_PARTIES[one.role], one.speaker))
+    ]
+    found += [
+        Block(Part.TOOL, _OTHER_LABELS[one.role], one.signed_text)
+        for one in page.messages
+        if one.role in _OTHER_LABELS and one.text.strip()
     ]
     if calls := page.tool_calls:
         found.append(Block(Part.TOOL, LABELS[Part.TOOL], _tool_lines(calls)))
@@ -97,8 +105,8 @@ def whole_page(page: Page) -> str:
 
 def searchable(label: str, text: str) -> str:
     """Names and titles are searched. The usual labels are in every turn, and would blur it."""
-    text = _PARTY_LABEL.sub("", text)
-    return f"{label}: {text}" if label and label not in LABELS.values() else text
+    text = with_letters(_PARTY_LABEL.sub("", text))
+    return text if label in _USUAL_LABELS else f"{label}: {text}"
 
 
 def speaker_before(text: str) -> str:
@@ -127,4 +135,4 @@ def _tool_lines(calls: Iterable[ToolCall]) -> str:
 def _plain(value: object) -> str:
     if value is None:
         return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return with_letters(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

@@ -19,7 +19,7 @@ END_OF_CONTEXT = "\n[End of memories]"
 # A `User:` line after those is the message that the context was put before.
 _MEMORY = re.compile(
     r"\s*## Memory from \d{4}-\d\d-\d\d.*\n.*"
-    r"(?:\n(?:Assistant: |Tool calls: |\[\.\.\.\]).*)*"
+    r"(?:\n(?:(?:Assistant|System|Heading|Tool|Tool calls): |\[\.\.\.\]).*)*"
 )
 _PROFILE = re.compile(rf"{PROFILE_TITLE}[^\n]{{0,1000}}(?:\n- \d{{4}}-\d\d-\d\d[: ].*)+")
 _ONLY_A_GAP = re.compile(r"(?:.{0,200}:)?\s*+(?:\[\.\.\.\]\s*+)+")

@@ -1,51 +1,160 @@
-"""Whether a page holds a phrase."""
+"""Finding a phrase in a page as a person would read it, and taking it out."""
 
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
+from typing import Any, NamedTuple
 
-from app.domain.pages import Page
+import regex
+
+from app.domain.pages import Message, Page, ToolCall
+from app.text import escapes
+
+REMOVED = "[removed]"
+
+_SAME_SIGNS = str.maketrans("‘’‚‛ʼ“”„‟‐", "'''''\"\"\"\"-")
+_INVISIBLE = regex.compile(r"\p{Cf}")
+# What is folded as one: a run of spaces, or a letter with its accents. Plain ones are passed over.
+_UNIT = regex.compile(r"\s[\s\p{Cf}]*|(?![a-z0-9][\x00-\x7f])\X")
+_SPACES = regex.compile(r"\s+")
+
+_Span = tuple[int, int]
 
 
-def holds(page: Page, phrase: str) -> bool:
-    """In its text, tool calls or title, whatever the case, spacing and Unicode form.
+class Phrase:
+    """Case, spacing, Unicode form, the shape of quotes and JSON's escapes do not matter.
 
     A space at an end of the phrase says that a word ends there.
     """
-    wanted = _plain(phrase)
-    start, end = r"(?<!\w)" * phrase[0].isspace(), r"(?!\w)" * phrase[-1].isspace()
-    return any(
-        wanted in text and (not (start or end) or re.search(start + re.escape(wanted) + end, text))
-        for text in map(_plain, _texts(page))
-    )
 
+    def __init__(self, text: str) -> None:
+        start, end = r"(?<!\w)" * text[0].isspace(), r"(?!\w)" * text[-1].isspace()
+        words = _folded(text).strip()
+        self._pattern = re.compile(start + re.escape(words) + end if words else "(?!)")
 
-def _texts(page: Page) -> Iterator[str]:
-    """Only what was sent. GAM's own labels, such as a role, are in pages of every subject."""
-    yield from [page.title or "", *page.section]
-    for _, run in groupby(page.messages, lambda message: message.role):
-        yield "\n".join(message.text for message in run)
-    for call in (call for message in page.messages for call in message.tool_calls):
-        values = [call.tool_name, call.arguments, call.result]
-        yield from (
-            json.dumps(one, ensure_ascii=False)
-            for one in values
-            if one is not None and not isinstance(one, str)
+    def is_in(self, page: Page) -> bool:
+        """Only what was sent counts. GAM's own labels, such as a role, are in every page."""
+        texts = [page.title or "", *page.section, *map("".join, _runs(page.messages))]
+        for call in page.tool_calls:
+            texts += map(_written, vars(call).values())
+        return any(map(self._is_in, texts))
+
+    def removed_from(self, page: Page) -> Page:
+        """Also from its tags and metadata. Its ids stay."""
+        said = iter([piece for run in _runs(page.messages) for piece in self._cut(run)])
+        messages = [
+            replace(
+                one,
+                speaker=speaker or None,
+                text=text,
+                tool_calls=[ToolCall(*map(self._value, vars(x).values())) for x in one.tool_calls],
+            )
+            for one, speaker, _, text, _ in zip(page.messages, said, said, said, said, strict=True)
+        ]
+        return replace(
+            page,
+            messages=messages,
+            title=self._value(page.title),
+            section=list(map(self._value, page.section)),
+            tags=list(dict.fromkeys(map(self._value, page.tags))),
+            metadata=self._members(dict(page.metadata)),
+            context=self._value(page.context),
         )
-        # As JSON, a call's quotes and backslashes are escaped.
-        yield from _strings(values)
+
+    def _is_in(self, text: str) -> bool:
+        return any(self._pattern.search(_folded(one)) for one in escapes.readings(text))
+
+    def _value(self, value: Any) -> Any:
+        """JSON keeps its shape, unless the phrase takes in some of its punctuation."""
+        if not self._is_in(_written(value)):
+            return value
+        if isinstance(value, dict | list):
+            is_object = isinstance(value, dict)
+            value = self._members(value) if is_object else list(map(self._value, value))
+        [text] = self._cut([written := _written(value)])
+        return value if text == written else text
+
+    def _members(self, members: Any) -> dict[str, Any]:
+        kept: dict[str, Any] = {}
+        for name, value in members.items():
+            new = self._value(name)
+            # Two names may have differed only in how they spelt the phrase.
+            while new in kept or (new != name and new in members):
+                new += "_"
+            kept[new] = self._value(value)
+        return kept
+
+    def _cut(self, pieces: Sequence[str]) -> list[str]:
+        """The pieces are read as one text, so the phrase may run from one into the next."""
+        whole = "".join(pieces)
+        if not self._is_in(whole):
+            return list(pieces)
+        gone = bytearray(len(whole))
+        for start, end in self._spans(whole):
+            gone[start:end] = b"\1" * (end - start)
+        for earlier in re.finditer(re.escape(REMOVED), whole):
+            if not all(gone[earlier.start() : earlier.end()]):
+                gone[earlier.start() : earlier.end()] = bytes(len(REMOVED))
+        flags = iter(gone)
+        return [
+            "".join(
+                REMOVED if is_gone else "".join(run)
+                for is_gone, run in groupby(piece, lambda _: next(flags))
+            )
+            for piece in pieces
+        ]
+
+    def _spans(self, text: str) -> Iterator[_Span]:
+        view = _View(text, range(len(text)), range(1, len(text) + 1))
+        for level in range(len(escapes.readings(text))):
+            view = view.rewritten(escapes.ESCAPE, escapes.decoded) if level else view
+            plain = view.rewritten(_UNIT, _folded)
+            for found in self._pattern.finditer(plain.text):
+                yield plain.starts[found.start()], plain.ends[found.end() - 1]
 
 
-def _strings(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-        yield value.replace('\\"', '"').replace("\\\\", "\\")
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings(inner)
+class _View(NamedTuple):
+    """A rewriting of a text, with the span of the original that each character stands for."""
+
+    text: str
+    starts: Sequence[int]
+    ends: Sequence[int]
+
+    def rewritten(self, pattern: Any, rewrite: Callable[[str], str]) -> "_View":
+        pieces, starts, ends, done = [], list[int](), list[int](), 0
+        for found in pattern.finditer(self.text):
+            start, end = found.span()
+            if (new := rewrite(found[0])) != found[0] or len(new) > 1:
+                pieces += [self.text[done:start], new]
+                starts += [*self.starts[done:start], *[self.starts[start]] * len(new)]
+                ends += [*self.ends[done:start], *[self.ends[end - 1]] * len(new)]
+                done = end
+        text = "".join(pieces) + self.text[done:]
+        return _View(text, [*starts, *self.starts[done:]], [*ends, *self.ends[done:]])
 
 
-def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+def _runs(messages: Sequence[Message]) -> Iterator[list[str]]:
+    """What one side said in a row. Each message gives its speaker, a colon, its text and a gap."""
+    for _, run in groupby(messages, lambda message: message.role):
+        yield [
+            piece
+            for one in run
+            for piece in (one.speaker or "", ": " if one.speaker else "", one.text, "\n")
+        ]
+
+
+def _written(value: object) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _folded(text: str) -> str:
+    if not text.isascii():
+        # As an apostrophe, an accent by itself would become a space and a combining mark.
+        text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", text).replace("´", "'"))
+        text = text.translate(_SAME_SIGNS)
+    return _SPACES.sub(" ", text.casefold())

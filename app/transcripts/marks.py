@@ -54,7 +54,7 @@ def marks(
     """Outside a document, instructions and headings are no part of a turn: they may vary."""
     opened = opening and _hash(opening)
     for turn in turns:
-        calls = [vars(call) for call in (own_calls(turn) if scope else turn.tool_calls)]
+        calls = [vars(call) for call in (own_calls(turn) if scope else turn.hashed_calls)]
         time = own_time(turn)
         question = _hash(f"{scope} {time and time.timestamp()} {turn.user_message}")
         said = (_to_json(calls) if calls else "[]") + turn.assistant_message
@@ -66,7 +66,7 @@ def marks(
 
 
 def own_calls(turn: Page) -> list[ToolCall]:
-    return [call for call in turn.tool_calls if not (call.tool_name in ASIDES and call.result)]
+    return [call for call in turn.hashed_calls if not (call.tool_name in ASIDES and call.result)]
 
 
 def _hash(text: str) -> str:

@@ -1,5 +1,7 @@
 """PATCH /pages/{page_id}."""
 
+import asyncio
+
 import pytest
 
 from app.repository.store import owner_key
@@ -17,7 +19,7 @@ async def test_the_old_words_go_and_the_rest_stays(server, api, owner):
     after = await edit(api, owner, page_id, user_message="I live in Porto.")
 
     changed = {name for name in after if after[name] != before[name]}
-    assert changed == {"content", "messages", "user_message", "abstract"}
+    assert changed == {"content", "messages", "user_message", "abstract", "version"}
     assert await tables_holding(server, "zanzibarx") == []
     [result] = (await research(api, owner, "Which city is my home?"))["pages"]
     assert "Porto" in result["content"]
@@ -65,6 +67,11 @@ async def test_a_retry_of_the_first_write_does_not_undo_it(api, owner):
         ({"text": "x"}, 422, "text: this page is a turn"),
         ({"user_message": " "}, 422, "would be empty"),
         ({"timestamp": "2025-01-01"}, 422, "timestamp"),
+        ({"version": 1}, 422, "give a field"),
+        ({"version": 2, "user_message": "Coffee"}, 409, "now at version 1"),
+        ({"messages": []}, 422, "would be empty"),
+        ({"messages": [{"role": "user", "text": "x"}]}, 422, "messages[0].text"),
+        ({"messages": [], "user_message": "x"}, 422, "given together"),
         ({"tags": ["x"], "owner_id": "another"}, 404, "page_id"),
     ],
 )
@@ -107,6 +114,87 @@ async def test_several_speakers_keep_their_own_words(api, owner):
     text = page["assistant_message"].replace("Pizza", "Pasta")
     page = await edit(api, owner, page["page_id"], assistant_message=text)
     assert page["content"] == "Ada: Pasta.\n\nOr soup.\nBo: Sushi."
+
+
+AGENT = [
+    {"role": "system", "content": "Be brief."},
+    {"role": "user", "content": "Weather?", "timestamp": "2025-03-10T09:00:00.5+02:00"},
+    {"role": "assistant", "content": "I will lok.", "tool_calls": [{"function": {"name": "sky"}}]},
+    {"role": "tool", "content": {"degrees": 1}},
+    {"role": "assistant", "content": "Cold."},
+]
+TEAM = [
+    {"role": "assistant", "name": name, "content": text}
+    for name, text in {"Planner": "Yes.", "Coder": "My PIN is 7.", "Reviewer": "No."}.items()
+]
+
+
+async def test_a_typo_is_fixed_in_its_own_message(api, owner):
+    await memorize_all(api, owner, [{"messages": AGENT}])
+    [page] = await pages(api, owner)
+    after = await edit(api, owner, page["page_id"], assistant_message="I will look.\n\nCold.")
+    page["messages"][2]["content"] = "I will look."
+    assert after["messages"] == page["messages"]
+
+
+@pytest.mark.parametrize(
+    ("messages", "text"),
+    [
+        (AGENT, "It is cold."),
+        (AGENT, "Cold."),
+        (AGENT, ""),
+        (AGENT, "I will look.\n\nVery cold."),
+        (AGENT, "I will lok.\n\nOne moment.\n\nCold."),
+        (TEAM, "Planner: Yes.\n\nReviewer: No."),
+        (TEAM, "Planner: Yes.\n\nCoder: My PIN is 7."),
+        (TEAM, "Planner: Yes.\n\nTester: My PIN is 7.\n\nReviewer: No."),
+        (TEAM, "Planner: Yes.\n\nCoder: My PIN is 7.\n\nReviewer: No.\n\nCoder: Why?"),
+    ],
+)
+async def test_a_text_that_points_to_no_one_message_is_refused(api, owner, messages, text):
+    [page_id] = await memorize_all(api, owner, [{"messages": messages}], wait=False)
+    response = await patch(api, owner, page_id, assistant_message=text)
+    assert (response.status_code, "Give messages" in response.text) == (422, True)
+
+
+async def test_messages_are_stored_as_they_are_given(server, api, owner):
+    [page_id] = await memorize_all(api, owner, [{"messages": [*AGENT, *TEAM]}])
+    [page] = await pages(api, owner)
+    assert await edit(api, owner, page_id, messages=page["messages"]) == page
+
+    messages = [one for one in page["messages"] if one["name"] != "Coder"]
+    messages[2]["tool_calls"][0]["result"] = {"degrees": True, "where": "Zanzibarx"}
+    assert (await edit(api, owner, page_id, messages=messages))["messages"] == messages
+    assert await found(api, owner, "zanzibarx") == [page_id]
+    assert await pages(api, owner, speaker="coder") == []
+    assert await inconsistencies(server.database_url) == []
+
+
+async def test_a_note_stays_one_message(api, owner):
+    [page_id] = await memorize_all(api, owner, [{"text": "Use tabs."}], wait=False)
+    assert (await patch(api, owner, page_id, messages=TEAM)).status_code == 422
+    page = await edit(api, owner, page_id, messages=[{"role": "user", "content": "Use spaces."}])
+    assert page["text"] == "Use spaces."
+
+
+async def test_of_edits_to_one_version_only_one_is_made(api, owner):
+    page_id = await memorize(api, owner, "Tea")
+    edits = (patch(api, owner, page_id, version=1, user_message=text) for text in "abcd")
+    assert sorted(one.status_code for one in await asyncio.gather(*edits)) == [200, 409, 409, 409]
+
+
+async def test_every_change_raises_the_version(api, owner):
+    async def version():
+        return (await pages(api, owner))[0]["version"]
+
+    sent = {"messages": [{"role": "user", "content": "Tea at 5"}], "document_id": "d"}
+    page_id, _ = await memorize_all(api, owner, [sent, sent])
+    assert await version() == 1
+    await memorize_all(api, owner, [sent | {"tags": ["x"]}])
+    await edit(api, owner, page_id, metadata={"n": 1})
+    await edit(api, owner, page_id, metadata={"n": True})
+    await ok(api, "/forget", {"owner_id": owner, "containing": "5", "redact": True})
+    assert await version() == 5
 
 
 @pytest.mark.parametrize("changes", [{"tags": ["x"]}, {"metadata": {"n": 1}}, {"in_profile": True}])

@@ -101,7 +101,7 @@ async def test_a_tag_deletes_no_untagged_page(api, owner):
         ("role", []),
         ("system", []),
         ("->", []),
-        ("anna", []),
+        ("anna", [5]),
         ("be brief", [5]),
         ("key", [0, 2]),
         (" key ", [0]),

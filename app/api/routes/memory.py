@@ -62,23 +62,28 @@ async def post_research(body: ResearchRequest, call: Caller) -> ResearchResponse
 async def patch_page(page_id: UUID, body: EditRequest, call: Caller) -> PageInfo:
     """It keeps its id and date. The old words go, also from all that was derived from them."""
     owner_id = call.access.writing(body.owner_id)
-    page = await edit(call.gam, owner_id, page_id, body.changes(), wait=body.wait)
+    page = await edit(
+        call.gam, owner_id, page_id, body.changes(), version=body.version, wait=body.wait
+    )
     return await asyncio.to_thread(PageInfo.of, owner_id, page)
 
 
 @router.post(
     "/forget",
     operation_id="forget",
-    summary="Delete pages, or a whole owner",
+    summary="Delete pages, a phrase or a whole owner",
     response_model_exclude_unset=True,
 )
 async def post_forget(body: ForgetRequest, call: Caller) -> ForgetResponse:
     owner_id = call.access.writing(body.owner_id)
-    if not body.dry_run:
-        return ForgetResponse(success=True, deleted=await forget(call.gam, owner_id, body.pages()))
-    matched, pages = await preview(call.gam, owner_id, body.pages())
-    shown = await asyncio.to_thread(lambda: [PageInfo.of(owner_id, page) for page in pages])
-    return ForgetResponse(success=True, deleted=0, matched=matched, pages=shown)
+    if body.dry_run:
+        ids, pages = await preview(call.gam, owner_id, body.pages())
+        shown = await asyncio.to_thread(lambda: [PageInfo.of(owner_id, page) for page in pages])
+        return ForgetResponse(success=True, deleted=0, matched=len(ids), page_ids=ids, pages=shown)
+    count = await forget(call.gam, owner_id, body.pages())
+    if body.redact:
+        return ForgetResponse(success=True, deleted=0, redacted=count)
+    return ForgetResponse(success=True, deleted=count)
 
 
 @router.post("/cleanup", operation_id="cleanup", summary="Delete old pages")

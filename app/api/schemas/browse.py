@@ -112,6 +112,7 @@ class AbstractInfo(BaseModel):
 class PageInfo(BaseModel):
     page_id: UUID
     owner_id: str
+    version: Annotated[int, Field(description="Rises whenever the page changes.")]
     kind: Kind
     title: str | None
     section: Annotated[list[str], Field(description="The headings of its document above it.")]

@@ -1,11 +1,29 @@
 """What `PATCH /pages/{page_id}` takes."""
 
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from app.api.schemas.fields import Body, JsonObject, Tags, Text, Title
-from app.api.schemas.memorize import OwnerField, WaitField
+from app.api.schemas.fields import Body, JsonObject, Tags, Text, Time, Title, Whole
+from app.api.schemas.memorize import OwnerField, ToolCallBody, WaitField
+from app.domain import limits
+from app.domain.pages import Message, Role, ToolCall
+
+_NOT_CHANGES = {"owner_id", "version", "wait"}
+
+
+class MessageBody(Body):
+    """As a page gives it."""
+
+    role: Role
+    content: Text = ""
+    name: Annotated[Text | None, Field(description="The speaker.")] = None
+    tool_calls: list[ToolCallBody] = []
+    timestamp: Time | None = None
+
+    def message(self) -> Message:
+        calls = [ToolCall(**vars(call)) for call in self.tool_calls]
+        return Message(self.role, self.content, self.name or None, calls, self.timestamp)
 
 
 class EditRequest(Body):
@@ -21,18 +39,28 @@ class EditRequest(Body):
     title: Title | None = Field(None, description="Empty for none.")
     user_message: Text | None = None
     assistant_message: Text | None = None
+    messages: list[MessageBody] | None = Field(
+        None, max_length=limits.MAX_MESSAGES, description="They take the place of all its messages."
+    )
     tags: Tags | None = None
     metadata: JsonObject | None = None
     in_profile: bool | None = Field(None, description="Null leaves it to GAM again.")
+    version: Whole | None = Field(None, description="A 409 if the page is no longer at this one.")
     wait: WaitField = False
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
-        if not self.changes():
+        if not self.model_fields_set - _NOT_CHANGES:
             raise ValueError("give a field to change, such as text, user_message or tags")
         if self.text is not None and self.user_message is not None:
             raise ValueError("give text for a note or user_message for a turn, and not both")
+        both = self.model_fields_set & {"text", "user_message", "assistant_message"}
+        if self.messages is not None and both:
+            raise ValueError(f"messages and {min(both)} were given together; give one of them")
         return self
 
     def changes(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.model_fields_set - {"owner_id", "wait"}}
+        changes = {name: getattr(self, name) for name in self.model_fields_set - _NOT_CHANGES}
+        if self.messages is not None:
+            changes["messages"] = [one.message() for one in self.messages]
+        return changes

@@ -30,13 +30,19 @@ class ForgetRequest(Filters, Body):
     )
     tags_match: Annotated[TagsMatch, AnyCase] = "any_strict"
     containing: QueryText | None = Field(
-        None, description="A phrase in a page's text, tool calls or title, in any case."
+        None, description="A phrase in a page's text, speakers, tool calls or title, in any case."
+    )
+    redact: PlainBool = Field(
+        False, description="With `containing`: the phrase becomes `[removed]`, and the page stays."
     )
     dry_run: PlainBool = Field(False, description="Delete nothing, and show what would go.")
 
     @model_validator(mode="after")
     def _chooses_pages(self) -> Self:
-        given = sorted(self.model_fields_set - {"owner_id", "all", "dry_run", "tags_match"})
+        options = {"owner_id", "all", "redact", "dry_run", "tags_match"}
+        given = sorted(self.model_fields_set - options)
+        if self.redact and self.containing is None:
+            raise ValueError("redact: needs the phrase to remove, as containing")
         for name in given:
             if not getattr(self, name):
                 raise ValueError(f"{name}: is empty, which never means every page. Leave it out")
@@ -51,13 +57,16 @@ class ForgetRequest(Filters, Body):
         """None for the whole owner."""
         if self.all:
             return None
-        return Selection(replace(self.filter(), page_ids=self.page_ids), self.containing)
+        wanted = replace(self.filter(), page_ids=self.page_ids)
+        return Selection(wanted, self.containing, self.redact)
 
 
 class ForgetResponse(BaseModel):
     success: bool
     deleted: Annotated[int, Field(description="How many pages.")]
+    redacted: Annotated[int | None, Field(description="With `redact`, how many pages.")] = None
     matched: Annotated[int | None, Field(description="In a dry run, how many would go.")] = None
+    page_ids: Annotated[list[UUID] | None, Field(description="All of those.")] = None
     pages: Annotated[list[PageInfo] | None, Field(description="The newest of those.")] = None
 
 

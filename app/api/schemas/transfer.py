@@ -23,11 +23,12 @@ from app.domain.pages import (
 )
 from app.services.transfer import Entry
 
-VERSION = 2
+VERSION = 3
 
 AnyText = Annotated[str, BeforeValidator(lambda value: storable_json(value))]
 Trait = Annotated[str, Field(pattern="^(skepticism|literalism|empathy)$")]
 _AS_THEY_ARE = (
+    "version",
     "kind",
     "title",
     "section",
@@ -38,13 +39,13 @@ _AS_THEY_ARE = (
     "tags",
     "in_profile",
 )
-# Version 1 had a retained page's mark in its key.
+# Versions 1 and 2 have a retained page's mark in its key.
 _MARK = re.compile(r"retained(:[0-9a-f]*){5}:[0-9a-f]{12}|heading:[0-9a-f]{24}:[0-9a-f]*")
 
 
 class FirstLine(Body):
     format: Literal["gam"]
-    version: Literal[1, 2]
+    version: Literal[1, 2, 3]
     exported_at: Time | None = None
     owner_id: Id
     display_name: AnyText | None = None
@@ -109,6 +110,8 @@ class PageLine(Body):
     key_part: Whole = 0
     fingerprint: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None = None
     mark: Id | None = None
+    # Since version 3.
+    version: Whole = 1
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -124,8 +127,7 @@ class PageLine(Body):
         page = Page(
             **{name: getattr(self, name) for name in _AS_THEY_ARE},
             id=self.page_id,
-            messages=[message.message() for message in self.messages]
-            or exchange(self.user_message, self.assistant_message, _calls(self.tool_calls)),
+            messages=self._messages(is_retained=bool(mark and not self.mark)),
             said_at=self.created_at.astimezone(zone_at(self.utc_offset)),
             stored_at=self.stored_at,
             context=metadata.pop(CONTEXT_KEY) if context and isinstance(context, str) else None,
@@ -136,6 +138,23 @@ class PageLine(Body):
             abstract=written.abstract() if written else None,
         )
         return Entry(page, written.sources if written else ())
+
+    def _messages(self, *, is_retained: bool) -> list[Message]:
+        if self.messages:
+            return [message.message() for message in self.messages]
+        calls = _calls(self.tool_calls)
+        if not is_retained:
+            return exchange(self.user_message, self.assistant_message, calls)
+        between = map(_retained_message, calls)
+        return [*exchange(self.user_message), *between, *exchange("", self.assistant_message)]
+
+
+def _retained_message(call: ToolCall) -> Message:
+    """Version 1 wrote what neither party of a transcript said as a call named after its role."""
+    match call:
+        case ToolCall("system" | "heading" | "tool" as role, None, str(text)) if text:
+            return Message(role, text)
+    return Message("assistant", tool_calls=[call])
 
 
 class LastLine(Body):
@@ -165,7 +184,7 @@ def page_line(entry: Entry) -> dict[str, Any]:
         if list(page.messages) == plain
         else [one.as_json() for one in page.messages],
         **{name: getattr(page, name) for name in _AS_THEY_ARE},
-        "idempotency_key": page.idempotency_key or page.mark,
+        "idempotency_key": page.idempotency_key,
         "fingerprint": kept.hex() if kept and kept != page.fingerprint() else None,
         "mark": page.mark,
         "metadata": page.full_metadata,

@@ -85,17 +85,21 @@ async def _profile(call: Call, body: ProfileRequest) -> ToolOutput:
 async def _forget(call: Call, body: ForgetRequest) -> ToolOutput:
     owner_id = call.access.writing(body.owner_id)
     if body.dry_run:
-        matched, pages = await preview(call.gam, owner_id, body.pages())
+        ids, pages = await preview(call.gam, owner_id, body.pages())
         lines = await asyncio.to_thread(lambda: [_opening(page) for page in pages])
-        content = f"Nothing was deleted. Without dry_run, {_memories(matched)} would be."
-        if matched > len(pages):
+        fate = "would lose the phrase" if body.redact else "would be"
+        content = f"Nothing was deleted. Without dry_run, {_memories(len(ids))} {fate}."
+        if len(ids) > len(pages):
             content += f" The last {len(pages)}:"
         return ToolOutput(
             content="\n".join([content, *lines]),
-            metadata={"deleted": 0, "matched": matched, "page_ids": [page.id for page in pages]},
+            metadata={"deleted": 0, "matched": len(ids), "page_ids": [page.id for page in pages]},
         )
-    deleted = await forget(call.gam, owner_id, body.pages())
-    return ToolOutput(content=f"Deleted {_memories(deleted)}.", metadata={"deleted": deleted})
+    count = await forget(call.gam, owner_id, body.pages())
+    if body.redact:
+        content = f"Removed the phrase from {_memories(count)}."
+        return ToolOutput(content=content, metadata={"deleted": 0, "redacted": count})
+    return ToolOutput(content=f"Deleted {_memories(count)}.", metadata={"deleted": count})
 
 
 def _memories(count: int) -> str:
@@ -173,6 +177,7 @@ TOOLS = (
                 items={"type": "string"},
             ),
             "containing": _of("string", "Only memories that hold this exact phrase, in any case."),
+            "redact": _of("boolean", "True removes only that phrase, and keeps the memories."),
             **_FILTERS,
             "dry_run": _of("boolean", "True deletes nothing, and shows what would go."),
         },

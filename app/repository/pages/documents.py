@@ -100,6 +100,5 @@ async def _pages(store: Store, statement: str, **values: Any) -> dict[int, Page]
     pages = {}
     for row in await store.rows(f"SELECT * FROM ({statement}) AS found ORDER BY number", **values):
         fields: dict[str, Any] = dict(row, conversation_id=row["conversation_id"] or None)
-        number = fields.pop("number")
-        pages[number] = Page(messages=(), **fields)
+        pages[row["number"]] = Page(messages=(), **fields)
     return pages

@@ -47,6 +47,14 @@ async def raw(store: Store, numbers: Sequence[int], more_columns: str = "") -> l
     )
 
 
+async def ids(store: Store, numbers: Sequence[int]) -> list[UUID]:
+    statement = """
+        SELECT (SELECT id FROM pages WHERE owner = $owner AND number = wanted)
+        FROM unnest($numbers::integer[]) AS wanted
+    """
+    return await store.column(statement, numbers=numbers)
+
+
 async def by_id(store: Store, page_ids: Sequence[UUID]) -> dict[int, Page]:
     return await by_number(store, await numbers(store, Filter(page_ids=page_ids)))
 

@@ -10,6 +10,7 @@ from app.repository.store import to_json
 # The columns that `to_row` gives. Lists go as JSON, as arrays of arrays must all be of one length.
 TYPES = {
     "id": "uuid",
+    "version": "integer",
     "kind": "text",
     "title": "text",
     "section": "json",

@@ -178,6 +178,7 @@ def _completed(sending: Sending, draft: Page, turn: Page) -> Page:
     return replace(
         turn,
         id=turn.id if sending.mode == "retain" else draft.id,
+        version=draft.version + 1,
         messages=messages,
         said_at=draft.said_at,
         title=turn.title or draft.title,

@@ -56,7 +56,7 @@ async def replaced(store: Store, sending: Sending) -> Change:
         if is_note and (added or change.removed or sending.sent_at):
             new = replace(new, said_at=sent[0].said_at)
         if new != old:
-            change.relabelled[number] = new
+            change.relabelled[number] = replace(new, version=old.version + 1)
         if new.said_at.date() != old.said_at.date():
             change.redated.append(number)
         if set(new.tags) != set(old.tags):
