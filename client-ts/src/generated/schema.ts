@@ -88,7 +88,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Delete pages, or a whole owner */
+        /** Delete pages, a phrase or a whole owner */
         post: operations["forget"];
         delete?: never;
         options?: never;
@@ -1004,6 +1004,11 @@ export interface components {
             user_message?: string | null;
             /** Assistant Message */
             assistant_message?: string | null;
+            /**
+             * Messages
+             * @description They take the place of all its messages.
+             */
+            messages?: components["schemas"]["MessageBody"][] | null;
             /** Tags */
             tags?: string[] | null;
             /** Metadata */
@@ -1015,6 +1020,11 @@ export interface components {
              * @description Null leaves it to GAM again.
              */
             in_profile?: boolean | null;
+            /**
+             * Version
+             * @description A 409 if the page is no longer at this one.
+             */
+            version?: number | null;
             /**
              * Wait
              * @description Also wait, for a bounded time, for vectors and the abstract.
@@ -1309,9 +1319,14 @@ export interface components {
             page_ids?: string[] | null;
             /**
              * Containing
-             * @description A phrase in a page's text, tool calls or title, in any case.
+             * @description A phrase in a page's text, speakers, tool calls or title, in any case.
              */
             containing?: string | null;
+            /**
+             * Redact
+             * @description With `containing`: the phrase becomes `[removed]`, and the page stays.
+             */
+            redact?: boolean;
             /**
              * Dry Run
              * @description Delete nothing, and show what would go.
@@ -1328,10 +1343,20 @@ export interface components {
              */
             deleted: number;
             /**
+             * Redacted
+             * @description With `redact`, how many pages.
+             */
+            redacted?: number | null;
+            /**
              * Matched
              * @description In a dry run, how many would go.
              */
             matched?: number | null;
+            /**
+             * Page Ids
+             * @description All of those.
+             */
+            page_ids?: string[] | null;
             /**
              * Pages
              * @description The newest of those.
@@ -1640,6 +1665,28 @@ export interface components {
                 [key: string]: unknown;
             };
         };
+        /**
+         * MessageBody
+         * @description As a page gives it.
+         */
+        MessageBody: {
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "user" | "assistant" | "system" | "tool" | "heading";
+            /** Content */
+            content?: string;
+            /**
+             * Name
+             * @description The speaker.
+             */
+            name?: string | null;
+            /** Tool Calls */
+            tool_calls?: components["schemas"]["ToolCallBody"][];
+            /** Timestamp */
+            timestamp?: (string | number) | null;
+        };
         /** MessageInfo */
         MessageInfo: {
             /**
@@ -1732,6 +1779,11 @@ export interface components {
             page_id: string;
             /** Owner Id */
             owner_id: string;
+            /**
+             * Version
+             * @description Rises whenever the page changes.
+             */
+            version: number;
             /**
              * Kind
              * @enum {string}

@@ -88,6 +88,10 @@ export const TOOLS = {
           "type": "string",
           "description": "Only memories that hold this exact phrase, in any case."
         },
+        "redact": {
+          "type": "boolean",
+          "description": "True removes only that phrase, and keeps the memories."
+        },
         "after": {
           "type": "string",
           "description": "Only what was said since this ISO 8601 date or time."
