@@ -28,7 +28,8 @@ export class GamClient {
   /** Change a page. What is left out keeps its value. */
   async edit(pageId: string, changes: T.EditRequest, options?: CallOptions): Promise<T.Page> {
     const call = { ...post(pagePath(pageId), changes, options), method: "PATCH" };
-    return this.#http.json(call, "page_id");
+    // A second try would take the first for somebody else's change.
+    return this.#http.json({ ...call, once: changes.version != null }, "page_id");
   }
 
   /** Find what matters for a question. */
@@ -50,7 +51,10 @@ export class GamClient {
     return this.#http.json(get("/profile", query, options), "statements");
   }
 
-  /** Delete `all` pages, or those that pass every filter. `dry_run` only shows them. */
+  /**
+   * Delete `all` pages, or those that pass every filter. `dry_run` only shows them, and `redact`
+   * removes only the phrase in `containing`.
+   */
   async forget(request: T.ForgetRequest, options?: CallOptions): Promise<T.Forgotten> {
     // A second try would also delete what was stored since the first.
     const call = { ...post("/forget", checkDeletion(request), options), once: !request.dry_run };

@@ -50,6 +50,33 @@ test("a document is replaced, exported and imported", async () => {
   assert.ok((await all(gam.owners())).some((one) => one.owner_id === copy));
 });
 
+test("a preview names its pages, and a phrase is redacted", async () => {
+  const owner_id = newOwner();
+  const { page_ids } = await gam.memorize({ owner_id, user_message: "My PIN is 4711." });
+  const phrase = { owner_id, containing: "4711" };
+  assert.deepEqual((await gam.forget({ ...phrase, dry_run: true })).page_ids, page_ids);
+  await assert.rejects(gam.forget({ ...phrase, redact: undefined }), TypeError);
+  assert.equal((await gam.forget({ ...phrase, redact: true })).redacted, 1);
+  assert.equal((await gam.page(page_ids[0]!, { owner_id })).user_message, "My PIN is [removed].");
+});
+
+test("a page's own messages go back changed, unless it changed meanwhile", async () => {
+  const owner_id = newOwner();
+  const tool_calls = [{ tool_name: "sky", result: "rain" }];
+  const turn = { owner_id, user_message: "Wet?", assistant_message: "Yse.", tool_calls };
+  const id = (await gam.memorize(turn)).page_id!;
+  const { messages, version } = await gam.page(id, { owner_id });
+  const fixed = messages.map((one) => ({ ...one, content: one.content.replace("Yse", "Yes") }));
+  const edited = await gam.edit(id, { owner_id, messages: fixed, version });
+  assert.deepEqual(edited.messages, fixed);
+  await assert.rejects(gam.edit(id, { owner_id, messages, version }), { status: 409 });
+
+  let sent = 0;
+  const down = new GamClient({ fetch: async () => (sent++, new Response("", { status: 502 })) });
+  await assert.rejects(down.edit(id, { owner_id, messages, version }), { status: 502 });
+  assert.equal(sent, 1);
+});
+
 test("a refusal names its cause", async () => {
   const blank = { owner_id: "ann", query: " " };
   await assert.rejects(gam.research(blank), { status: 422, detail: /query/ });

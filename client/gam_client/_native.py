@@ -15,6 +15,7 @@ from gam_client.models import (
     Document,
     Health,
     Imported,
+    Message,
     Owner,
     Page,
     Preview,
@@ -49,9 +50,11 @@ class Changes(TypedDict, total=False):
     title: str
     user_message: str
     assistant_message: str
+    messages: Sequence[Message | Mapping[str, Any]]
     tags: Sequence[str]
     metadata: Mapping[str, Any]
     in_profile: bool | None
+    version: int
 
 
 class Filters(TypedDict, total=False):
@@ -84,6 +87,7 @@ class Selection(TypedDict, total=False):
     all: bool
     page_ids: Sequence[str]
     containing: str
+    redact: bool
     conversation_id: str
     document_id: str
     after: Time
@@ -118,7 +122,9 @@ def edit(
 ) -> Call[Page]:
     """Change a page. What is left out keeps its value; `in_profile=None` leaves that to GAM."""
     body = encode({**changes, "owner_id": owner(owner_id), "wait": wait}, nullable=["in_profile"])
-    return Call("PATCH", f"/pages/{segment('page_id', page_id)}", Page, body)
+    path = f"/pages/{segment('page_id', page_id)}"
+    # A second try would take the first for somebody else's change.
+    return Call("PATCH", path, Page, body, repeatable=changes.get("version") is None)
 
 
 def research(
@@ -149,10 +155,13 @@ def profile(
 
 
 def forget(owner_id: str, *, dry_run: bool = False, **selection: Unpack[Selection]) -> Call[int]:
-    """Delete `all` pages, or those that pass every filter. Returns how many went, or would go."""
+    """Delete `all` pages, or those that pass every filter. Returns how many went, or would go.
+
+    With `redact`, only the phrase in `containing` goes, and the pages that held it are counted.
+    """
     body = _deletion(owner_id, dry_run=dry_run, **selection)
+    counted = "matched" if dry_run else "redacted" if selection.get("redact") else "deleted"
     # A second try would also delete what was stored since the first.
-    counted = "matched" if dry_run else "deleted"
     return Call("POST", "/forget", int, body, under=counted, repeatable=dry_run)
 
 

@@ -47,7 +47,7 @@ class NotFoundError(StatusError):
 
 
 class ConflictError(StatusError):
-    """409: the idempotency key or operation id is taken."""
+    """409: the idempotency key or operation id is taken, or the page has another version."""
 
 
 class BusyError(StatusError):

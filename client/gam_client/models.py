@@ -165,13 +165,15 @@ class Page:
     # Of its `timestamp`, in seconds.
     utc_offset: int
     in_profile: bool | None
+    version: int
 
 
 @dataclass(frozen=True)
 class Preview:
-    """How many pages a forget would delete, and the first of them."""
+    """What a forget would delete: `page_ids` names every page, and `pages` has the newest."""
 
     matched: int
+    page_ids: list[str]
     pages: list[Page]
 
 

@@ -77,6 +77,14 @@ async def test_what_is_tried_again(connect, answer, error, tries, tries_of_forge
     assert len(wire.requests) == tries + tries_of_forget
 
 
+@pytest.mark.parametrize(("version", "tries"), [({}, 3), ({"version": 0}, 1)])
+async def test_an_edit_of_one_version_is_not_tried_again(connect, version, tries):
+    gam = connect(URL, wire=(wire := Wire(httpx.ReadError("lost"))))
+    with pytest.raises(gam_client.UnreachableError):
+        await gam.edit("ann", "page", title="New", **version)
+    assert len(wire.requests) == tries
+
+
 async def test_new_fields_are_passed_over(connect):
     document = {"document_id": "d", "page_count": 1, "updated_at": "2025-03-10", "novelty": 1}
     answer = {"documents": [document], "next_cursor": None, "novelty": 1}

@@ -4,6 +4,7 @@ import inspect
 import io
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from zoneinfo import ZoneInfo
 
@@ -140,6 +141,38 @@ async def test_one_set_of_filters_lists_counts_and_forgets(gam, owner):
     assert await gam.forget(owner, dry_run=True, **filters) == 1
     assert await gam.forget(owner, containing="PIN", **filters) == 1
     assert await gam.forget(owner, conversation_id="c") == 2
+
+
+async def test_a_preview_names_every_page_so_that_only_those_go(gam, owner):
+    stored = await gam.memorize_batch(Turn(owner, f"Tea {number}") for number in range(25))
+    preview = await gam.preview_forget(owner, containing="tea")
+    assert sorted(preview.page_ids) == sorted(one.page_id for one in stored)
+    later = await gam.memorize(owner, "More tea")
+    assert await gam.forget(owner, page_ids=preview.page_ids) == 25
+    assert [page.page_id for page in await gam.pages(owner)] == [later.page_id]
+
+
+async def test_a_phrase_is_redacted_and_its_page_stays(gam, owner):
+    stored = await gam.memorize(owner, "My PIN is 4711.")
+    assert await gam.forget(owner, containing="4711", redact=True, dry_run=True) == 1
+    assert await gam.forget(owner, containing="4711", redact=True) == 1
+    assert (await gam.page(owner, stored.page_id)).user_message == "My PIN is [removed]."
+
+
+async def test_a_pages_own_messages_go_back_changed_unless_it_changed_meanwhile(gam, owner):
+    call = {"id": "c", "type": "function", "function": {"name": "sky", "arguments": "{}"}}
+    said = [
+        {"role": "user", "name": "Ann", "content": "Wet?", "timestamp": "2025-03-10T09:00+01:00"},
+        {"role": "assistant", "content": "I will look.", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "rain"},
+        {"role": "assistant", "content": "Yse."},
+    ]
+    page = await gam.page(owner, (await gam.memorize(owner, messages=said)).page_id)
+    fixed = [*page.messages[:-1], replace(page.messages[-1], content="Yes.")]
+    edited = await gam.edit(owner, page.page_id, messages=fixed, version=page.version)
+    assert (edited.messages, edited.tool_calls) == (fixed, [ToolCall("sky", "{}", "rain")])
+    with pytest.raises(gam_client.ConflictError, match="version"):
+        await gam.edit(owner, page.page_id, messages=page.messages, version=page.version)
 
 
 @pytest.mark.parametrize("name", ["a/b?c é", ".."])
