@@ -76,10 +76,13 @@ class LocalEncoder:
 
     @cached_property
     def space_name(self) -> str:
-        """A model that is read in another way gives other vectors, so the name tells the way."""
+        """Names the model and how it is read, as vectors made in two ways cannot be compared.
+
+        Stored vectors are marked with it, so a change here has every page embedded again.
+        """
         way = self._declared
         together, first, second = self._tokenizer.encode(["a b", "a", "b"])
-        # Release 0.1.0 read every model in this one way, and what it stored stays good.
+        # The plain way needs no mark: the mean of the text's tokens, where spaces change no token.
         if together == first + second and not (way.pooling or way.passage_prefix or way.lower_case):
             return self.name
         return f"{self.name} {hashlib.sha256(repr(way).encode()).hexdigest()[:8]}"

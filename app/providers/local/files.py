@@ -66,42 +66,31 @@ def at_hand(model: str, cache_dir: Path) -> Path | None:
 
 
 def locate(model: str, cache_dir: Path) -> Path:
-    """The model's folder. The Hub is asked only for what has not been downloaded."""
-    folder = at_hand(model, cache_dir)
-    if folder and is_whole(model, folder):
+    """The model's folder. The Hub is asked only for a model that has not been downloaded."""
+    if folder := at_hand(model, cache_dir):
         return folder
     try:
-        return _download(model, cache_dir / "models", folder)
+        return _download(model, cache_dir / "models")
     except SetupError:
         raise
     except Exception as error:
         cause = f"downloading it from Hugging Face failed ({type(error).__name__})"
-        if not folder:
-            raise refusal(
-                model, f"is no folder, and {cause}. Check the name and the network."
-            ) from error
-        log.warning("%s is read without the pooling and prefixes it may declare: %s", model, cause)
-        return folder
+        raise refusal(
+            model, f"is no folder, and {cause}. Check the name and the network."
+        ) from error
 
 
-def is_whole(model: str, folder: Path) -> bool:
-    """Release 0.1.0 downloaded nothing of what a model declares. The default declares nothing."""
-    is_own = folder == Path(model).expanduser()
-    return is_own or model == DEFAULT_MODEL or (folder / "config.json").is_file()
-
-
-def _download(model: str, cache: Path, earlier: Path | None) -> Path:
+def _download(model: str, cache: Path) -> Path:
     offered = huggingface_hub.list_repo_files(model)
-    held = [name for name in WEIGHTS if earlier and (earlier / name).is_file()]
-    weights = next((name for name in (*held, *WEIGHTS) if name in offered), None)
+    weights = next((name for name in WEIGHTS if name in offered), None)
     if weights is None or "tokenizer.json" not in offered:
         raise refusal(model, LACKS_FILES)
     # A large graph keeps its weights beside it, as model.onnx_data or model.onnx.data.
     patterns = (*_DESCRIPTIONS, f"{weights}?*")
     wanted = [name for name in offered if any(fnmatch(name, pattern) for pattern in patterns)]
     log.info("downloading %s, which is done once", model)
-    # These two come last, so that a download that was cut short is not taken for a whole one.
-    for name in (*sorted(wanted, key=lambda name: name == "config.json"), weights):
+    # The weights come last, so that a download that was cut short is not taken for a whole one.
+    for name in (*wanted, weights):
         path = huggingface_hub.hf_hub_download(model, name, cache_dir=cache, tqdm_class=_Progress)
     return Path(path.removesuffix(str(Path(weights))))
 

@@ -106,7 +106,7 @@ async def test_a_long_text_is_read_in_windows_of_the_declared_size(load, word_pi
     assert len(encoded.tokens) == 4
 
 
-def test_vectors_keep_their_name_only_where_they_are_made_as_before(
+def test_the_name_that_marks_stored_vectors_tells_how_the_model_is_read(
     load, word_pieces, byte_level, tmp_path
 ):
     plain = load(write_toy(tmp_path / "plain", word_pieces))
@@ -117,6 +117,7 @@ def test_vectors_keep_their_name_only_where_they_are_made_as_before(
     ]
 
     assert load(DEFAULT_MODEL).space_name == "local/Xenova/all-MiniLM-L6-v2"
+    assert load("intfloat/e5-small-v2").space_name == "local/intfloat/e5-small-v2 1c3273c0"
     assert plain.space_name == plain.name
     assert all(one.space_name != one.name for one in changed)
 

@@ -1,7 +1,6 @@
 """Downloads, by the real client from a Hub on loopback. It reads its address when imported."""
 
 import os
-import shutil
 import subprocess
 import sys
 
@@ -47,24 +46,21 @@ def test_a_graph_comes_with_its_data_and_only_once(load_from, word_pieces, tmp_p
     assert sent == asked
 
 
-def test_an_earlier_releases_download_works_offline_and_is_completed_online(
+def test_the_weights_come_last_so_a_download_that_was_cut_short_is_completed(
     load_from, word_pieces, tmp_path
 ):
     toy = write_toy(tmp_path / "toy", word_pieces, CLS_POOLED)
-    cached = tmp_path / "cache/models/models--some--toy"
-    declarations = shutil.ignore_patterns("config.json")
-    shutil.copytree(toy, cached / "snapshots" / COMMIT, ignore=declarations)
-    (cached / "refs").mkdir()
-    (cached / "refs/main").write_text(COMMIT)
 
     with hub_serving(toy) as (url, sent):
-        offline = load_from(url, HF_HUB_OFFLINE="1")
-        online = load_from(url)
+        whole = load_from(url).splitlines()[-1]
+        assert sent[-1] == "onnx/model.onnx"
+        snapshot = tmp_path / "cache/models/models--some--toy/snapshots" / COMMIT
+        for name in ("onnx/model.onnx", "1_Pooling/config.json"):
+            (snapshot / name).unlink()
+        assert "Check the name and the network" in load_from(url, HF_HUB_OFFLINE="1")
+        completed = load_from(url).splitlines()[-1]
 
-    assert "is read without the pooling and prefixes" in offline
-    assert "space: local/some/toy\n" in offline
-    assert "space: local/some/toy " in online
-    assert "onnx/model.onnx" not in sent
+    assert completed == whole and whole.startswith("space: local/some/toy ")
 
 
 def test_a_model_without_weights_is_refused_before_any_download(load_from, word_pieces, tmp_path):
