@@ -63,8 +63,10 @@ def _workers(gam: Gam, spaces: Spaces | None) -> list[Worker]:
         gam.encoders.dimensions,
         embedding.is_ready,
     )
-    workers = [vectors]
-    workers.append(Worker(gam, "rebuild", partial(rebuild, gam), REBUILD_BATCH_PAGES, Lanes()))
+    rebuilds = Worker(
+        gam, "rebuild", partial(rebuild, gam), REBUILD_BATCH_PAGES, Lanes(), gam.encoders.dimensions
+    )
+    workers = [vectors, rebuilds]
     if model := gam.model:
         # One of the model's slots is left for research, where somebody is waiting.
         lanes = max(1, gam.settings.llm.max_concurrency - 1)

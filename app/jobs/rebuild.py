@@ -11,6 +11,9 @@ from app.text.analyser import analyse_all
 
 async def rebuild(gam: Gam, claim: Claim) -> None:
     """The old rows serve searches until the transaction that replaces them commits."""
+    # A rebuilt page has no statements until its vectors are made, so a failing provider must be
+    # waited for first.
+    await gam.encoders.dimensions()
     async with gam.database.store(claim.owner_id) as store:
         pages = await reading.by_number(store, sorted(claim.pages))
     analysed = dict(zip(pages, await analyse_all(list(pages.values())), strict=True))

@@ -13,6 +13,7 @@ from app.agents.model import NonsenseError
 from app.domain.errors import ProviderError, UnavailableError, safe_message
 from app.domain.passages import JobKind
 from app.jobs.outage import Outage, Probe
+from app.providers.failures import AccountError
 from app.repository.jobs import backlog, claims
 from app.repository.jobs.claims import Claim
 from app.repository.wakeup import Wakeup
@@ -154,6 +155,8 @@ class Worker:
                 await claims.fail(store, claim, safe_message(error), retry_in)
 
     def _was_last_try(self, claim: Claim, error: Exception) -> bool:
+        if isinstance(error, AccountError):
+            return False
         allowed = self._settings.max_attempts
         if isinstance(error, NonsenseError) or (isinstance(error, ProviderError) and error.refused):
             allowed = min(allowed, MAX_HOPELESS_ATTEMPTS)

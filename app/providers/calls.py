@@ -26,7 +26,7 @@ class RemoteModel:
     """Its every failure is a `ProviderError`."""
 
     def __init__(self, endpoint: Endpoint, client: Any) -> None:
-        # Provider and model, such as `openai/gpt-4o-mini`.
+        # Provider and model, such as `openai/gpt-6-luna`.
         self.name = endpoint.name
         self._endpoint = endpoint
         self._client = client

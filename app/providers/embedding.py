@@ -1,5 +1,6 @@
 """What all remote embedders share: batches, splitting long texts, and checking the vectors."""
 
+import logging
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from app.domain.errors import ProviderError
 from app.providers.base import Vectors
 from app.providers.calls import RemoteModel
 from app.providers.endpoints import Endpoint
@@ -23,6 +25,8 @@ _MIN_SPLIT_CHARS = 32
 CALLS_AT_SMALLER_SIZE = 200
 _SPACE = re.compile(r"\s")
 
+log = logging.getLogger(__name__)
+
 
 class Embedder(RemoteModel, ABC):
     max_batch_texts: int
@@ -36,21 +40,37 @@ class Embedder(RemoteModel, ABC):
         self._batch_texts = self.max_batch_texts
         self._calls_at_size = 0
         self._texts_split = 0
+        # Why the last call failed. None if it did not.
+        self.fault: str | None = None
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         """One unit row for each text. A text past the model's window is split, never cut."""
         if not texts:
             return np.empty((0, self._width or 0), np.float32)
-        return await self._embed_split([_parts(text) for text in texts], urgent=False)
+        return await self._embed(texts, urgent=False)
 
     async def embed_query(self, text: str) -> Vectors:
         """One unit vector, not queued behind background work."""
-        [vector] = await self._embed_split([_parts(text)], urgent=True)
+        [vector] = await self._embed([text], urgent=True)
         return np.asarray(vector)
 
     @abstractmethod
     async def _request(self, texts: list[str]) -> Sequence[Sequence[float]]:
         """One call to the server, and its rows in the order of the texts."""
+
+    async def _embed(self, texts: Sequence[str], urgent: bool) -> Vectors:
+        try:
+            vectors = await self._embed_split([_parts(text) for text in texts], urgent)
+        except ProviderError as error:
+            # Once, since every search meets an outage.
+            if not self.fault:
+                log.warning("%s", error)
+            self.fault = str(error)
+            raise
+        if self.fault:
+            log.info("%s answers again", self.name)
+        self.fault = None
+        return vectors
 
     async def _embed_split(self, texts: list[list[str]], urgent: bool) -> Vectors:
         """For each text, the mean of its parts' vectors, weighted by their lengths."""

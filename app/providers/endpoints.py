@@ -9,8 +9,9 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from app.config import Embedding, Llm
 from app.domain.errors import SetupError
 
+OPENAI_CHAT_MODEL = "gpt-6-luna"
 _OPENAI_URL = "https://api.openai.com/v1"
-_OPENAI_MODELS = {"GAM_LLM__": "gpt-4o-mini", "GAM_EMBEDDING__": "text-embedding-3-small"}
+_OPENAI_MODELS = {"GAM_LLM__": OPENAI_CHAT_MODEL, "GAM_EMBEDDING__": "text-embedding-3-small"}
 # No stable dated version takes the o-series.
 _AZURE_API_VERSION = "2025-04-01-preview"
 _OLLAMA_PORT = 11434

@@ -15,12 +15,15 @@ from app.providers.endpoints import Endpoint
 # One absurd header must not switch a provider off until the next restart.
 MAX_RETRY_AFTER_SECONDS = 3600.0
 
-_PASSING = {
+_PASSING = {408: "timed out", 409: "is busy"}
+_OUT_OF_QUOTA = {
     402: "wants payment",
-    408: "timed out",
-    409: "is busy",
     429: "is limiting the rate of calls, or the key's quota is used up",
 }
+
+
+class AccountError(ProviderError):
+    """The key or its quota is at fault, and never the text, even if a smaller call gets through."""
 
 
 class RejectedError(ProviderError):
@@ -55,8 +58,10 @@ def refusal(endpoint: Endpoint, status: int, headers: Mapping[str, str]) -> Prov
 
     if status == 401:
         cause, fix = ("refused the key", "check") if endpoint.key else ("wants a key", "set")
-        return ProviderError(told(cause, f"; {fix} {key}"), refused=True)
-    if status in (404, 405):
+        return AccountError(told(cause, f"; {fix} {key}"), refused=True)
+    if status in _OUT_OF_QUOTA:
+        return AccountError(told(_OUT_OF_QUOTA[status]), retry_after=wait)
+    if status in (404, 405, 410):
         pull = f"run `ollama pull {endpoint.model}`, or " if endpoint.provider == "ollama" else ""
         advice = f"; {pull}check {model} and {_address(endpoint)}"
         return ProviderError(told("has no such model", advice), refused=True)

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from app.providers.calls import ChatModel, Completion
 from app.providers.embedding import Embedder
-from app.providers.endpoints import Endpoint
+from app.providers.endpoints import OPENAI_CHAT_MODEL, Endpoint
 from app.providers.failures import RejectedError, failure, refusal, unreachable, unreadable
 
 # At debug level the SDK logs requests and error replies, which hold memory text.
@@ -87,11 +87,15 @@ class OpenAiChat(ChatModel):
             response_format[kind] = {"name": schema["title"], "strict": True, "schema": schema}
         else:
             system += f"\n\nReply with one JSON object of this schema:\n{json.dumps(schema)}"
+        # Left to reason, the default model is slower and dearer. Other models refuse "none", and so
+        # may a gateway, so the plainer forms go without.
+        skips_reasoning = self._endpoint.model == OPENAI_CHAT_MODEL and kind == "json_schema"
         with _translated(self._endpoint):
             response = await self._completions.create(
                 model=self._endpoint.model,
                 messages=[{"role": "system", "content": system}, {"role": "user", "content": user}],
                 response_format=response_format,
+                reasoning_effort="none" if skips_reasoning else openai.omit,
                 extra_headers=_headers(self._endpoint),
             )
             reply = _ChatReply.model_validate_json(response.http_response.content)

@@ -55,7 +55,7 @@ async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterato
         chat = chat_model(settings.llm)
         if chat:
             stack.push_async_callback(chat.close)
-            await _check(chat.check())
+            await _check("the LLM", chat.check())
         await migrate(url)
         encoders = await asyncio.to_thread(build_encoders, settings)
         stack.push_async_callback(encoders.close)
@@ -65,7 +65,7 @@ async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterato
         await asyncio.to_thread(dates.told_of, "yesterday", now().date())
         database = await Database.open(url, settings.database_pool_size)
         stack.push_async_callback(database.close)
-        dimensions = await _check(encoders.dimensions())
+        dimensions = await _check("the embedding provider", encoders.dimensions())
         async with database.transaction() as db:
             if as_guest:
                 database.extension = await bm25_extensions.in_use(db)
@@ -104,15 +104,14 @@ def build_encoders(settings: Settings) -> Encoders:
     return Encoders(local, None, late, scale)
 
 
-async def _check(probe: Awaitable[_T]) -> _T | None:
-    """A wrong setting stops the start. An outage does not, since GAM works without the model."""
+async def _check(what: str, probe: Awaitable[_T]) -> _T | None:
+    """No failure of a provider stops the start, since what is stored can be served without it."""
     try:
         async with asyncio.timeout(PROVIDER_CHECK_SECONDS):
             return await probe
     except TimeoutError:
-        log.warning("a model provider gave no answer in %d seconds", PROVIDER_CHECK_SECONDS)
+        cause = f"it gave no answer in {PROVIDER_CHECK_SECONDS} seconds"
     except ProviderError as error:
-        if error.refused:
-            raise SetupError(str(error)) from None
-        log.warning("%s", error)
+        cause = str(error)
+    log.warning("GAM goes on without %s until it works: %s", what, cause)
     return None

@@ -50,8 +50,11 @@ class Encoders:
 
     def notices(self, texts: Iterable[str]) -> list[str]:
         """What to tell the user, if any of these texts cannot be searched by meaning."""
-        if self.remote or not self.local:
-            return []
+        if self.remote:
+            waiting = "the last call for vectors failed, and new text is found by its keywords"
+            fault = self.remote.fault
+            return [f"{waiting} alone until one succeeds: {fault}"] if fault else []
+        assert self.local
         unread = (self.local.unreadable(text[:SAMPLE_CHARS], NOTICED_SHARE) for text in texts)
         is_multilingual = self.local.model == full_name("multilingual")
         setting = " to an encoder that can" if is_multilingual else "=multilingual"

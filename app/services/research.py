@@ -58,11 +58,13 @@ async def _research(gam: Gam, question: Question, watch: Stopwatch) -> Findings:
         degraded.append("the research agent was skipped: no LLM is configured")
 
     context = await context_for(gam.index, question, ranking, hits, floor, room)
-    # With nothing found, what came nearest may still show why.
-    nearest = context.pages or await _nearest(gam, question, ranking)
-    degraded += gam.encoders.notices(
-        [question.query, *(p.content for p in nearest[:_SAMPLED_PAGES])]
-    )
+    # Of a provider's failure, the search has told already.
+    if not gam.encoders.remote:
+        # With nothing found, what came nearest may still show why.
+        nearest = context.pages or await _nearest(gam, question, ranking)
+        degraded += gam.encoders.notices(
+            [question.query, *(p.content for p in nearest[:_SAMPLED_PAGES])]
+        )
     summary = None
     if agent and agent.findings:
         if len(await searcher.read(list(agent.seen.values()))) == len(agent.seen):

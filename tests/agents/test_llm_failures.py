@@ -2,7 +2,6 @@
 
 import pytest
 
-from app.domain.errors import SetupError
 from tests.agents.conftest import QUICK_RETRIES
 from tests.agents.script import (
     ABSTRACT,
@@ -169,13 +168,3 @@ async def test_both_agents_work_with_a_model_that_rejects_parameters(start, prov
         for request in provider.requests:
             assert request.path.startswith("/openai/deployments/scripted/")
             assert request.headers["api-key"] == provider.key
-
-
-@pytest.mark.parametrize("section", ["llm", "embedding"])
-@pytest.mark.parametrize("wrong", ["api_key", "model"])
-async def test_a_wrong_key_or_model_stops_the_start_by_name(start, provider, section, wrong):
-    settings = {"search": {"late_interaction": False}}
-    settings[section] = provider.settings(**{wrong: "mistyped"})
-    with pytest.raises(SetupError, match=f"GAM_{section}__{wrong}".upper()) as raised:
-        start(**settings)
-    assert ("mistyped" in str(raised.value)) == (wrong == "model")

@@ -33,9 +33,9 @@ async def test_the_service_on_a_real_model_server(database_url, models, wrong, c
         with serving(**variables) as server:
             async with httpx.AsyncClient(base_url=server.url, timeout=SECONDS + 30) as api:
                 await _remember_and_ask(api)
-        refused = gam("serve", "--port", "0", **variables | {wrong: "wrong"})
+        refused = gam("doctor", **variables | {wrong: "wrong"})
     assert refused.returncode == 1
-    assert wrong in refused.stderr and cause in refused.stderr
+    assert wrong in refused.stdout and cause in refused.stdout
 
 
 async def _remember_and_ask(api):

@@ -1,12 +1,17 @@
 import asyncio
+import inspect
 import logging
 import time
 from email.utils import formatdate
 
 import pytest
+from openai.types import embedding_model
+from openai.types.shared import chat_model
 
+from app.config import Embedding, Llm
 from app.domain.errors import ProviderError
 from app.providers.calls import Completion
+from app.providers.endpoints import find_endpoint
 from app.providers.failures import retry_after
 from tests.scripted_llm import KEY, Disconnect, Ended, Gate, Hang, Status, Trickle, in_turn
 
@@ -35,6 +40,24 @@ async def test_a_call_carries_prompts_and_schema_and_nothing_needless(remote, ch
     assert (request.system, request.user) == ("be brief", "my secret")
     if provider != "ollama":
         assert set(request.body) == {"model", "messages", "response_format"}
+
+
+async def test_the_default_model_is_asked_not_to_reason_unless_that_is_rejected(remote, chat):
+    remote.models = None
+    model = chat(model=None)
+    await ask(model)
+    [request] = remote.chats
+    assert (request.model, request.body["reasoning_effort"]) == ("gpt-6-luna", "none")
+
+    remote.chat = lambda request: Status(400) if "reasoning_effort" in request.body else "fine"
+    assert (await ask(model)).text == "fine"
+
+
+def test_the_sdk_knows_the_default_models_and_no_date_for_their_shutdown():
+    for settings, names in ((Llm, chat_model), (Embedding, embedding_model)):
+        model = find_endpoint(settings(provider="openai", api_key=KEY)).model
+        current, _, deprecated = inspect.getsource(names).partition("Deprecated values")
+        assert f'"{model}"' in current and f'"{model}"' not in deprecated
 
 
 async def test_azure_is_called_by_deployment(remote, chat):

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 from app.cli import cli
 from app.repository.migrations import VERSION_TABLE, migrate
 from app.runtime.postgres import private_postgres
+from tests.scripted_llm import Status
 from tests.servers import run, sql
 
 
@@ -81,6 +82,21 @@ def test_every_fault_is_told_at_once_and_no_secret(doctor, private, llm):
     assert has(findings, "error encoder", "GAM_EMBEDDING__MODEL")
     assert has(findings, "error llm", "GAM_LLM__API_KEY")
     assert not has(findings, "", "hunter2")
+
+
+@pytest.mark.parametrize("provider", ["openai", "azure", "ollama"])
+def test_a_used_up_quota_is_told_with_what_still_works(doctor, llm, provider):
+    llm.check = Status(429)
+    llm.embed = lambda request: Status(429)
+
+    findings = doctor(
+        GAM_SEARCH__LATE_INTERACTION="false",
+        **llm.env("llm", provider),
+        **llm.env("embedding", provider),
+    )
+
+    assert has(findings, "error llm", "quota", "without its agents")
+    assert has(findings, "error embedding", "quota", "by keyword")
 
 
 def test_a_role_without_rights_is_told_what_to_ask_for(doctor, database_url):

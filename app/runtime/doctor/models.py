@@ -2,19 +2,20 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
 from app.config import Settings
 from app.domain.errors import ProviderError, SetupError
-from app.providers.local.files import at_hand, full_name, is_whole, weights_in
+from app.providers.calls import RemoteModel
+from app.providers.local.files import at_hand, full_name, weights_in
 from app.providers.local.network import graph_of
 from app.providers.remote import chat_model, remote_embedder
 from app.repository.index.samples import sample_passages
 from app.runtime.doctor.findings import Finding
 from app.runtime.postgres import Cluster
-from app.runtime.wiring import PROVIDER_CHECK_SECONDS, build_encoders
+from app.runtime.wiring import build_encoders
 
 _T = TypeVar("_T")
 
@@ -54,7 +55,7 @@ def _stored_text(settings: Settings) -> list[str]:
 def _is_ready(model: str, cache_dir: Path) -> bool:
     """Whether loading it would download and build nothing."""
     folder = at_hand(model, cache_dir)
-    if not (folder and is_whole(model, folder)):
+    if not folder:
         return False
     weights = weights_in(folder)
     return not weights or graph_of(weights, cache_dir).is_file()
@@ -63,28 +64,29 @@ def _is_ready(model: str, cache_dir: Path) -> bool:
 def check_embedding(settings: Settings) -> Iterator[Finding]:
     if settings.embedding.provider != "local":
         model = remote_embedder(settings.embedding)
-        vector = asyncio.run(_ask("EMBEDDING", model.embed_query("hello"), model.close))
+        meanwhile = "stores memories and finds them by keyword"
+        vector = _ask(model, model.embed_query("hello"), meanwhile)
         yield Finding("ok", f"{model.name} answers, with {len(vector)} dimensions.")
 
 
 def check_llm(settings: Settings) -> Iterator[Finding]:
     if model := chat_model(settings.llm):
-        asyncio.run(_ask("LLM", model.check(), model.close))
+        _ask(model, model.probe("check"), "runs without its agents")
         yield Finding("ok", f"{model.name} answers.")
     else:
         yield Finding("ok", "None is set, and none is needed. GAM_LLM__PROVIDER adds the agents.")
 
 
-async def _ask(section: str, probe: Awaitable[_T], close: Callable[[], Awaitable[None]]) -> _T:
-    fix = f"Check that the provider is up, and GAM_{section}__BASE_URL."
+def _ask(model: RemoteModel, call: Awaitable[_T], meanwhile: str) -> _T:
+    """A real call under its real timeout, as only that shows a used-up quota."""
+
+    async def ask() -> _T:
+        try:
+            return await call
+        finally:
+            await model.close()
+
     try:
-        async with asyncio.timeout(PROVIDER_CHECK_SECONDS):
-            return await probe
-    except TimeoutError:
-        raise SetupError(f"No answer in {PROVIDER_CHECK_SECONDS} seconds. {fix}") from None
+        return asyncio.run(ask())
     except ProviderError as error:
-        if error.refused:
-            raise
-        raise SetupError(f"{str(error).rstrip('.')}. {fix}") from None
-    finally:
-        await close()
+        raise SetupError(f"{error}. Until it works, GAM {meanwhile}.") from None
