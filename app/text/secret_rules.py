@@ -39,6 +39,9 @@ def secrets_in(text: str) -> set[str]:
     except TimeoutError:
         chosen = None
     findings = _scanner(chosen).scan(data) if chosen is None or chosen else []
+    # Some rules find only what goes with a key, such as an account's name or a key's other half.
+    if not any(finding.visible for finding in findings):
+        return set()
     return {finding.secret for finding in findings if finding.secret}
 
 

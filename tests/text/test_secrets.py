@@ -1,3 +1,4 @@
+import base64
 import random
 import string
 import subprocess
@@ -51,6 +52,57 @@ def test_a_secret_is_known_by_its_place(template):
     assert masked(template % made_up(("7", 23))) == template % MASK
 
 
+@pytest.mark.parametrize("password", ["hunter2", "Tr0ub4dor&3", "p@ss/w0rd!", "s3cret_pass#1"])
+@pytest.mark.parametrize(
+    "template",
+    [
+        "The database is at postgres://ann:%s@db.example:5432/shop?user=a@b, as ever.",
+        "redis://:%s@cache",
+        "DB_PASSWORD=%s\nDB_PORT=5432",
+        "PGPASSWORD=%s psql",
+        "db:\n  password: %s\n  port: 5432",
+        "The router's password: %s.",
+        "**Password:** `%s`",
+        "connect(password='%s', port=1)",
+        'PASSWORD: str = "%s"',
+        r'"{\"password\": \"%s\"}"',
+        "Server=db;Pwd=%s;Initial Catalog=shop1",
+        "jdbc:mysql://db/shop?password=%s&ssl=true",
+        "mysql --password %s shop",
+        "curl -sS -u ann:%s localhost",
+        "machine db.example login ann password %s",
+        "<password>%s</password>",
+    ],
+)
+def test_a_short_password_is_known_by_its_place(template, password):
+    assert masked(template % password) == template % MASK
+    assert masked(template % MASK) == template % MASK
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["We use postgres: postgres://postgres:%s@db/x", "DB_PASSWORD=%s", "  DB_PASSWORD: %s\n"],
+)
+def test_a_password_that_is_a_word_goes_only_where_it_is_one(template):
+    beside = "Revert 3f786850e387550fdab836ed7e6dc881de23001b on postgres.\n"
+    assert masked(beside + template % "postgres") == beside + template % MASK
+
+
+@pytest.mark.parametrize("joint", ["\n", "\r\n", r"\n", "\n> ", "\n    # ", '\\n" +\n  "', " "])
+def test_a_private_key_goes_however_its_lines_are_written(joint):
+    frame, body = "-----%s RSA PRIVATE KEY-----", [made_up((64,), seed) for seed in range(3)]
+    key = joint.join([frame % "BEGIN", *body, "Qk9w+A==", frame % "END"])
+    assert masked(f"Here: {key} Thanks.") == f"Here: {MASK} Thanks."
+    cut = joint.join([frame % "BEGIN", *body])
+    assert masked(f"{cut}\n\nIt ends here, sadly") == f"{MASK}\n\nIt ends here, sadly"
+
+
+@pytest.mark.parametrize("kind", ["", "RSA ", "EC ", "OPENSSH "])
+def test_a_private_key_in_base64_goes(kind):
+    key = base64.b64encode(f"-----BEGIN {kind}PRIVATE KEY-----\n{made_up((64,))}".encode())
+    assert masked(f"client-key-data: {key.decode()}\n") == f"client-key-data: {MASK}\n"
+
+
 def test_a_lone_aws_id_and_a_private_key_go():
     assert masked("id AKIA" + "QZ7X" * 4) == f"id {MASK}"
     frame = "-----%s OPENSSH PRIVATE KEY-----"
@@ -70,6 +122,19 @@ CODE = (
         CODE,
         "Revert 3f786850e387550fdab836ed7e6dc881de23001b",
         "0b9f6c1e-52a7-4d3b-9e08-7c41f2a6d5b3",
+        "A key opens with -----BEGIN PRIVATE KEY----- and goes on for many lines, like this one",
+        "Password: at least 12 characters. The secret: patience. A token: one word.",
+        "password = form['password1']; password=self.password2; password: SecretStr",
+        'password = os.environ["DB_PASSWORD"] if password == other1234 else b64decode(x)',
+        "token = oauth2_client.fetch_token_v2(code); secret = settings.oauth2_client_secret",
+        'print("password=" + password + "!"); {"password": "Password", "secret": "string"}',
+        "postgres://user:password@host, mysql://u:${DB_PASSWORD}@h, f'amqp://{user}:{pw}@h'",
+        "DB_PASSWORD=$DB_PASSWORD DB_PASSWORD=<yours> PASSWORD=******** OLDPWD=/home/ann1",
+        "POSTGRES_PASSWORD_FILE=/run/secrets/db1 docker run -u 1000:1000 image",
+        "http://[::1]:80/a@b, https://example.org:8443?to=ann@example.org",
+        "TOKEN_URL = 'https://example.org/oauth2/token'; api_key = 'YOUR_API_KEY_GOES_HERE'",
+        "def sign(private_key: ed25519.Ed25519PrivateKey, secret: PKCS7PrivateKeyTypes): ...",
+        "azure_storage_account_name = 'shopimages2024westeurope'",
     ],
 )
 def test_what_is_no_secret_stays(text):
