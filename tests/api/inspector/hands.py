@@ -41,3 +41,8 @@ async def set_filters(page, **labelled):
         await panel.locator("summary").click()
     for label, text in labelled.items():
         await box(panel, label.replace("_", " ")).fill(text)
+
+
+async def lose_the_answer(route):
+    await route.fetch()
+    await route.abort()

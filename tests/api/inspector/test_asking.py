@@ -213,3 +213,24 @@ async def test_other_owners_are_searched_too_and_named(page, visit, api, owner):
     await theirs.get_by_title("Open this page").click()
     await expect(page.get_by_role("heading", level=1)).to_have_text(f"{owner}-team")
     await expect(cards(page, "Pages")).to_contain_text("Mondays")
+
+
+async def test_a_filter_is_applied_when_its_field_is_left(page, visit, api, owner):
+    await memorize_all(api, owner, TURNS)
+    await visit()
+    await set_filters(page, Max_tokens="500")
+    await page.keyboard.press("Tab")
+    await expect(button(page, "Remove Max tokens: 500")).to_be_visible()
+    await expect(box(page, "Min relevance")).to_be_focused()
+    await ask(page, "knee")
+    returned = region(page, "Results").locator("ol > li").filter(has_text="knee")
+    await expect(returned).to_have_count(2)
+
+    await set_filters(page, From="2025-03-01")
+    await expect(page.locator(".chip:visible")).to_have_count(1)
+    await box(page, "Question").fill("Not asked yet")
+    await expect(button(page, "Remove From: 2025-03-01")).to_be_visible()
+    await expect(returned).to_have_text([re.compile("physio")])
+    await expect(page.locator(".bars a")).to_have_count(2)
+    await expect(box(page, "Question")).to_have_value("Not asked yet")
+    await expect(box(page, "Question")).to_be_focused()

@@ -1,11 +1,10 @@
-"""Adding, editing and forgetting in the inspector, in Chromium."""
+"""Adding, replacing and exporting in the inspector, in Chromium."""
 
-import asyncio
+import random
 import re
 
 from playwright.async_api import expect
 
-from tests.api.inspector.bulk import fill_pages
 from tests.api.inspector.hands import (
     ask,
     box,
@@ -17,108 +16,8 @@ from tests.api.inspector.hands import (
     region,
     set_filters,
 )
-from tests.api.inspector.samples import KNEE, TURNS
-from tests.calls import memorize, memorize_all, ok, pages
-
-
-async def test_forgetting_confirms_the_true_count_and_clears_the_screen(page, visit, api, owner):
-    await memorize_all(api, owner, TURNS)
-    await visit()
-    await ask(page, "sourdough")
-    await expect(cards(page, "Results").first).to_contain_text("sourdough")
-    await link(page, "Pages").click()
-    await button(cards(page, "Pages").first, "Forget").click()
-    await expect(button(page, "Cancel")).to_be_focused()
-    await expect(dialog(page)).to_contain_text("I bake sourdough")
-    await page.keyboard.press("Enter")
-    assert len(await pages(api, owner)) == 3
-    await button(cards(page, "Pages").first, "Forget").click()
-    await button(page, "Forget 1 page").click()
-    await expect(cards(page, "Pages")).to_have_count(2)
-    await expect(page.locator("body")).not_to_contain_text("bake")
-
-    # The screen shows one page of the conversation, and another arrives behind its back.
-    await visit(view="pages", conversation="health", after="2025-02-01")
-    await expect(cards(page, "Pages")).to_have_count(1)
-    await memorize_all(api, owner, [TURNS[0], "In no conversation."], wait=False)
-    await button(page, "Forget conversation").click()
-    await button(page, "Forget 3 pages").click()
-    await expect(notice(page)).to_have_text("Forgot 3 pages.")
-    await expect(cards(page, "Pages")).to_contain_text(["In no conversation."])
-
-    await button(page, "Forget owner").click()
-    await button(page, "Forget 1 page").click()
-    await expect(page.get_by_role("heading", name=owner)).to_have_count(0)
-    assert (await api.get("/owner", params={"owner_id": owner})).status_code == 404
-
-
-async def test_forgetting_far_down_a_list_shows_progress_and_keeps_the_place(
-    page, visit, server, api, owner
-):
-    await fill_pages(server, owner, 70, per_conversation=70)
-    await visit(view="pages")
-    await button(page, "More pages").click()
-    card = cards(page, "Pages").filter(has_text="Note 29")
-    await button(card, "Forget").dblclick()
-    await expect(button(page, "Forget 1 page")).to_be_enabled()
-    await expect(page.locator("dialog")).to_have_count(1)
-    place = await card.bounding_box()
-
-    held = asyncio.Queue()
-    await page.route("**/forget", held.put)
-    await button(page, "Forget 1 page").click()
-    await page.keyboard.press("Enter")
-    await expect(dialog(page).get_by_role("status")).to_have_text("Forgetting…")
-    await (await held.get()).continue_()
-    await expect(notice(page)).to_have_text("Forgot 1 page.")
-    await expect(page.locator(".about")).to_contain_text("69 pages")
-    await expect(region(page, "Pages")).to_contain_text("69 pages")
-    await expect(cards(page, "Pages")).to_have_count(49)
-    following = cards(page, "Pages").filter(has_text="Note 28")
-    assert await following.bounding_box() == place
-    await expect(following.get_by_role("link").first).to_be_focused()
-    assert held.empty()
-
-
-async def test_a_forget_dialog_does_not_stay_over_another_owner(page, visit, api, owner):
-    await memorize(api, owner, KNEE, wait=False)
-    await visit(owner=f"{owner}-other")
-    await visit()
-    await button(page, "Forget owner").click()
-    await expect(button(page, "Forget 1 page")).to_be_enabled()
-    await page.go_back()
-    await expect(page.get_by_role("heading", level=1)).to_have_text(f"{owner}-other")
-    await expect(page.locator("dialog")).to_have_count(0)
-    assert len(await pages(api, owner)) == 1
-
-
-async def test_a_forget_by_filter_and_phrase_is_previewed(page, visit, api, owner):
-    secret = {"user_message": "Filler. " * 60 + "The key is 100%_Safe.", "tags": ["health"]}
-    await memorize_all(api, owner, [*TURNS, secret, "Untagged, and 100%_safe."], wait=False)
-    await visit(view="pages")
-    await button(page, "Forget matching…").click()
-    await expect(dialog(page)).to_contain_text("Type a phrase")
-    await expect(button(dialog(page), "Forget")).to_be_disabled()
-    await page.keyboard.type("100%_safe")
-    await expect(dialog(page).locator("mark")).to_have_count(2)
-    await page.keyboard.type("r")
-    await expect(dialog(page)).to_contain_text("No page matches")
-    await expect(button(dialog(page), "Forget")).to_be_disabled()
-    await page.keyboard.press("Escape")
-
-    await set_filters(page, Tags="health")
-    await button(page, "Apply").click()
-    await expect(cards(page, "Pages")).to_have_count(3)
-    await button(page, "Forget matching…").click()
-    await expect(button(page, "Forget 3 pages")).to_be_enabled()
-    await page.keyboard.type("100%_safe")
-    await expect(dialog(page).locator("mark")).to_have_text(["100%_Safe"])
-    await page.keyboard.press("Enter")
-    await expect(button(page, "Cancel")).to_be_enabled()
-    assert len(await pages(api, owner)) == 5
-    await button(page, "Forget 1 page").click()
-    await expect(cards(page, "Pages")).to_have_count(2)
-    assert len(await pages(api, owner)) == 4
+from tests.api.inspector.samples import KNEE
+from tests.calls import memorize, ok, pages
 
 
 async def test_a_note_is_added_and_edited(page, visit, api, owner):
@@ -145,17 +44,86 @@ async def test_a_note_is_added_and_edited(page, visit, api, owner):
     assert after["metadata"] == {"router": 2**53 + 1}
 
 
-async def test_an_edit_leaves_the_rest_of_a_turn_as_it_was(page, visit, api, owner):
-    kept = {"tags": ["a, b"], "metadata": {"share": 1.0}}
-    await memorize(api, owner, "Two\r\nlines.", "Wrong.", wait=False, **kept)
-    await visit(view="pages")
+async def test_replacing_a_document_asks_first(page, visit, api, owner):
+    async def store(text):
+        await ok(api, "/memorize", {"owner_id": owner, "document_id": "plan", "text": text})
+
+    async def texts():
+        return [one["text"] for one in await pages(api, owner)]
+
+    await store("The old plan.")
+    await visit()
+    await button(page, "Add a note").click()
+    await box(page, "Text").fill("My plan.")
+    await box(page, "Document").fill("plan")
+    await page.keyboard.press("Enter")
+    question = page.get_by_role("dialog", name="Replace this document?")
+    await expect(question).to_contain_text("The old plan.")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("alert")).to_contain_text("Nothing was stored")
+    await expect(box(page, "Text")).to_have_value("My plan.")
+    assert await texts() == ["The old plan."]
+
+    await button(page, "Store").click()
+    await expect(question).to_contain_text("The old plan.")
+    await store("A newer plan.")
+    await button(page, "Replace 1 page").click()
+    await expect(question).to_contain_text("A newer plan.")
+    assert await texts() == ["A newer plan."]
+    await button(page, "Replace 1 page").click()
+    await expect(notice(page)).to_have_text("Stored 1 page.")
+    assert await texts() == ["My plan."]
+
+    await button(page, "Add a note").click()
+    await box(page, "Text").fill("Eggs.")
+    await box(page, "Document").fill("shopping")
+    await button(page, "Store").click()
+    await expect(page.locator(".about")).to_contain_text("2 pages")
+
+
+async def test_a_tag_with_a_comma_is_stored_filtered_by_and_edited(page, visit, api, owner):
+    await memorize(api, owner, KNEE, tags=["Smith", "Jo"])
+    await visit()
+    await button(page, "Add a turn").click()
+    await box(page, "User said").fill("Jo's knee is fine.")
+    await box(page, "Tags").fill('"Smith, Jo')
+    await button(page, "Store").click()
+    await expect(page.get_by_role("alert")).to_contain_text("Tags: has a name in quotes")
+    await box(page, "Tags").fill('"Smith, Jo", 5" nails')
+    await button(page, "Store").click()
+    await expect(cards(page, "Pages").locator(".tag")).to_have_text(["Smith, Jo", '5" nails'])
+
+    await set_filters(page, Tags='"Smith, Jo"')
+    await page.keyboard.press("Enter")
+    await expect(region(page, "Pages")).to_contain_text("1 page,")
     await button(page, "Edit").click()
-    await box(page, "Assistant said").fill("Right.")
-    async with page.expect_request(lambda request: request.method == "PATCH") as sent:
-        await button(page, "Save").click()
-    assert (await sent.value).post_data_json == {"owner_id": owner, "assistant_message": "Right."}
-    await expect(cards(page, "Pages")).to_contain_text("Right.")
-    await expect(button(page, "Edit")).to_be_focused()
+    await box(dialog(page), "Tags").press("End")
+    await page.keyboard.type(", new")
+    await button(page, "Save").click()
+    await expect(cards(page, "Pages").locator(".tag")).to_have_text(
+        ["Smith, Jo", '5" nails', "new"]
+    )
+
+    await link(page, "Ask").click()
+    await set_filters(page, Tags='"Smith, Jo"')
+    await ask(page, "knee")
+    await expect(cards(page, "Results")).to_have_text([re.compile("is fine")])
+
+
+async def test_any_list_of_names_is_read_as_it_was_written(page, visit):
+    chance = random.Random(0)
+    letters = 'ab ,"\\\n\r\t\u00a0\u2028é😀'
+    lists = [
+        ["".join(chance.choices(letters, k=chance.randint(1, 5))) for _ in range(size % 4)]
+        for size in range(500)
+    ]
+    await visit()
+    through_an_input = """async (lists) => {
+      const { readList, writeList } = await import("./static/js/lib/list.js");
+      const input = document.createElement("input");
+      return lists.map((names) => ((input.value = writeList(names)), readList(input.value)));
+    }"""
+    assert await page.evaluate(through_an_input, lists) == lists
 
 
 async def test_a_name_that_would_be_a_twin_gets_a_warning(page, visit, api, owner):

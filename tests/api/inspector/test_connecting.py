@@ -12,6 +12,7 @@ from tests.api.inspector.hands import (
     cards,
     dialog,
     link,
+    lose_the_answer,
     notice,
     region,
 )
@@ -57,7 +58,7 @@ async def test_what_a_key_may_not_do_is_disabled_beforehand(page, visit, start, 
     keys = [{"key": "reader-key", "read_only": True, "owners": [owner]}]
     guarded = start(server.database_url, scoped_keys=keys)
     assert (await guarded.api.get("/inspector/access")).status_code == 401
-    await visit(guarded.url, view="pages", conversation="food")
+    await visit(guarded.url, view="pages", conversation_id="food")
     await page.get_by_label("API key").fill("reader-key")
     await page.keyboard.press("Enter")
     await expect(page.get_by_text("This key may only read.")).to_be_visible()
@@ -69,11 +70,6 @@ async def test_what_a_key_may_not_do_is_disabled_beforehand(page, visit, start, 
     await visit(guarded.url, owner="another")
     await expect(page.get_by_role("main")).to_contain_text("This key is limited to other owners.")
     await expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
-
-
-async def lose_the_answer(route):
-    await route.fetch()
-    await route.abort()
 
 
 async def test_a_turn_that_is_sent_again_keeps_its_text_and_is_stored_once(page, visit, api, owner):

@@ -1,4 +1,5 @@
 // A form's filters: fields that fold away, and a chip for each that is set, so none is overlooked.
+// A field is applied as soon as it is left. Chips are drawn only from what has been applied.
 
 import { fill, h } from "./lib/dom.js";
 import { FIELDS, FILTERS, LIMITS, without } from "./lib/fields.js";
@@ -10,7 +11,7 @@ import { unzoned } from "./lib/time.js";
 export function filterPanel({ title, names, tagsMatch, apply, submit }) {
   const fields = h(
     "div.fields",
-    { oninput: drawChips },
+    { onchange: () => apply() },
     names.map((name) => field(name)),
     submit,
   );
@@ -36,8 +37,8 @@ export function filterPanel({ title, names, tagsMatch, apply, submit }) {
 
   function chip(name, value) {
     const onclick = () => {
-      show(without(read(), [name]));
       summary.focus();
+      show(without(read(), [name]));
       apply();
     };
     const text = described(name, value);
@@ -46,9 +47,8 @@ export function filterPanel({ title, names, tagsMatch, apply, submit }) {
   }
 
   function clearAll() {
-    const place = route();
-    show({});
     summary.focus();
+    const place = route();
     go(href({ ...place, filters: {}, question: without(place.question, [...FILTERS, ...LIMITS]) }));
   }
 

@@ -27,7 +27,8 @@ async function show() {
     await load(main, open);
   }
   // What had the focus may be gone, and the keyboard would start again from the top.
-  if (document.activeElement === document.body) main.focus({ preventScroll: true });
+  // It waits, since nothing has the focus while that is on its way from a filter.
+  setTimeout(() => document.activeElement === document.body && main.focus({ preventScroll: true }));
 }
 
 async function open() {

@@ -10,6 +10,7 @@ import { alike, count } from "../lib/format.js";
 import { notify } from "../lib/notice.js";
 import { changed, pagesHref } from "../lib/route.js";
 import { ownersHolding } from "../owners.js";
+import { mayReplace } from "./replace.js";
 
 export function addTurn(owner, conversation) {
   const said = [field("user_message"), field("assistant_message")];
@@ -35,8 +36,12 @@ async function add(title, owner, content, grouping) {
     const doubt = page.owner_id !== accepted && (await twinWarning(page.owner_id ?? ""));
     accepted = page.owner_id;
     if (doubt) throw new Error(`${doubt} Correct it, or choose Store again to keep it.`);
+    if (page.document_id && !(await mayReplace(page.owner_id, page.document_id)))
+      throw new Error("Nothing was stored. To keep both, give the document another name.");
     try {
-      return { ...page, ...(await post("memorize", { ...page, idempotency_key: key })) };
+      const answer = await post("memorize", { ...page, idempotency_key: key });
+      if (!answer.page_id) throw new Error("Nothing was stored: this turn was forgotten before.");
+      return { ...page, ...answer };
     } catch (error) {
       if (error.status !== 409) throw error;
       key = newKey();

@@ -28,7 +28,7 @@ export function questionForm(health, onAsk, beside) {
     title: "Filters and limits",
     names,
     tagsMatch: "any",
-    apply: submit,
+    apply: () => ask(without(shown, names)),
   });
   const element = h(
     "form.question",
@@ -40,7 +40,10 @@ export function questionForm(health, onAsk, beside) {
 
   function submit(event) {
     event?.preventDefault();
-    const asked = values(prompt);
+    ask(values(prompt));
+  }
+
+  function ask(asked) {
     // With its zone, a link means the same days to whoever opens it.
     onAsk(asked.query ? { ...asked, timezone: ZONE, ...panel.read() } : panel.read());
   }

@@ -1,12 +1,13 @@
 // A stored page, whole.
 
-import { editPage } from "../actions/edit.js";
 import { forgetPage } from "../actions/forget.js";
 import { whyButton } from "../ask/verdicts.js";
+import { editPage } from "../edit/dialog.js";
 import { writeButton } from "../lib/access.js";
 import { fact, facts, h } from "../lib/dom.js";
-import { FIELDS } from "../lib/fields.js";
-import { json } from "../lib/format.js";
+import { FIELDS, ROLES } from "../lib/fields.js";
+import { json } from "../lib/json.js";
+import { complain } from "../lib/notice.js";
 import { changedInPlace } from "../lib/route.js";
 import { folded, textClass } from "../lib/text.js";
 import { minute } from "../lib/time.js";
@@ -17,31 +18,37 @@ const STATES = {
   pending: ["Enrichment pending", "Keywords find it now. Its vectors or abstract are on the way."],
   failed: ["Enrichment failed", "Keywords still find it. GET /failures gives the cause."],
 };
-const ROLES = {
-  user: "User",
-  assistant: "Assistant",
-  system: "System",
-  tool: "Tool",
-  heading: "Heading",
-};
 
 /** `answerTo` gives the question's result, if it is known. `onForgotten` is given the card. */
 export function pageCard(page, setting) {
   const { question, answerTo, onForgotten, open } = setting;
   const [state, meaning] = STATES[page.enrichment];
   const verdict = h("div", { "aria-live": "polite" });
+  let isEditing;
 
   async function edit() {
-    const edited = await editPage(page);
-    if (!edited) return;
+    if (isEditing) return;
+    isEditing = true;
+    const edited = await editPage(page).catch(cannotEdit);
+    isEditing = false;
+    if (!edited || edited.version === page.version) return;
     const anew = pageCard(edited, setting);
     card.replaceWith(anew);
     anew.querySelector("[data-writes]").focus({ preventScroll: true });
     changedInPlace();
   }
 
+  function cannotEdit(error) {
+    if (error.status !== 404) return complain(error);
+    complain(new Error("This page has been forgotten or replaced."));
+    leave();
+  }
+
   async function forget() {
-    if (!(await forgetPage(page))) return;
+    if (await forgetPage(page)) leave();
+  }
+
+  function leave() {
     onForgotten(card);
     changedInPlace();
   }

@@ -1,15 +1,13 @@
 // The view of pages: documents and conversations on one side, and the chosen pages on the other.
 
-import { forgetMatching, forgetWhole } from "../actions/forget.js";
 import { filterPanel } from "../filters.js";
-import { writeButton } from "../lib/access.js";
 import { get, missing, onlyOutages } from "../lib/api.js";
 import { fill, h, load, markCurrent, removeItem } from "../lib/dom.js";
 import { FILTERS, sendable, without } from "../lib/fields.js";
-import { count } from "../lib/format.js";
 import { listing } from "../lib/listing.js";
 import { go, href, pagesHref, route } from "../lib/route.js";
 import { groups, isChosen } from "./groups.js";
+import { listHeading } from "./heading.js";
 import { markGone } from "./origin.js";
 import { pageCard } from "./page.js";
 
@@ -22,7 +20,9 @@ export const listed = (filters) =>
 
 export function pagesView(owner, answerTo) {
   const side = h("nav.links.groups", { "aria-label": "Documents and conversations" });
-  const pages = h("section.pages", { "aria-label": "Pages" });
+  const heading = listHeading(owner);
+  const pages = h("div");
+  const section = h("section.pages", { "aria-label": "Pages" }, heading.element, pages);
   const submit = h("button", "Apply");
   const panel = filterPanel({
     title: "Filters",
@@ -47,9 +47,10 @@ export function pagesView(owner, answerTo) {
       shownPages = href(place);
       panel.show(filters);
       const setting = { question, answerTo };
+      const showSize = heading.show(page, listed(filters));
       loading.push(
         load(pages, () =>
-          page ? one(owner, page, setting) : many(owner, listed(filters), setting),
+          page ? one(owner, page, setting) : many(owner, listed(filters), setting, showSize),
         ),
       );
     }
@@ -62,7 +63,7 @@ export function pagesView(owner, answerTo) {
       loading.push(load(side, () => groups(owner, filters).catch(onlyOutages)));
     }
     await Promise.all(loading);
-    if (isNew && pages.getBoundingClientRect().top < 0) pages.scrollIntoView();
+    if (isNew && section.getBoundingClientRect().top < 0) section.scrollIntoView();
     markCurrent(side, (link) => isChosen(link, route()));
   }
 
@@ -74,19 +75,16 @@ export function pagesView(owner, answerTo) {
     fill(pages);
   }
 
-  return { element: h("div.browse", side, h("div", form, pages)), show, clear };
+  return { element: h("div.browse", side, h("div", form, section)), show, clear };
 }
 
-async function many(owner, filters, setting) {
-  const { conversation_id, document_id } = filters;
-  const name = conversation_id ?? document_id;
-  const order = name ? "oldest" : "newest";
+async function many(owner, filters, setting, showSize) {
+  const order = filters.conversation_id || filters.document_id ? "oldest" : "newest";
   const parameters = { owner_id: owner, ...sendable(filters) };
-  const size = h("small");
 
   function onForgotten(card) {
     removeItem(card.closest("li"));
-    fill(size, `${count(--total, "page")}, ${order} first`);
+    showSize(--total, order);
   }
 
   const card = (page) => pageCard(page, { ...setting, onForgotten });
@@ -94,16 +92,8 @@ async function many(owner, filters, setting) {
     get("pages/count", parameters),
     listing("pages", { ...parameters, order, limit: 25 }, card, "No pages here."),
   ]);
-  const whole = (noun, filter) =>
-    writeButton("button.warn", () => forgetWhole(owner, noun, filter), `Forget ${noun}`);
-  const actions = h(
-    "div.actions",
-    conversation_id && whole("conversation", { conversation_id }),
-    document_id && whole("document", { document_id }),
-    writeButton("button.warn", () => forgetMatching(owner, filters), "Forget matching…"),
-  );
-  fill(size, `${count(total, "page")}, ${order} first`);
-  return [h("header.heading", h("h2.clip", name ?? "All pages"), size, total && actions), list];
+  showSize(total, order);
+  return list;
 }
 
 async function one(owner, id, setting) {
@@ -120,6 +110,5 @@ async function one(owner, id, setting) {
 
   const page = await get(`pages/${encodeURIComponent(id)}`, { owner_id: owner }).catch(missing);
   const onForgotten = (card) => card.replaceWith(gone());
-  const heading = h("header.heading", h("h2", "One page"));
-  return [heading, page ? pageCard(page, { ...setting, onForgotten, open: true }) : gone()];
+  return page ? pageCard(page, { ...setting, onForgotten, open: true }) : gone();
 }

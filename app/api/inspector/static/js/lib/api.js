@@ -1,11 +1,15 @@
 // Calls to GAM. Paths are relative, so that it also works under a proxy's prefix.
 
 import { labelled } from "./fields.js";
-import { json, parseJson } from "./format.js";
+import { json, parseExactly, parseJson } from "./json.js";
 import { askForKey, storedKey } from "./key.js";
 import { outage } from "./outage.js";
 
 export const get = async (path, parameters) => read(await request(url(path, parameters)));
+
+/** For what will be sent back. */
+export const getExactly = async (path, parameters) =>
+  read(await request(url(path, parameters)), parseExactly);
 
 export const post = async (path, body) => read(await request(path, sending("POST", body)));
 
@@ -60,7 +64,7 @@ async function request(address, options = {}) {
   throw refusal({ status: response.status, detail });
 }
 
-const read = async (response) => parseJson(await wire(response.text()));
+const read = async (response, parse = parseJson) => parse(await wire(response.text()));
 
 function wire(transfer) {
   return transfer.catch((error) => {

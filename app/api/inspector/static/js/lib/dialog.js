@@ -13,8 +13,8 @@ export async function formDialog({ title, body, confirm, working, submit, urgent
   const problem = h("div");
   const status = h("small", { role: "status" });
   const cancel = h("button", { type: "button", autofocus: danger }, "Cancel");
-  const footer = h("footer", status, cancel, confirm);
-  const form = h("form", { autocomplete: "off" }, h("h2", title), body, problem, footer);
+  const footer = h("footer", problem, status, cancel, confirm);
+  const form = h("form", { autocomplete: "off" }, h("h2", title), body, footer);
   const dialog = h("dialog", { "aria-label": title }, form);
   let outcome, typedIn;
 

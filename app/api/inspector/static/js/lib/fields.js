@@ -1,22 +1,20 @@
 // The API's fields as a person meets them: their labels, and how what is typed is sent.
 
-import { parseJson } from "./format.js";
+import { parseExactly } from "./json.js";
+import { readList } from "./list.js";
 import { ZONE } from "./time.js";
-
-const list = (text) => text.split(",").flatMap((item) => item.trim() || []);
 
 // What is no number is left for the server to refuse.
 const decimal = (text) =>
   /^\s*\d*[.,]?\d+\s*$/.test(text) ? Number(text.replace(",", ".")) : text;
 
-function object(text) {
-  try {
-    return parseJson(text);
-  } catch {
-    throw new Error('Metadata: is not JSON. Write it as {"channel": "email"}.');
-  }
-}
+const LIST = {
+  hint: 'one, "two, with a comma"',
+  read: readList,
+  unread: 'has a name in quotes that cannot be read. Write it as one, "two, with a comma".',
+};
 
+// `unread` says what is wrong when `read` throws.
 export const FIELDS = {
   owner_id: { label: "Owner" },
   page_id: { label: "Page" },
@@ -25,7 +23,7 @@ export const FIELDS = {
     label: "Budget",
     options: { low: "Low: quickest", mid: "Mid: best search", high: "High: research agent" },
   },
-  tags: { label: "Tags", hint: "comma-separated", read: list },
+  tags: { label: "Tags", ...LIST },
   tags_match: {
     label: "Pages must have",
     options: {
@@ -39,11 +37,16 @@ export const FIELDS = {
   conversation_id: { label: "Conversation" },
   document_id: { label: "Document" },
   speaker: { label: "Speaker" },
-  metadata: { label: "Metadata", hint: '{"channel": "email"}', read: object },
+  metadata: {
+    label: "Metadata",
+    hint: '{"channel": "email"}',
+    read: (text) => parseExactly(text.trim() || "{}"),
+    unread: 'is not JSON. Write it as {"channel": "email"}.',
+  },
   after: { label: "From", hint: "2025-03-01", isTime: true },
   before: { label: "Before", hint: "2025-04-01", isTime: true },
   containing: { label: "Containing", hint: "a phrase, in any case" },
-  owner_ids: { label: "Other owners", hint: "comma-separated", read: list },
+  owner_ids: { label: "Other owners", ...LIST },
   max_tokens: { label: "Max tokens", hint: "the server's default" },
   min_relevance: { label: "Min relevance", hint: "from 0 to 1", read: decimal },
   profile: {
@@ -61,8 +64,16 @@ export const FIELDS = {
   in_profile: {
     label: "In the profile",
     options: { "": "As GAM sees fit", true: "Always", false: "Never" },
-    read: parseJson,
+    read: (text) => (text ? text === "true" : null),
   },
+};
+
+export const ROLES = {
+  user: "User",
+  assistant: "Assistant",
+  system: "System",
+  tool: "Tool",
+  heading: "Heading",
 };
 
 export const FILTERS = [
@@ -87,8 +98,16 @@ export function without(values, names) {
 
 /** Values from a form or from the address, as the API takes them. */
 export function sendable(values) {
-  const read = ([name, text]) => [name, FIELDS[name].read ? FIELDS[name].read(text) : text];
+  const read = ([name, text]) => [name, readAs(FIELDS[name] ?? {}, text)];
   return Object.fromEntries(Object.entries(values).map(read));
+}
+
+export function readAs({ label, read, unread }, text) {
+  try {
+    return read ? read(text) : text;
+  } catch {
+    throw new Error(`${label}: ${unread}`);
+  }
 }
 
 /** A message of the server's, with labels in place of its fields' names. */

@@ -4,13 +4,16 @@ import { h } from "./dom.js";
 import { FIELDS } from "./fields.js";
 import { unzoned, zoned } from "./time.js";
 
-export function control(name, value, attributes = {}) {
-  const { hint, options, rows } = FIELDS[name];
+export function controlFor({ hint, options, rows }, attributes) {
   const choices = Object.entries(options ?? {}).map(([value, text]) =>
     h("option", { value }, text),
   );
-  const tag = options ? "select" : (attributes.rows ?? rows) ? "textarea" : "input";
-  const element = h(tag, { name, rows, placeholder: hint, dir: "auto", ...attributes }, choices);
+  const tag = options ? "select" : (attributes?.rows ?? rows) ? "textarea" : "input";
+  return h(tag, { rows, placeholder: hint, dir: "auto", ...attributes }, choices);
+}
+
+export function control(name, value, attributes) {
+  const element = controlFor(FIELDS[name], { name, ...attributes });
   if (value != null) setValue(element, value);
   return element;
 }
@@ -33,7 +36,7 @@ export function values(element) {
 
 function typed({ name, value, defaultValue }) {
   if (FIELDS[name].isTime) return zoned(value);
-  // An input drops the line breaks of the id that it was given, which would make it another id.
-  const untouched = name.endsWith("_id") && value === defaultValue.replace(/[\r\n]/g, "");
+  // An input drops the line breaks of the name that it was given, which would make it another.
+  const untouched = value === defaultValue.replace(/[\r\n]/g, "");
   return untouched ? defaultValue : value;
 }

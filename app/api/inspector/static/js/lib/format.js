@@ -1,4 +1,4 @@
-// Numbers, names and JSON as text.
+// Numbers and names as text.
 
 export const number = (value) => value.toLocaleString("en");
 
@@ -14,13 +14,3 @@ export const ownerName = (name) => (name === name.trim() ? name : `“${name}”
 
 /** Whether two names differ only in case, accents and outer spaces. */
 export const alike = (a, b) => !a.trim().localeCompare(b.trim(), "en", { sensitivity: "base" });
-
-export const json = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
-
-/** An integer that is too large for JavaScript keeps its digits, to be shown or sent on. */
-export function parseJson(text) {
-  return JSON.parse(text, (_, value, context) => {
-    const rounded = typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER;
-    return (rounded && JSON.rawJSON?.(context.source)) || value;
-  });
-}

@@ -8,8 +8,7 @@ const ASK = "ask.";
 
 export function route() {
   const given = [...new URLSearchParams(location.hash.slice(1))].filter(([, value]) => value);
-  // Older links say `conversation`.
-  const { owner, view, page, conversation, ...others } = Object.fromEntries(given);
+  const { owner, view, page, ...others } = Object.fromEntries(given);
   const asked = given.filter(([name]) => name.startsWith(ASK));
   const question = Object.fromEntries(
     asked.map(([name, value]) => [name.slice(ASK.length), value]),
@@ -18,7 +17,7 @@ export function route() {
     owner,
     view,
     page,
-    filters: picked({ conversation_id: conversation, ...others }, FILTERS),
+    filters: picked(others, FILTERS),
     question: picked(question, QUESTION),
   };
 }

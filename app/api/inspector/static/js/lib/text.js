@@ -47,10 +47,12 @@ export function folded(text, kind = "text") {
 
 /** A line or two: around the phrase, or else from the start. */
 export function excerpt(text, phrase = "") {
-  const at = phrase ? text.search(new RegExp(escaped(phrase), "iu")) : -1;
+  const loose = escaped(phrase.trim()).replace(/\s+/g, "\\s+").replace(/['’]/g, "['’]");
+  const found = loose && text.match(new RegExp(loose, "iu"));
   const cut = (start, end) => text.slice(Math.max(start, 0), end).toWellFormed();
-  if (at < 0) return [cut(0, EXCERPT_CHARS), text.length > EXCERPT_CHARS && "…"];
-  const [start, end] = [at - EXCERPT_CHARS / 2, at + phrase.length];
+  if (!found) return [cut(0, EXCERPT_CHARS), text.length > EXCERPT_CHARS && "…"];
+  const at = found.index;
+  const [start, end] = [at - EXCERPT_CHARS / 2, at + found[0].length];
   const last = end + EXCERPT_CHARS / 2;
   return [
     start > 0 && "…",
