@@ -37,6 +37,6 @@ export function values(element) {
 function typed({ name, value, defaultValue }) {
   if (FIELDS[name].isTime) return zoned(value);
   // An input drops the line breaks of the name that it was given, which would make it another.
-  const untouched = value === defaultValue.replace(/[\r\n]/g, "");
+  const untouched = value === defaultValue?.replace(/[\r\n]/g, "");
   return untouched ? defaultValue : value;
 }
