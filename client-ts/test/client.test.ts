@@ -77,6 +77,21 @@ test("a page's own messages go back changed, unless it changed meanwhile", async
   assert.equal(sent, 1);
 });
 
+test("a forgotten turn is left out until it is restored", async () => {
+  const owner_id = newOwner();
+  const messages = [1, 2].flatMap((n) =>
+    ["user", "assistant"].map((role) => ({ role, content: `${role} ${n}` })),
+  );
+  const chat = { owner_id, messages, conversation_id: "c" };
+  await gam.memorize(chat);
+  await gam.forget({ owner_id, conversation_id: "c" });
+  const again = await gam.memorize(chat);
+  assert.deepEqual([again.forgotten, again.page_id, again.page_ids], [2, null, []]);
+  assert.equal((await gam.memorizeBatch({ turns: [chat] })).forgotten, 2);
+  const restored = await gam.memorizeBatch({ turns: [{ ...chat, restore: true }] });
+  assert.deepEqual([restored.forgotten, restored.page_ids.length], [0, 2]);
+});
+
 test("a refusal names its cause", async () => {
   const blank = { owner_id: "ann", query: " " };
   await assert.rejects(gam.research(blank), { status: 422, detail: /query/ });

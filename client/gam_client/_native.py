@@ -43,6 +43,7 @@ class TurnOptions(TypedDict, total=False):
     metadata: Mapping[str, Any] | None
     tags: Sequence[str] | None
     idempotency_key: str | None
+    restore: bool | None
 
 
 class Changes(TypedDict, total=False):

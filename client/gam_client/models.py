@@ -38,6 +38,7 @@ class Turn:
     metadata: Mapping[str, Any] | None = None
     tags: Sequence[str] | None = None
     idempotency_key: str | None = None
+    restore: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,13 @@ class Item:
 
 @dataclass(frozen=True)
 class Stored:
-    # The last of `page_ids`.
-    page_id: str
+    # The last of `page_ids`. None if no page holds what was sent.
+    page_id: str | None
     # False if an earlier call, or an earlier try of this one, stored it.
     created: bool
     page_ids: list[str]
+    # How many turns were left out, because they were forgotten before.
+    forgotten: int
     # Why some of it cannot be searched by meaning. Not given in a batch.
     degraded: list[str] = field(default_factory=list)
 

@@ -175,6 +175,22 @@ async def test_a_pages_own_messages_go_back_changed_unless_it_changed_meanwhile(
         await gam.edit(owner, page.page_id, messages=page.messages, version=page.version)
 
 
+async def test_a_forgotten_turn_is_left_out_until_it_is_restored(gam, owner):
+    said = [
+        {"role": role, "content": f"{role} {n}"} for n in "12" for role in ("user", "assistant")
+    ]
+    chat = {"messages": said, "conversation_id": "c"}
+    assert (await gam.memorize(owner, **chat)).forgotten == 0
+    await gam.forget(owner, conversation_id="c")
+    for again in [
+        await gam.memorize(owner, **chat),
+        *await gam.memorize_batch([Turn(owner, **chat)]),
+    ]:
+        assert (again.forgotten, again.page_id, again.page_ids) == (2, None, [])
+    restored = await gam.memorize(owner, **chat, restore=True)
+    assert (restored.forgotten, len(restored.page_ids)) == (0, 2)
+
+
 @pytest.mark.parametrize("name", ["a/b?c é", ".."])
 async def test_banks(gam, name):
     bank = await gam.create_bank(name, mission="Boats")
