@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.api.schemas.fields import read_time, storable_json
-from app.domain.pages import ToolCall
+from app.domain.pages import Message, ToolCall
 from app.transcripts import retained
 
 MESSAGES = [("user", "Hi\nthere"), ("assistant", "Hello"), ("user", "Tea?"), ("assistant", "Yes")]
@@ -98,10 +98,7 @@ def test_labels_of_another_form_stay_text():
 
 def test_a_heading_is_kept():
     [turn] = turns("Support chat\nUser: Hi\nAssistant: Hello")
-    assert (turn.user_message, turn.tool_calls) == (
-        "Hi",
-        [ToolCall("heading", result="Support chat")],
-    )
+    assert turn.messages[:2] == [Message("heading", "Support chat"), Message("user", "Hi")]
     prose = "word " * 200 + "end"
     assert read(f"{prose}\nUser: Hi\nAssistant: Hello") == [(f"{prose}\nHi", "Hello")]
 
@@ -125,13 +122,14 @@ def test_instructions_and_tools_stay_with_their_turn():
         {"role": "assistant", "content": "Wet"},
     ]
     [turn] = turns(json.dumps(messages))
-    assert (turn.user_message, turn.assistant_message) == ("Weather?\ufffd", "Wet")
-    assert turn.tool_calls == [
-        ToolCall("system", result="Be brief"),
-        ToolCall("sky", "{}"),
-        ToolCall("tool", result="rain"),
-        ToolCall("wind", {}),
-        ToolCall("tool", result="calm"),
+    assert turn.messages == [
+        Message("system", "Be brief"),
+        Message("user", "Weather?\ufffd"),
+        Message("assistant", tool_calls=[ToolCall("sky", "{}")]),
+        Message("tool", "rain"),
+        Message("assistant", tool_calls=[ToolCall("wind", {})]),
+        Message("tool", tool_calls=[ToolCall("tool", result="calm")]),
+        Message("assistant", "Wet"),
     ]
 
 

@@ -25,16 +25,15 @@ def labelled(words):
     return "\n".join(f"{ROLES[word[0]]}: {word}" for word in words)
 
 
+def words_of(message):
+    yield from message["content"].split()
+    yield from (call["result"] or call["tool_name"] for call in message["tool_calls"])
+
+
 async def turns(api, owner):
-    """Each page's words: the user's, the calls' and the replies'."""
+    """Each page's words and calls, in the order in which they were said."""
     return [
-        " ".join(
-            [
-                *page["user_message"].split(),
-                *(call["result"] or call["tool_name"] for call in page["tool_calls"]),
-                *page["assistant_message"].split(),
-            ]
-        )
+        " ".join(word for message in page["messages"] for word in words_of(message))
         for page in await stored(api, owner)
     ]
 
@@ -162,8 +161,8 @@ async def test_a_heading_is_kept_when_it_changes_and_starts_no_conversation(api,
         as_json = json.dumps({"at": time, "messages": messages(words)})
         await retain(api, owner, f"{time}\n{labelled(words)}" if form == "text" else as_json)
     assert await turns(api, owner) == [
-        f"u1 {heading('10:02')} a1",
-        f"u2 {heading('10:04')} {heading('10:03')} a2",
+        f"{heading('10:02')} u1 a1",
+        f"{heading('10:04')} {heading('10:03')} u2 a2",
         "u3 a3",
         heading("10:06"),
     ]
