@@ -94,6 +94,11 @@ class Ttl(Section):
         return owner_ids
 
 
+class Forgetting(Section):
+    tombstone_days: Annotated[float, Field(ge=0, le=365_000)] = 365
+    secret: SecretStr | None = None
+
+
 class Prompts(Section):
     directory: Path | None = None
     memory_system: str | None = None
@@ -158,6 +163,7 @@ class Settings(BaseSettings):
     search: Search = Search()
     research: Research = Research()
     ttl: Ttl = Ttl()
+    forgetting: Forgetting = Forgetting()
     prompts: Prompts = Prompts()
     enrichment: Enrichment = Enrichment()
     limits: Limits = Limits()

@@ -83,7 +83,10 @@ def run_import(path: Path, *options: str) -> tuple[float, float, str]:
 
 def post_directly(client: httpx.Client, path: Path, owner: str) -> float:
     """Seconds to send the same batches, made beforehand."""
-    bodies = [b'{"turns":[%b]}' % b",".join(batch) for batch in batches(History(path), owner)]
+    bodies = [
+        b'{"turns":[%b]}' % b",".join(batch)
+        for batch in batches(History(path), {"owner_id": owner})
+    ]
     started = time.perf_counter()
     for body in bodies:
         client.post("/memorize/batch", content=body, headers={"Content-Type": "application/json"})

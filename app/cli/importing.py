@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import httpx
 import typer
@@ -42,6 +42,9 @@ def import_(
         DateOrder | None, typer.Option(help="Whether 01/02/2024 has its day or its month first.")
     ] = None,
     encoding: Annotated[str, typer.Option(help="The file's text encoding.")] = "utf-8",
+    restore: Annotated[
+        bool, typer.Option("--restore", help="Also bring back the turns that were forgotten.")
+    ] = False,
 ) -> None:
     """Bring in chat history. Running it again adds only what is new."""
     if is_gam_export(file, encoding):
@@ -55,36 +58,40 @@ def import_(
         )
     require_text("GAM_OWNER", owner)
     history = History(file, date_order=date_order, encoding=encoding)
+    shared = {"owner_id": owner, "restore": restore}
     if dry_run:
         with progress() as show:
-            found = sum(map(len, _watched(history, owner, show)))
+            found = sum(map(len, _watched(history, shared, show)))
         typer.echo(f"Dry run: found {count_of(found, 'turn')}, and stored nothing.")
     else:
-        found = _store(history, owner, url)
+        found = _store(history, shared, url)
     _report(history.skipped)
     if not found and history.skipped.counts:
         raise InvalidInputError(f"{file.name}: none of its records holds text that GAM can read.")
 
 
-def _store(history: History, owner: str, url: str) -> int:
+def _store(history: History, shared: dict[str, Any], url: str) -> int:
     counts = Counts()
     try:
         with connect(url) as client, progress() as show:
-            send(client, _watched(history, owner, show), counts)
+            send(client, _watched(history, shared, show), counts)
     except BaseException:
         if counts.sent:
-            so_far = _outcome(counts.created, counts.sent - counts.created)
+            so_far = _outcome(counts.created, counts.existing)
             typer.echo(f"Stopped early. {so_far} Run it again to add the rest.", err=True)
         raise
-    typer.echo(_outcome(counts.created, counts.sent - counts.created))
+    typer.echo(_outcome(counts.created, counts.existing))
+    if counts.forgotten:
+        left_out = count_of(counts.forgotten, "forgotten turn")
+        typer.echo(f"Left out {left_out}. To bring them back, run it again with --restore.")
     for notice in sorted(counts.notices):
         typer.echo(f"Note: {notice}.")
     return counts.sent
 
 
-def _watched(history: History, owner: str, show: Show) -> Iterator[list[bytes]]:
+def _watched(history: History, shared: dict[str, Any], show: Show) -> Iterator[list[bytes]]:
     read = 0
-    for batch in batches(history, owner):
+    for batch in batches(history, shared):
         read += len(batch)
         name, share = history.position
         show(f"{name}: {count_of(read, 'turn')} read", share)

@@ -1,7 +1,7 @@
 """Sending a stream of turns to `/memorize/batch`."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
@@ -23,16 +23,21 @@ _PATIENCE_SECONDS = 120
 class Counts:
     sent: int = 0
     created: int = 0
+    forgotten: int = 0
     # What the server could not do for these turns.
     notices: set[str] = field(default_factory=set)
 
+    @property
+    def existing(self) -> int:
+        return self.sent - self.created - self.forgotten
 
-def batches(history: History, owner: str) -> Iterator[list[bytes]]:
-    """Each turn as JSON, in groups that make one request."""
+
+def batches(history: History, shared: Mapping[str, Any]) -> Iterator[list[bytes]]:
+    """Each turn as JSON with the shared fields, in groups that make one request."""
     batch: list[bytes] = []
     size = 0
     for turn in history:
-        body = orjson.dumps({"owner_id": owner, **turn.body()})
+        body = orjson.dumps({**shared, **turn.body()})
         if len(body) > MAX_TURN_BYTES:
             history.skipped.problems.append(f"{turn.describe()} is over {MAX_TURN_BYTES >> 20} MiB")
             continue
@@ -52,6 +57,7 @@ def send(client: httpx.Client, groups: Iterator[list[bytes]], counts: Counts) ->
         answer = patiently(client, "/memorize/batch", b'{"turns":[' + b",".join(batch) + b"]}")
         counts.notices.update(answer.get("degraded", ()))
         counts.created += answer["created"]
+        counts.forgotten += sum(not one["page_ids"] for one in answer["pages"])
         counts.sent += len(batch)
 
     with ThreadPoolExecutor(1) as sender:

@@ -10,7 +10,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from app.jobs.abstracts import write_abstracts
 from app.jobs.rebuild import rebuild
-from app.jobs.ttl import expire
+from app.jobs.ttl import expire, expire_tombstones
 from app.jobs.vectors import Embedding
 from app.jobs.worker import Lanes, Worker
 from app.providers.local.encoder import CALLERS
@@ -30,15 +30,17 @@ async def background_work(gam: Gam, spaces: Spaces | None) -> AsyncIterator[None
     async with gam.database.connection() as db:
         await queue_rebuilds(db, analyser.VERSION)
     scheduler = AsyncIOScheduler(timezone=UTC)
+    every = partial(
+        scheduler.add_job,
+        trigger="interval",
+        args=[gam],
+        next_run_time=datetime.now(UTC),
+        misfire_grace_time=None,
+    )
     if gam.settings.ttl.enabled:
-        scheduler.add_job(
-            expire,
-            "interval",
-            args=[gam],
-            hours=gam.settings.ttl.cleanup_interval_hours,
-            next_run_time=datetime.now(UTC),
-            misfire_grace_time=None,
-        )
+        every(expire, hours=gam.settings.ttl.cleanup_interval_hours)
+    if not gam.is_guest:
+        every(expire_tombstones, hours=1)
     scheduler.start()
     tasks = [asyncio.create_task(worker.run()) for worker in _workers(gam, spaces)]
     try:

@@ -1,9 +1,11 @@
-"""Deleting pages past their time to live."""
+"""Deleting pages and tombstones past their time to live."""
 
 import asyncio
 import logging
+from contextlib import suppress
 
 from app.domain.errors import UnavailableError
+from app.repository import tombstones
 from app.repository.jobs.claims import is_ours_to_clean_up
 from app.services.forget import clean_up, days_ago
 from app.services.gam import Gam
@@ -23,3 +25,9 @@ async def expire(gam: Gam) -> None:
     except asyncio.CancelledError:
         # GAM is stopping. The scheduler would log this with a stack.
         log.info("cleanup was broken off")
+
+
+async def expire_tombstones(gam: Gam) -> None:
+    with suppress(UnavailableError, asyncio.CancelledError):
+        async with gam.database.connection() as db:
+            await tombstones.expire(db, gam.tombstone_life)

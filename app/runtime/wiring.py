@@ -16,6 +16,7 @@ from app.jobs.vectors import adopt_models
 from app.prompts import load_prompts
 from app.providers.local import DEFAULT_MODEL, LocalEncoder
 from app.providers.remote import chat_model, remote_embedder
+from app.repository import tombstones
 from app.repository.database import Database
 from app.repository.index import bm25_extensions
 from app.repository.index.spaces import Spaces, are_current
@@ -71,7 +72,9 @@ async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterato
                 database.extension = await bm25_extensions.in_use(db)
             else:
                 database.extension = await bm25_extensions.adopt(db, settings.search.keyword_engine)
-        gam = Gam(settings, database, encoders, judge, chat, prompts, as_guest)
+            secret = settings.forgetting.secret
+            key = await tombstones.stored_key(db) + (secret.get_secret_value() if secret else "")
+        gam = Gam(settings, database, encoders, judge, chat, prompts, as_guest, key.encode())
         spaces = await adopt_models(gam, dimensions) if dimensions else None
         if as_guest and spaces:
             await _require_current(database, spaces)

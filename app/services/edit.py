@@ -10,15 +10,10 @@ from uuid import UUID
 from app.domain.errors import ConflictError, InvalidInputError
 from app.domain.pages import CONTEXT_KEY, Message, Page, Role
 from app.repository import owners
-from app.repository.index import repeats
-from app.repository.pages import abstracts, deletion, writing
-from app.repository.store import Store
 from app.services.browse import get_page, page_in
 from app.services.gam import Gam
-from app.services.headings import rename_headings
 from app.services.memorize import wait_for_enrichment
-from app.text.analyser import analyse_all
-from app.text.documents import sections
+from app.services.rewrite import is_reworded, rewrite
 
 _ROLES: dict[str, Role] = {"text": "user", "user_message": "user", "assistant_message": "assistant"}
 
@@ -42,7 +37,7 @@ async def edit(
                 " Read it again, and make the change to that."
             )
         new = await asyncio.to_thread(_changed, old, dict(changes))
-        if new.kind == "note" and (_is_reworded(old, new) or set(new.tags) != set(old.tags)):
+        if new.kind == "note" and (is_reworded(old, new) or set(new.tags) != set(old.tags)):
             # It is no longer what its document last sent, so the next sending replaces it.
             new = replace(new, mark=None)
         # By `==`, the JSON values 1 and true would be the same.
@@ -51,49 +46,6 @@ async def edit(
     if wait:
         await wait_for_enrichment(gam, {owner_id: [page_id]})
     return (await get_page(gam, owner_id, page_id))[1]
-
-
-async def rewrite(gam: Gam, store: Store, changed: Sequence[tuple[Page, Page]]) -> None:
-    """Put each second page in the first one's place. Needs `owners.lock_for_deletion`."""
-    reworded = [(old, new) for old, new in changed if _is_reworded(old, new)]
-    await writing.update(
-        store, {old.number: replace(new, version=old.version + 1) for old, new in changed}
-    )
-    for old, new in changed:
-        if set(new.tags) != set(old.tags) and not _is_reworded(old, new):
-            # Tags can decide who sees a page, so it must share nothing with pages of the old ones.
-            await abstracts.drop(store, await abstracts.shared_with(store, old.number))
-            await repeats.retag(store, old.number, old.tags, new.tags)
-    if reworded:
-        await _derive_again(gam, store, reworded)
-
-
-def _is_reworded(old: Page, new: Page) -> bool:
-    return (new.messages, new.title, new.section) != (old.messages, old.title, old.section)
-
-
-async def _derive_again(gam: Gam, store: Store, changed: Sequence[tuple[Page, Page]]) -> None:
-    numbers = [old.number for old, _ in changed]
-    await deletion.drop_drawing_on(store, numbers)
-    await abstracts.drop(store, [old.number for old, _ in changed if old.abstract or gam.chat])
-    analyses = await analyse_all([replace(new, abstract=None) for _, new in changed])
-    await writing.reindex(store, dict(zip(numbers, analyses, strict=True)))
-    for old, new in changed:
-        if old.kind == "note" and old.document_id:
-            names = await asyncio.to_thread(_new_names, old, new)
-            if names is not None:
-                await rename_headings(store, [old.number], names)
-
-
-def _new_names(old: Page, new: Page) -> dict[str, str] | None:
-    """A heading keeps its name, or else takes the next of those that the edit brought."""
-    was, now = _headings(old), _headings(new)
-    renamed = zip((x for x in was if x not in now), (x for x in now if x not in was), strict=False)
-    return None if was == now else {name: name for name in now} | dict(renamed)
-
-
-def _headings(note: Page) -> dict[str, None]:
-    return dict.fromkeys(x for one in sections(note.user_message, note.title) for x in one.own)
 
 
 def _changed(page: Page, changes: dict[str, Any]) -> Page:

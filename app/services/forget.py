@@ -8,13 +8,14 @@ from uuid import UUID
 
 from app.domain.filters import EVERYTHING, Filter
 from app.domain.pages import Page, now
-from app.repository import owners
+from app.repository import owners, tombstones
 from app.repository.pages import deletion, reading, rows
 from app.repository.store import Store
 from app.services.browse import list_owners
-from app.services.edit import rewrite
 from app.services.gam import Gam
 from app.services.headings import rename_headings
+from app.services.rewrite import rewrite
+from app.services.tombstones import leave_all
 from app.telemetry.metrics import record_deletions
 from app.text.phrases import Phrase
 
@@ -73,8 +74,11 @@ async def _delete(
         if not await owners.lock_for_deletion(store):
             return 0
         if pages is None:
+            await leave_all(gam, store, EVERYTHING)
+            await tombstones.put_before_all(store)
             return await deletion.delete_owner(store)
         numbers = await selected(store, pages, limit)
+        await leave_all(gam, store, Filter(page_ids=await reading.ids(store, numbers)))
         await rename_headings(store, numbers, {})
         await deletion.delete_pages(store, numbers)
     return len(numbers)

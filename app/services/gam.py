@@ -1,6 +1,7 @@
 """The shared objects that services work with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import timedelta
 
 from app.agents.model import Model
 from app.config import Settings
@@ -23,6 +24,11 @@ class Gam:
     prompts: PromptProvider
     # A guest may have been started without the server's settings, so it keeps the server's choices.
     is_guest: bool
+    tombstone_key: bytes = field(repr=False)
+
+    @property
+    def tombstone_life(self) -> timedelta:
+        return timedelta(days=self.settings.forgetting.tombstone_days)
 
     @property
     def index(self) -> Index:

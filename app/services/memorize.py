@@ -28,7 +28,7 @@ async def memorize(gam: Gam, sent: Sequence[tuple[str, Sending]], *, wait: bool)
     added = [page for _, one in sent if one.mode == "add" for page in one.pages]
     analysed = {one.page.id: one for one in await analyse_all(added)}
 
-    is_plain = all(one.mode == "add" and not one.pages[0].idempotency_key for _, one in sent)
+    is_plain = all(one.is_plain for _, one in sent)
     async with gam.database.writing_all(
         by_owner, atomic=len(by_owner) > 1 or not is_plain
     ) as stores:

@@ -14,6 +14,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from app.domain.pages import Page, ToolCall, now
+from app.transcripts.forgotten import Forgotten
 from app.transcripts.marks import Mark, own_calls
 from app.transcripts.turns import own_time
 
@@ -64,6 +65,7 @@ class Transcript:
     # Its sender has said which conversation it belongs to.
     named: bool
     sent_at: datetime | None = None
+    forgotten: Forgotten = field(default_factory=Forgotten)
 
     def align(self, stored: Sequence[Sequence[Page]], *, lone_repeat: bool = False) -> Alignment:
         """Takes the conversations that it may continue, each with its last `words_needed` whole.
@@ -101,22 +103,33 @@ class Transcript:
             is_draft = sent[at].words != stored[-1].words
             if self._is_draft(last, at) if is_draft else len(sent) > 1:
                 from_start = stored[-1].follows(sent[at - 1] if at else Mark())
-                if from_start or self._opens_with(pages[-at - 1 : -1], at):
+                if from_start or self._before(pages, at) is not None:
                     yield _Overlap(pages, last, at, from_start, is_draft)
         is_near = self.named or (may_repeat and self._is_recent(last, 0))
         if is_near and ends_with(last, self.turns[0]):
             yield _Overlap(pages, last, 0, from_start=False)
 
-    def _opens_with(self, pages: Sequence[Page], count: int) -> bool:
-        """Whether these pages are the first turns, of which the very first may lack its start."""
-        if len(pages) != count:
-            return False
-        same = [Mark.of(page).words == self.marks[at].words for at, page in enumerate(pages)]
-        return all(same) or (all(same[1:]) and ends_with(pages[0], self.turns[0]))
+    def _before(self, pages: Sequence[Page], count: int) -> dict[int, Page] | None:
+        """The pages before the last, if they are the first turns, less any that are forgotten."""
+        held, place, following = {}, len(pages) - 2, pages[-1].number
+        for at in reversed(range(count)):
+            gone = self.forgotten.newest_before(at, following)
+            if gone is not None and (place < 0 or gone > pages[place].number):
+                following = gone
+            elif place >= 0 and (gone == pages[place].number or self._holds(pages[place], at)):
+                held[at], following, place = pages[place], pages[place].number, place - 1
+            else:
+                return None
+        return held
+
+    def _holds(self, page: Page, at: int) -> bool:
+        """The very first turn may lack its start."""
+        is_same = Mark.of(page).words == self.marks[at].words
+        return is_same or (at == 0 and ends_with(page, self.turns[0]))
 
     def _is_draft(self, page: Page, at: int) -> bool:
         turn = self.turns[at]
-        if not page.messages or not extends(turn, page):
+        if not page.messages or not extends(turn, page) or self.forgotten.was(at, page.number):
             return False
         # Part of a turn, with nothing before it, says little unless it has only just been said.
         if at == 0 and not (self.named or self._is_recent(page, at)):
@@ -154,7 +167,8 @@ class Transcript:
         )
         new = dict(enumerate(self.marks[one.known :], one.known))
         if not one.from_start:
-            held = dict(zip(range(one.known), pages[-one.at - 1 :], strict=False))
+            held = self._before(pages, one.at) or {}
+            held |= {} if one.is_draft else {one.at: one.page}
             if self.named:
                 new = _continuing(pages[:-1] if one.is_draft else pages, new)
         elif self.named:
@@ -173,7 +187,11 @@ class Transcript:
             for one, following in pairwise(pages)
             if (following.turn_number or 0) - (one.turn_number or 0) in (0, 1)
         }
-        if runs & {*pairwise(sent)} or {*timed} & {Mark.of(page).words for page in pages}:
+        # So does one in a history that holds a forgotten turn.
+        telling = (
+            [*timed, *sent[:-1]] if any(map(self.forgotten.alone, range(len(sent)))) else timed
+        )
+        if runs & {*pairwise(sent)} or {*telling} & {Mark.of(page).words for page in pages}:
             held, new = compare(pages, self.marks)
         else:
             held, new = {}, _continuing(pages, dict(enumerate(self.marks)))
@@ -188,7 +206,7 @@ def compare(
     held = _by_history(stored, sent)
     # All before such a page was stored once, and so was all before the last, though it has changed.
     known = max(known, max(held, default=-1) + 1)
-    later = range(known, len(sent)) if stored else ()
+    later = range(known, len(sent)) if stored and stored[-1].history else ()
     known = max((at + 1 for at in later if stored[-1].follows(sent[at])), default=known)
     spare: dict[str, deque[int]] = defaultdict(deque)
     for place in sorted(set(range(len(stored))).difference(held.values())):

@@ -71,5 +71,7 @@ def test_it_loads_nothing_but_the_standard_library():
 
 def test_half_an_emoji_in_a_tools_arguments_can_be_sent(write):
     call = {"type": "function_call", "name": "sh", "arguments": json.dumps({"cmd": "echo \ud83d"})}
-    [[body]] = batches(History(write({"type": "response_item", "payload": call})), "ann")
+    [[body]] = batches(
+        History(write({"type": "response_item", "payload": call})), {"owner_id": "ann"}
+    )
     assert brief(json.loads(body)["messages"]) == [("assistant", ("sh", "echo \ufffd"))]

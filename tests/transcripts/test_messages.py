@@ -157,7 +157,7 @@ def test_messages_under_conversations_keep_their_id_and_time(read, pack, message
     ],
 )
 def test_the_server_takes_what_a_dry_run_passes(write, content):
-    ((body,),) = batches(History(write(content)), "owner")
+    ((body,),) = batches(History(write(content)), {"owner_id": "owner"})
     assert TurnBody.model_validate_json(body).timestamp is None
 
 

@@ -7,11 +7,11 @@ from starlette.exceptions import HTTPException
 
 from app.api.hindsight.wire import OpenBody
 from app.api.schemas.fields import Id, JsonObject, Tags, Text, Time, read_time, storable_json
-from app.api.schemas.memorize import within_limits
+from app.api.schemas.memorize import RestoreField, within_limits
 from app.domain import limits
 from app.domain.errors import InvalidInputError
 from app.domain.pages import Message, Page, now
-from app.services.storing.sending import Sending
+from app.services.storing.sending import Mode, Sending
 from app.transcripts import retained
 
 
@@ -46,6 +46,7 @@ class RetainItem(OpenBody):
     document_id: Annotated[Id | None, BeforeValidator(lambda id: None if id == "" else id)] = None
     tags: Tags = []
     update_mode: Literal["replace", "append"] = "replace"
+    restore: RestoreField = False
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -70,9 +71,9 @@ class RetainItem(OpenBody):
         turns = retained.read(self.content, read_time, storable_json, **shared)
         plain = [Message("user", self.content, said_at=self.timestamp)]
         pages = turns or [Page(messages=plain, **shared)]
-        if self.document_id:
-            return Sending(pages, self.update_mode, self.timestamp)
-        return Sending(pages, "retain" if turns else "add", self.timestamp)
+        mode: Mode = self.update_mode if self.document_id else "retain" if turns else "add"
+        # Text that is no transcript is sent on purpose, as a note is.
+        return Sending(pages, mode, self.timestamp, self.restore or not turns)
 
     def _session(self) -> str | None:
         name = self.metadata.get("session_id")
@@ -103,9 +104,8 @@ class RetainRequest(OpenBody):
         for place, one in enumerate(within_limits(sent, "items")):
             name = one.pages[0].document_id or place
             if earlier := folded.get(name):
-                one = Sending(
-                    [*earlier.pages, *one.pages], earlier.mode, earlier.sent_at or one.sent_at
-                )
+                pages, restore = [*earlier.pages, *one.pages], earlier.restore and one.restore
+                one = Sending(pages, earlier.mode, earlier.sent_at or one.sent_at, restore)
             folded[name] = one
         return list(folded.values())
 

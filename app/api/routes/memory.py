@@ -48,6 +48,7 @@ async def post_batch(body: MemorizeBatchRequest, call: Caller) -> MemorizeBatchR
         pages=list(map(StoredPage.of, stored)),
         page_ids=[page_id for one in stored for page_id in one.page_ids],
         created=sum(one.created for one in stored),
+        forgotten=sum(one.forgotten for one in stored),
         degraded=await asyncio.to_thread(unread, call.gam, sent),
     )
 

@@ -36,6 +36,10 @@ OwnerField = Annotated[
 WaitField = Annotated[
     bool, Field(description="Also wait, for a bounded time, for vectors and the abstract.")
 ]
+RestoreField = Annotated[
+    bool, Field(description="Store forgotten turns again, where they would be left out.")
+]
+Forgotten = Annotated[int, Field(description="How many turns were left out, as forgotten.")]
 Degraded = Annotated[
     list[str], Field(description="Why some of it cannot be searched by meaning, and what to set.")
 ]
@@ -71,6 +75,7 @@ class TurnBody(Body):
     idempotency_key: Id | None = Field(
         None, description="A repeat gives the first pages; with other content, a 409."
     )
+    restore: RestoreField = False
 
     @model_validator(mode="after")
     def _is_one_form(self) -> Self:
@@ -109,14 +114,14 @@ class TurnBody(Body):
         elif self.document_id:
             pages = pages_of(page) if is_note else [page]
         else:
-            return Sending([page])
+            return Sending([page], restore=self.restore)
         if self.idempotency_key:
             pages = _as_parts(pages)
         if self.document_id:
-            return Sending(pages, "replace", self.timestamp)
+            return Sending(pages, "replace", self.timestamp, self.restore)
         # An import has told what is new by itself.
         mode: Mode = "add" if is_import_key(self.idempotency_key) else "continue"
-        return Sending(pages, mode, self.timestamp)
+        return Sending(pages, mode, self.timestamp, self.restore)
 
     def _turns(self, labels: Page, field: str) -> list[Page]:
         shared = {name: one for name, one in vars(labels).items() if name not in ("id", "messages")}
@@ -190,13 +195,16 @@ class MemorizeBatchRequest(Body):
 
 
 class StoredPage(BaseModel):
-    page_id: Annotated[UUID, Field(description="The last of `page_ids`.")]
+    page_id: Annotated[
+        UUID | None, Field(description="The last of `page_ids`. Null if all of it is forgotten.")
+    ]
     page_ids: Annotated[list[UUID], Field(description="The pages that hold it, in order.")]
     created: Annotated[bool, Field(description="False if all of it was stored before.")]
+    forgotten: Forgotten
 
     @classmethod
     def of(cls, stored: Stored, **more: Any) -> Self:
-        return cls(page_id=stored.page_ids[-1], **stored._asdict(), **more)
+        return cls(page_id=next(reversed(stored.page_ids), None), **stored._asdict(), **more)
 
 
 class MemorizeResponse(StoredPage):
@@ -209,4 +217,5 @@ class MemorizeBatchResponse(BaseModel):
     pages: Annotated[list[StoredPage], Field(description="One for each item, in order.")]
     page_ids: Annotated[list[UUID], Field(description="Those of all the items.")]
     created: Annotated[int, Field(description="How many items stored something new.")]
+    forgotten: Forgotten
     degraded: Degraded

@@ -49,9 +49,10 @@ async def _memorize(call: Call, body: MemorizeRequest) -> ToolOutput:
     owner_id = call.access.writing(body.owner_id)
     [sending] = await sendings([body])
     [stored] = await memorize(call.gam, [(owner_id, sending)], wait=body.wait)
+    page_id = str(stored.page_ids[-1]) if stored.page_ids else None
     return ToolOutput(
-        content=f"Stored as page {stored.page_ids[-1]}.",
-        metadata={"page_id": str(stored.page_ids[-1]), "created": stored.created},
+        content=f"Stored as page {page_id}." if page_id else "Not stored: it has been forgotten.",
+        metadata={"page_id": page_id, "created": stored.created},
     )
 
 

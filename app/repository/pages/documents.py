@@ -18,7 +18,7 @@ Outline = list[tuple[int, list[str]]]
 _PAGES_PER_PREFIX = 32
 _PAGES_FOUND = 64
 
-_COLUMNS = "number, id, mark, said_at, turn_number, tags, conversation_id, document_id"
+_COLUMNS = "number, id, kind, mark, said_at, turn_number, tags, conversation_id, document_id"
 _PAGES = f"SELECT {_COLUMNS} FROM pages WHERE owner = $owner"
 _MARKED = f"{_PAGES} AND mark >= prefix AND mark < prefix || '~' OFFSET 0"
 _IS_END = """

@@ -12,10 +12,14 @@ from app.repository import owners
 from app.repository.index.repeats import retag
 from app.repository.pages import deletion, reading, writing
 from app.repository.store import Store
+from app.services import tombstones
 from app.services.gam import Gam
+from app.services.rewrite import rewrite
 from app.services.storing import conversations, documents
 from app.services.storing.sending import Change, Sending
 from app.text.analyser import analyse_all
+from app.transcripts.forgotten import Forgotten
+from app.transcripts.turns import joined
 
 _CHANGES = {
     "continue": conversations.continued,
@@ -30,6 +34,8 @@ class Stored(NamedTuple):
 
     page_ids: list[UUID]
     created: bool
+    # How many turns were left out.
+    forgotten: int
 
 
 class KeyConflictError(ConflictError):
@@ -58,24 +64,32 @@ class Batch:
             await owners.lock(self._store)
         added = [page for one in sendings if one.mode == "add" for page in one.pages]
         repeats = await find_repeats(self._store, added)
-        stored = [await self._store_one(one, repeats) for one in sendings]
+        found = zip(
+            sendings, await tombstones.look_up(self._gam, self._store, sendings), strict=True
+        )
+        stored = [await self._store_one(one, forgotten, repeats) for one, forgotten in found]
         await self._insert()
         return stored
 
-    async def _store_one(self, sending: Sending, repeats: dict[UUID, UUID]) -> Stored:
+    async def _store_one(
+        self, sending: Sending, forgotten: Forgotten, repeats: dict[UUID, UUID]
+    ) -> Stored:
         if sending.mode == "add":
             change = Change(new=dict(enumerate(sending.pages)))
         else:
             if self._may_build_on_waiting(sending):
                 await self._insert()
-            change = await _CHANGES[sending.mode](self._store, sending)
+            change = await _CHANGES[sending.mode](self._store, sending, forgotten)
             repeats = await find_repeats(self._store, sending.pages)
         held = [page.id for _, page in sorted(change.held.items())]
         if earlier := [repeats[page.id] for page in sending.pages if page.id in repeats]:
-            return Stored(list(dict.fromkeys(held + earlier)), created=False)
+            return Stored(list(dict.fromkeys(held + earlier)), False, change.forgotten)
+        if sending.mode in ("add", "append") and not sending.restore:
+            change.new = {at: page for at, page in change.new.items() if not forgotten.alone(at)}
+            change.forgotten = len(sending.pages) - len(change.new)
         await self._write(change)
         ids = [page.id for _, page in sorted((change.held | change.new).items())]
-        return Stored(ids, created=bool(change.new))
+        return Stored(ids, bool(change.new or change.grown), change.forgotten)
 
     def _may_build_on_waiting(self, sending: Sending) -> bool:
         first = sending.pages[0]
@@ -83,13 +97,18 @@ class Batch:
         return (is_unnamed and len(sending.pages) > 1) or bool(_names(first) & self._waiting_names)
 
     async def _write(self, change: Change) -> None:
-        if change.removed or change.relabelled:
+        if change.removed or change.relabelled or change.grown:
             await owners.lock_for_deletion(self._store)
             await writing.update(self._store, change.relabelled)
             await deletion.delete_pages(self._store, change.removed)
             self.deleted += len(change.removed)
         for number, old_tags in change.retagged.items():
             await retag(self._store, number, old_tags, change.relabelled[number].tags)
+        for page, turn, gained in change.grown:
+            page = change.relabelled.get(page.number, page)
+            longer = replace(page, messages=joined(page.messages, gained), mark=turn.mark)
+            await rewrite(self._gam, self._store, [(page, longer)])
+            await tombstones.leave(self._gam, self._store, [replace(page, messages=turn.messages)])
         if change.redated:
             pages = await reading.by_number(self._store, change.redated)
             analyses = await analyse_all(list(pages.values()))

@@ -9,92 +9,78 @@ from uuid import uuid4
 
 from app.domain.limits import MAX_TAGS, MAX_WHOLE
 from app.domain.pages import Message, Page, now
-from app.repository.pages import documents, reading
+from app.repository.pages import documents
 from app.repository.store import Store
+from app.services.storing.candidates import stored_conversations
 from app.services.storing.sending import Change, Sending
+from app.services.storing.sifting import sifted
 from app.transcripts.alignment import Alignment, Transcript, is_soon
-from app.transcripts.marks import Mark, marks, prefix, scope_of
+from app.transcripts.forgotten import BEFORE_ALL, Forgotten
+from app.transcripts.marks import Mark, marks, scope_of
 from app.transcripts.turns import joined, own_time
 
-# Pages that came another way may stand between a conversation's last turns.
-_OTHER_PAGES = 16
 # Each message that joins a turn has its page stored again, so a page this long takes no more.
 _MOST_JOINED = 200
 
 
-async def continued(store: Store, sending: Sending) -> Change:
-    transcript = await asyncio.to_thread(_transcript, sending)
-    stored = await _candidates(store, sending, transcript)
-    conversations = await _conversations(store, stored, sending, transcript)
+async def continued(store: Store, sending: Sending, forgotten: Forgotten) -> Change:
+    transcript = await asyncio.to_thread(_transcript, sending, forgotten)
+    conversations = await stored_conversations(store, sending, transcript)
     found = transcript.align(conversations, lone_repeat=_is_retry(sending, conversations))
-    if whole := _with_its_start(sending, found):
-        longer = await asyncio.to_thread(_transcript, whole)
+    last = conversations[0][-1].number if conversations else BEFORE_ALL
+    gone = _gone(sending, transcript, found, last)
+    # A reply to a forgotten question is no part of the turn before that.
+    is_open = not gone and all(number <= last for number in forgotten.in_conversation()[-1:])
+    if is_open and (whole := _with_its_start(sending, found)):
+        longer = await asyncio.to_thread(_transcript, whole, Forgotten())
         # Not if the page was edited since, and is no longer what its mark says.
         if (completed := longer.align(conversations)).completes:
-            transcript, found = longer, completed
-    new = {at: replace(transcript.turns[at], mark=str(mark)) for at, mark in found.new.items()}
-    if found.anchor:
-        new = await _with_opening(store, sending, transcript, found.anchor, new)
-    change = Change(found.held, await _placed(store, sending, found, new, conversations))
-    if found.anchor and found.completes:
-        change.new[min(new)] = _completed(sending, found.anchor, change.new[min(new)])
-        change.removed = [number for number, page in stored.items() if page.id == found.anchor.id]
-    elif found.anchor and not (change.held or change.new):
+            sending, transcript, found = whole, longer, completed
+    change = await sifted(
+        store,
+        sending,
+        forgotten,
+        gone,
+        held=found.held,
+        new=found.new,
+        marks=transcript.marks,
+        last=last,
+    )
+    draft = min(found.new) if found.completes else None
+    found = replace(found, completes=draft in change.new)
+    if found.anchor or transcript.named or gone:
+        change.new = await _with_opening(store, sending, transcript, found.anchor, change.new)
+    change.new = await _placed(store, sending, found, change.new, conversations)
+    if found.anchor and draft in change.new:
+        change.new[draft] = _completed(sending, found.anchor, change.new[draft])
+        change.removed = [found.anchor.number]
+    elif found.anchor and not (change.held or change.new or gone):
         change.held = {0: found.anchor}
     return change
 
 
-def _transcript(sending: Sending) -> Transcript:
+def _transcript(sending: Sending, forgotten: Forgotten) -> Transcript:
     turns, first = sending.pages, sending.pages[0]
     named = first.conversation_id is not None
     # Where no id of the sender's own tells conversations apart, tags do.
     tags = () if named and sending.mode == "continue" else first.tags
     opening = "\n".join(message.text for message in _opening(sending, first))
     found = marks(turns, scope_of(tags, first.conversation_id), opening=opening)
-    return Transcript(turns, list(found), named, sending.sent_at)
+    return Transcript(turns, list(found), named, sending.sent_at, forgotten)
 
 
-def _in_documents(sending: Sending) -> bool:
-    """Retained transcripts with no name are told apart by documents that GAM makes up."""
-    return sending.mode == "retain" and not sending.pages[0].conversation_id
-
-
-async def _candidates(store: Store, sending: Sending, transcript: Transcript) -> dict[int, Page]:
-    """The pages that it may repeat, and the last pages of the conversations that it may go on."""
-    first, sent, count = transcript.turns[0], transcript.marks[::-1], len(transcript.turns) + 1
-    found: dict[int, Page] = {}
-    # The usual case, which needs no more looking: a document waits for just the last turn.
-    if sending.mode == "retain" and len(sent) > 1:
-        found = await documents.some_marked(store, [prefix(*sent[1][:4])], ends=True)
-        if found:
-            return found
-    if transcript.named and (len(sent) > 1 or own_time(first)):
-        found = await documents.marked(store, list({prefix(*mark[:3]) for mark in sent}))
-    elif len(sent) > 1:
-        found = await documents.some_marked(store, [prefix(*m[:4]) for m in sent], ends=False)
-    if not _in_documents(sending):
-        return found | await documents.latest(store, first.conversation_id, count + _OTHER_PAGES)
-    questions = list(dict.fromkeys(prefix(*mark[:2]) for mark in sent))
-    found |= await documents.some_marked(store, questions, ends=True)
-    if not first.user_message:
-        # A window may share no more than a reply with what is stored, and no mark finds that.
-        found |= await documents.just_stored(store)
-    names = {page.document_id for page in found.values() if Mark.of(page).scope == sent[0].scope}
-    return found | await documents.newest(store, list(filter(None, names)), count) if names else {}
-
-
-async def _conversations(
-    store: Store, stored: dict[int, Page], sending: Sending, transcript: Transcript
-) -> list[list[Page]]:
-    """The newest first, each with as many of its last pages whole as the alignment needs."""
-    grouped, scope = defaultdict(list), prefix(transcript.marks[0].scope)
-    for number, page in sorted(stored.items()):
-        is_its_kind = transcript.named or bool(page.document_id) == _in_documents(sending)
-        if is_its_kind and (page.mark or "").startswith(scope):
-            grouped[page.document_id if _in_documents(sending) else None].append(number)
-    ends = [n for numbers in grouped.values() for n in numbers[-transcript.words_needed :]]
-    pages = stored | await reading.by_number(store, ends) if ends else {}
-    return [[pages[n] for n in numbers] for numbers in sorted(grouped.values(), key=max)[::-1]]
+def _gone(sending: Sending, transcript: Transcript, found: Alignment, last: int) -> dict[int, int]:
+    """The turns that were forgotten or edited, each with the number that its page had."""
+    held, first = dict(found.held), sending.pages[0]
+    if found.anchor and found.completes:
+        held[min(found.new)] = found.anchor
+    if len(sending.pages) > 1:
+        numbers = [page.number for _, page in sorted(held.items())]
+        start = last - 1 if transcript.named and not held and last != BEFORE_ALL else BEFORE_ALL
+        in_order = numbers == sorted(numbers)
+        return transcript.forgotten.in_history(held, found.new, start=start, in_order=in_order)
+    may_be_whole = last == BEFORE_ALL and sending.mode == "continue" and not first.idempotency_key
+    return {} if held else transcript.forgotten.by_itself(after=last, may_be_whole=may_be_whole)
 
 
 def _is_retry(sending: Sending, conversations: Sequence[Sequence[Page]]) -> bool:
@@ -143,7 +129,7 @@ async def _placed(
     start = (before.turn_number or 0) + (not found.completes) if before else 0
     placed = {}
     for number, (at, page) in enumerate(new.items(), start):
-        is_turn = at in found.new
+        is_turn = at >= 0
         is_counted = is_turn and (conversation_id or document_id) and page.turn_number is None
         placed[at] = replace(
             page,
@@ -155,15 +141,26 @@ async def _placed(
 
 
 async def _with_opening(
-    store: Store, sending: Sending, transcript: Transcript, anchor: Page, new: dict[int, Page]
+    store: Store,
+    sending: Sending,
+    transcript: Transcript,
+    anchor: Page | None,
+    new: dict[int, Page],
 ) -> dict[int, Page]:
     """What every sending opens with is stored when it changes, with the first new turn."""
     opening, last = _opening(sending, sending.pages[0]), transcript.marks[-1]
-    changed = opening if Mark.of(anchor).opening != last.opening else []
+    is_same = anchor and Mark.of(anchor).opening == last.opening
+    kept = list if sending.restore else transcript.forgotten.without_asides
+    changed = [] if is_same else kept(opening)
     if new:
         at, page = next(iter(new.items()))
-        new[at] = replace(page, messages=[*changed, *_without(page.messages, opening)])
-        return {at: page for at, page in new.items() if page.messages}
+        if anchor or at:
+            new[at] = replace(page, messages=[*changed, *_without(page.messages, opening)])
+        return {
+            at: replace(page, messages=messages)
+            for at, page in new.items()
+            if (messages := kept(page.messages))
+        }
     mark = f"heading:{last.history}:{last.opening}"
     if not changed or await documents.marked(store, [mark]):
         return {}
@@ -175,6 +172,9 @@ def _completed(sending: Sending, draft: Page, turn: Page) -> Page:
     """The turn, with all that its draft's page held."""
     own = _opening(sending, turn)
     messages = [*own, *_without(_opening(sending, draft), own), *_without(turn.messages, own)]
+    if not (turn.idempotency_key or draft.key_part):
+        key, fingerprint = draft.idempotency_key, draft.first_fingerprint
+        turn = replace(turn, idempotency_key=key, first_fingerprint=fingerprint)
     return replace(
         turn,
         id=turn.id if sending.mode == "retain" else draft.id,

@@ -8,12 +8,14 @@ from app.domain.pages import Page, now
 from app.repository.pages import documents, reading
 from app.repository.store import Store
 from app.services.storing.sending import Change, Sending
+from app.services.storing.sifting import sifted
 from app.transcripts.alignment import compare
+from app.transcripts.forgotten import BEFORE_ALL, Forgotten
 from app.transcripts.marks import Mark, marks
 from app.transcripts.turns import own_time
 
 
-async def appended(store: Store, sending: Sending) -> Change:
+async def appended(store: Store, sending: Sending, _: Forgotten) -> Change:
     history, start = "", 0
     for last in (await documents.last(store, sending.pages[0].document_id or "")).values():
         history, start = Mark.of(last).history, (last.turn_number or 0) + 1
@@ -26,21 +28,25 @@ async def appended(store: Store, sending: Sending) -> Change:
     return change
 
 
-async def replaced(store: Store, sending: Sending) -> Change:
+async def replaced(store: Store, sending: Sending, forgotten: Forgotten) -> Change:
     sent, is_note = sending.pages, sending.pages[0].kind == "note"
     sent_marks = await asyncio.to_thread(list, marks(sent))
     stored = await documents.newest(store, [sent[0].document_id or ""], None)
-    held, added = compare(list(stored.values()), sent_marks)
-    places = {page.id: at for at, page in held.items()}
-    kept = {number: places[page.id] for number, page in stored.items() if page.id in places}
-    change = Change(held, removed=[number for number in stored if number not in kept])
-    following = sorted(held)
-    for at, mark in added.items():
-        time = sent[at].said_at
+    held, new_marks = compare([p for p in stored.values() if p.kind == sent[0].kind], sent_marks)
+    gone = forgotten.in_history(held, new_marks, start=BEFORE_ALL, in_order=False)
+    last = max(stored, default=BEFORE_ALL)
+    change = await sifted(
+        store, sending, forgotten, gone, held=held, new=new_marks, marks=sent_marks, last=last
+    )
+    held, added, following = change.held, change.new, sorted(change.held)
+    kept = {page.number: at for at, page in held.items() if page.number in stored}
+    change.removed = [number for number in stored if number not in kept]
+    for at, page in added.items():
+        time = page.said_at
         # A turn that is put in before another was said no later than that one.
-        if not (is_note or own_time(sent[at])) and following and at < following[-1]:
+        if not (is_note or own_time(page)) and following and at < following[-1]:
             time = min(time, held[following[bisect(following, at)]].said_at)
-        change.new[at] = replace(sent[at], mark=str(mark), turn_number=at, said_at=time)
+        added[at] = replace(page, turn_number=at, said_at=time)
 
     # Plug-ins stamp each sending with new metadata, which is no reason to rewrite every page.
     if added and not change.removed and not is_note:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from app.domain.pages import Page
+from app.domain.pages import Message, Page
 
 # add: store the pages as they are. continue: store what their conversation lacks.
 # retain: as that, but with no conversation named, GAM finds one or makes one up.
@@ -21,6 +21,13 @@ class Sending:
     mode: Mode = "add"
     # The `timestamp` that it came with.
     sent_at: datetime | None = None
+    # Forgotten turns are stored again.
+    restore: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        """Nothing that is stored or forgotten has a bearing on it."""
+        return self.mode == "add" and not self.pages[0].idempotency_key
 
 
 @dataclass
@@ -28,6 +35,10 @@ class Change:
     # By their places in the sending: the stored pages that hold it, and those to be added.
     held: dict[int, Page] = field(default_factory=dict)
     new: dict[int, Page] = field(default_factory=dict)
+    # How many turns are left out.
+    forgotten: int = 0
+    # Edited pages whose turns have gone on: the page, the turn, and the messages to add.
+    grown: list[tuple[Page, Page, Sequence[Message]]] = field(default_factory=list)
     # By the pages' numbers.
     removed: list[int] = field(default_factory=list)
     relabelled: dict[int, Page] = field(default_factory=dict)

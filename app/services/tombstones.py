@@ -1,0 +1,81 @@
+"""Leaving tombstones for pages that are forgotten or edited, and looking a sending up in them."""
+
+import asyncio
+import hashlib
+import hmac
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from app.domain.filters import Filter
+from app.domain.pages import Page, is_import_key
+from app.repository import tombstones
+from app.repository.pages import reading, rows
+from app.repository.store import Store, to_json
+from app.services.gam import Gam
+from app.services.storing.sending import Sending
+from app.transcripts import clues
+from app.transcripts.clues import Clue
+from app.transcripts.forgotten import Forgotten, Probe, Tombstone
+from app.transcripts.turns import own_time
+
+
+async def leave(gam: Gam, store: Store, pages: Iterable[Page]) -> None:
+    """`pages` is gone through in a thread."""
+
+    def made() -> list[dict[str, Any]]:
+        return [
+            {"digest": _digest(gam, store, clue), "page": page.number, "is_timed": is_timed}
+            for page in pages
+            for is_timed in [bool(own_time(page)) or is_import_key(page.idempotency_key)]
+            for clue in clues.left_by(page)
+        ]
+
+    if gam.tombstone_life and (new := await asyncio.to_thread(made)):
+        await tombstones.add(store, new)
+
+
+async def leave_all(gam: Gam, store: Store, wanted: Filter) -> None:
+    if gam.tombstone_life:
+        async for batch in reading.batches(store, wanted):
+            await leave(gam, store, map(rows.from_row, await reading.raw(store, batch)))
+
+
+async def look_up(gam: Gam, store: Store, sendings: Sequence[Sending]) -> list[Forgotten]:
+    """What is forgotten of each. The caller holds the owner's lock, unless all are plain."""
+    if all(one.is_plain for one in sendings) or not await tombstones.exist(store):
+        return [Forgotten()] * len(sendings)
+    probes = await asyncio.to_thread(lambda: list(map(_probes, sendings)))
+
+    def digests() -> dict[bytes, Clue]:
+        wanted = {clue for own in probes for probe in own for clue in probe.clues()}
+        # Only a turn by itself, or a reply with no question, is set against the whole conversation.
+        for first, *others in (one.pages for one in sendings if one.mode in ("continue", "retain")):
+            if first.conversation_id and not (others and first.user_message):
+                wanted.add(clues.conversation(first))
+        return {_digest(gam, store, clue): clue for clue in wanted}
+
+    def matched(stored: list[Any]) -> list[Forgotten]:
+        found: dict[Clue, list[Tombstone]] = {}
+        for digest, *tombstone in stored:
+            found.setdefault(by_digest[digest], []).append(Tombstone(*tombstone))
+        return [Forgotten(own, found) for own in probes]
+
+    by_digest = await asyncio.to_thread(digests)
+    stored = await tombstones.find(store, list(by_digest), gam.tombstone_life)
+    return await asyncio.to_thread(matched, stored)
+
+
+def _probes(sending: Sending) -> list[Probe]:
+    if sending.is_plain:
+        return []
+    first = sending.pages[0]
+    # An import sends a history turn by turn, each with its time as the `timestamp`.
+    is_import = is_import_key(first.idempotency_key)
+    by_words = first.kind == "turn" and (is_import or sending.mode not in ("add", "append"))
+    said_at = sending.sent_at if is_import else None
+    return [Probe(page, own_time(page) or said_at, by_words) for page in sending.pages]
+
+
+def _digest(gam: Gam, store: Store, clue: Clue) -> bytes:
+    message = to_json([store.owner_id, *clue]).encode()
+    return hmac.digest(gam.tombstone_key, message, hashlib.sha256)[:16]
