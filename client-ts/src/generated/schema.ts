@@ -1520,6 +1520,11 @@ export interface components {
              */
             created: number;
             /**
+             * Forgotten
+             * @description How many turns were left out, as forgotten.
+             */
+            forgotten: number;
+            /**
              * Degraded
              * @description Why some of it cannot be searched by meaning, and what to set.
              */
@@ -1597,6 +1602,11 @@ export interface components {
              */
             idempotency_key?: string | null;
             /**
+             * Restore
+             * @description Store forgotten turns again, where they would be left out.
+             */
+            restore?: boolean;
+            /**
              * Wait
              * @description Also wait, for a bounded time, for vectors and the abstract.
              */
@@ -1606,10 +1616,9 @@ export interface components {
         MemorizeResponse: {
             /**
              * Page Id
-             * Format: uuid
-             * @description The last of `page_ids`.
+             * @description The last of `page_ids`. Null if all of it is forgotten.
              */
-            page_id: string;
+            page_id: string | null;
             /**
              * Page Ids
              * @description The pages that hold it, in order.
@@ -1620,6 +1629,11 @@ export interface components {
              * @description False if all of it was stored before.
              */
             created: boolean;
+            /**
+             * Forgotten
+             * @description How many turns were left out, as forgotten.
+             */
+            forgotten: number;
             /** Success */
             success: boolean;
             /**
@@ -2437,6 +2451,11 @@ export interface components {
              * @enum {string}
              */
             update_mode?: "replace" | "append";
+            /**
+             * Restore
+             * @description Store forgotten turns again, where they would be left out.
+             */
+            restore?: boolean;
         } & {
             [key: string]: unknown;
         };
@@ -2497,10 +2516,9 @@ export interface components {
         StoredPage: {
             /**
              * Page Id
-             * Format: uuid
-             * @description The last of `page_ids`.
+             * @description The last of `page_ids`. Null if all of it is forgotten.
              */
-            page_id: string;
+            page_id: string | null;
             /**
              * Page Ids
              * @description The pages that hold it, in order.
@@ -2511,6 +2529,11 @@ export interface components {
              * @description False if all of it was stored before.
              */
             created: boolean;
+            /**
+             * Forgotten
+             * @description How many turns were left out, as forgotten.
+             */
+            forgotten: number;
         };
         /**
          * TagFilter
@@ -2754,6 +2777,11 @@ export interface components {
              * @description A repeat gives the first pages; with other content, a 409.
              */
             idempotency_key?: string | null;
+            /**
+             * Restore
+             * @description Store forgotten turns again, where they would be left out.
+             */
+            restore?: boolean;
         };
         /** Version */
         Version: {
