@@ -19,6 +19,7 @@ def gam(*arguments, cwd=None, **environment):
             [*GAM, *map(str, arguments)],
             env=os.environ | environment,
             cwd=cwd or empty,
+            stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             timeout=120,

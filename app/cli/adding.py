@@ -6,6 +6,7 @@ from pathlib import Path, PurePosixPath
 
 import typer
 
+from app.cli.asking import confirm
 from app.cli.folders import Entry, SkippedError, entries, read_text
 from app.cli.library import Json, Library, text_of
 from app.cli.progress import progress
@@ -51,12 +52,13 @@ class Adding:
                         self._counts["skipped"] += 1
                         typer.echo(f"Skipped {title}: {error.args[-1]}.")
 
-    def tidy(self, *, prune: bool) -> None:
+    def tidy(self, *, prune: bool, ask: bool) -> None:
         """Remove or keep each document under the paths that was not stored just now."""
         roots = {_id(root) for root in self._named.values()}
         known = {id for id in self._library.ids if not roots.isdisjoint([id, *_above(id)])}
         # A folder that has lost all that was stored from it may be a drive that is away.
         live = {folder for id in known & self._found.keys() for folder in _above(id)}
+        going = []
         for id in sorted(known - self._stored):
             pages = self._library.pages(id)
             if not pages or any(page["kind"] != "note" for page in pages):
@@ -65,7 +67,11 @@ class Adding:
                 self._counts["kept"] += 1
                 typer.echo(one_line(f"Kept {id}: {doubt}."))
                 self._mask_stored(id, pages)
-                continue
+            else:
+                going.append(id)
+        if going and ask:
+            confirm("\n".join(one_line(f"Would remove {id}.") for id in going))
+        for id in going:
             if not self._dry_run:
                 self._library.remove(id)
             self._counts["removed"] += 1

@@ -9,7 +9,7 @@ from app.domain.errors import GamError, InvalidInputError
 
 _PATHS = ("file", "output", "paths")
 # The server's complaints begin with a field, which the user knows as a flag.
-_FIELD = re.compile(r"(?:^|(?<=[;.] ))(\w+)(?:\.\d+|\[\d+\])?(?=: )")
+_FIELD = re.compile(r"(?:^|(?<=[;.] ))(\w+)(?:(?:\.\d+|\[\d+\])?(?=: )|(?=\[\d+\]\.\S+: ))")
 
 
 class TextCommand(TyperCommand):

@@ -14,6 +14,7 @@ from app.cli import (
     documents,
     exporting,
     failures,
+    forgetting,
     hook,
     importing,
     mcp,
@@ -43,9 +44,10 @@ _remote()(documents.add)
 _remote()(memory.research)
 _remote()(profile.profile)
 _remote()(documents.documents)
+_remote()(memory.page)
 _remote()(memory.edit)
-_remote()(memory.forget)
-_remote()(memory.cleanup)
+_remote()(forgetting.forget)
+_remote()(forgetting.cleanup)
 _remote("import")(importing.import_)
 _remote()(exporting.export)
 _remote()(abstracts.abstracts)

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from app.cli.adding import Adding
+from app.cli.asking import must_ask
 from app.cli.library import Library
-from app.cli.memory import Tags
+from app.cli.options import DryRun, Tags, Yes
 from app.cli.remote import DEFAULT_URL, AsJson, Owner, Url, connect, listed
 from app.cli.showing import count_of, one_line
 from app.domain.errors import GamError
@@ -23,14 +24,15 @@ def add(
     prune: Annotated[
         bool, typer.Option("--prune", help="Also remove the documents that it would keep.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List, and change nothing.")] = False,
+    dry_run: DryRun = False,
+    yes: Yes = False,
     url: Url = DEFAULT_URL,
 ) -> None:
     """Store files as documents, less their secrets. Run again, it keeps them in step."""
     with connect(url) as client:
         adding = Adding(Library(client, owner), paths, dry_run=dry_run)
         adding.store(tags)
-        adding.tidy(prune=prune)
+        adding.tidy(prune=prune, ask=prune and not dry_run and must_ask(yes))
     typer.echo(adding.summary())
     if missed := adding.named_but_skipped():
         raise GamError(one_line(f"Not stored: {', '.join(map(str, missed))}."))

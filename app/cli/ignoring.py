@@ -5,7 +5,8 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec, Pattern
+from pathspec import GitIgnoreSpec
+from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 # Each with the folder that it holds for. A later one wins.
 Rules = list[tuple[Path, GitIgnoreSpec]]
@@ -62,7 +63,7 @@ def _git(folder: Path, *arguments: str) -> str:
 def _read(folder: Path, name: str | Path) -> Rules:
     if not (folder / name).is_file():
         return []
-    patterns: list[Pattern] = []
+    patterns: list[GitIgnoreSpecPattern] = []
     for line in (folder / name).read_text("utf-8-sig", "surrogateescape").splitlines():
         # Git too passes over a line that is no pattern.
         with suppress(ValueError):

@@ -17,6 +17,7 @@ from tests.processes import gam
 from tests.servers import sql
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+PAGE = str(uuid.uuid4())
 
 
 def test_memorize_research_forget_and_cleanup(server, owner):
@@ -48,6 +49,12 @@ def test_the_profile_alone_and_before_research(server, owner):
         (["forget", "--containing", ""], "", "--containing: "),
         (["forget", "--metadata", "{}"], "", "--metadata: is empty"),
         (["forget", "--before", "2020-01-01", "--metadata", "null"], "", "--metadata: must be"),
+        (["forget", "--all", "--redact"], "", "--redact needs the phrase"),
+        (["edit", PAGE, "--version", "1"], "", "Say what to change"),
+        (["edit", PAGE, "--messages", "{}"], "", "--messages: must be a JSON array"),
+        (["edit", PAGE, "--messages", '[{"role": "me"}]'], "", "--messages[0].role: "),
+        (["cleanup", "--max-age-days", "-1", "--dry-run"], "", "--max-age-days: must be above 0"),
+        (["cleanup", "--before", "soon", "--dry-run"], "", "--before: "),
         (["cleanup"], "", "Give exactly one of --max-age-days and --before."),
         (["cleanup", "--max-age-days", "inf"], "", "--max-age-days: must be a finite number."),
         (["research", "x", "--min-relevance", "nan"], "", "--min-relevance: must be a finite"),

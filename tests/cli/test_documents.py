@@ -232,3 +232,15 @@ async def test_a_file_that_the_server_refuses_stops_no_other(run, api, owner, tm
     write(tmp_path, {"a.md": "# A\nb\n" * 20_001, "b.md": "Stored."})
     assert "a.md: more than the server takes" in run("add", tmp_path)
     assert await texts(api, owner) == {"Stored."}
+
+
+async def test_on_a_terminal_prune_asks(run, on_a_terminal, api, owner, tmp_path):
+    write(tmp_path, {"a.md": "Away."})
+    run("add", tmp_path)
+    (tmp_path / "a.md").unlink()
+    for answer, left in (("n", {"Away."}), ("y", set())):
+        async with on_a_terminal(
+            "add", tmp_path, "--prune", "--owner", owner, answer=answer
+        ) as seen:
+            assert f"Would remove {tmp_path}/a.md." in seen.question
+        assert await texts(api, owner) == left

@@ -1,12 +1,9 @@
 import json
-import os
-import pty
-import subprocess
 
 import pytest
 
+from app.domain.errors import GamError
 from tests.calls import memorize, pages
-from tests.processes import GAM
 
 
 async def test_a_note_is_stored_changed_and_found_by_its_filters(run, api, owner):
@@ -31,30 +28,16 @@ async def test_several_owners_are_searched_and_a_variable_names_one(run, api, ow
     assert "pine" in one and "oak" not in one
 
 
-async def test_a_dry_run_shows_and_a_script_is_not_asked(run, api, owner):
-    _, pin = [await memorize(api, owner, text) for text in ("Hello.", "PIN 4711\x1b[2J")]
-    shown = run("forget", "--containing", "pin", "--dry-run")
-    assert pin in shown and "1 page would be deleted." in shown and "\x1b" not in shown
-    assert run("forget", "--containing", "pin", "--after", "2020-01-01") == "Deleted 1 page.\n"
-    assert len(await pages(api, owner)) == 1
+async def test_messages_are_edited_as_a_page_gives_them(run, api, owner):
+    calls = [{"tool_name": "book", "arguments": {"seat": 9007199254740993}, "result": "Done"}]
+    page_id = await memorize(api, owner, "Fly me to Prto.\x1b[2J", "Booked.", tool_calls=calls)
+    shown = run("page", page_id)
+    old = json.loads(run("page", page_id, "--json"))
+    assert "Prto" in shown and f"Version {old['version']}," in shown and "\x1b" not in shown
 
-
-@pytest.mark.parametrize(
-    ("choice", "typed", "is_asked", "left"),
-    [
-        (["--containing", "pin"], b"n\n", True, 1),
-        (["--containing", "pin"], b"y\n", True, 0),
-        (["--containing", "pin", "--yes"], b"n\n", False, 0),
-        (["--all"], b"n\n", False, 0),
-    ],
-)
-async def test_on_a_terminal_a_new_selector_asks(server, api, owner, choice, typed, is_asked, left):
-    await memorize(api, owner, "My PIN is 4711.")
-    keyboard, terminal = pty.openpty()
-    os.write(keyboard, typed)
-    command = [*GAM, "forget", "--url", server.url, "--owner", owner, *choice]
-    done = subprocess.run(command, stdin=terminal, capture_output=True, text=True, timeout=120)  # noqa: ASYNC221
-    for end in (keyboard, terminal):
-        os.close(end)
-    assert ("4711" in done.stderr and "Delete for good?" in done.stderr) == is_asked
-    assert len(await pages(api, owner)) == left
+    fixed = json.dumps(old["messages"]).replace("Prto", "Porto")
+    run("edit", page_id, "--messages", "-", "--version", old["version"], typed=fixed)
+    with pytest.raises(GamError, match=r"^--version: the page has changed"):
+        run("edit", page_id, "--messages", json.dumps(old["messages"]), "--version", old["version"])
+    [page] = await pages(api, owner)
+    assert page["messages"] == json.loads(fixed) and page["tool_calls"] == calls

@@ -76,7 +76,7 @@ class CleanupRequest(Body):
     model_config = ConfigDict(json_schema_extra={"examples": [{"max_age_days": 90}]})
 
     owner_id: AnyOwner = None
-    max_age_days: Annotated[float, Field(gt=0, le=365_000, strict=True)] | None = None
+    max_age_days: Annotated[float, Field(gt=0, le=limits.MAX_AGE_DAYS, strict=True)] | None = None
     before: Time | None = None
 
     @model_validator(mode="after")
