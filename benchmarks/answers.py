@@ -1,6 +1,6 @@
 """How often a model answers rightly from GAM's context, as judged by a model.
 
-    python -m benchmarks.answers locomo10.json --model gpt-4o-mini [--base-url URL]
+    python -m benchmarks.answers locomo10.json --model gpt-6-luna [--base-url URL]
 
 Any OpenAI-compatible server will do; its key is `OPENAI_API_KEY`. Each question costs two calls.
 """

@@ -23,7 +23,7 @@ RECENT_MESSAGES = 6
 
 parser = argparse.ArgumentParser(description="A chat that remembers.")
 parser.add_argument("--owner", default="chat-example", help="whose memory")
-parser.add_argument("--model", default="gpt-4o-mini")
+parser.add_argument("--model", default="gpt-6-luna")
 parser.add_argument("--url", default=os.environ.get("GAM_URL", "http://127.0.0.1:5000"))
 options = parser.parse_args()
 

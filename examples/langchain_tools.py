@@ -35,6 +35,6 @@ def as_tool(function: dict) -> StructuredTool:
 
 
 tools = [as_tool(tool["function"]) for tool in gam.get("/tools").raise_for_status().json()]
-agent = create_agent(f"openai:{os.getenv('OPENAI_MODEL', 'gpt-4o-mini')}", tools)
+agent = create_agent(f"openai:{os.getenv('OPENAI_MODEL', 'gpt-6-luna')}", tools)
 question = " ".join(sys.argv[1:]) or "What do you remember about me?"
 print(agent.invoke({"messages": [("user", question)]})["messages"][-1].text)

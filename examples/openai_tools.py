@@ -19,7 +19,9 @@ gam = httpx.Client(
     base_url=os.getenv("GAM_URL", "http://127.0.0.1:5000"), headers=headers, timeout=60
 )
 openai = OpenAI()
-model = os.getenv("OPENAI_MODEL", "gpt-4o-mini")
+model = os.getenv("OPENAI_MODEL", "gpt-6-luna")
+# On Chat Completions, this model takes tools only with its reasoning off.
+options = {"reasoning_effort": "none"} if model == "gpt-6-luna" else {}
 
 
 def execute(name: str, arguments: str) -> str:
@@ -33,7 +35,9 @@ def answer(question: str) -> str:
     tools = gam.get("/tools", params={"strict": True}).raise_for_status().json()
     messages = [{"role": "user", "content": question}]
     for _ in range(MAX_STEPS):
-        reply = openai.chat.completions.create(model=model, messages=messages, tools=tools)
+        reply = openai.chat.completions.create(
+            model=model, messages=messages, tools=tools, **options
+        )
         message = reply.choices[0].message
         if not message.tool_calls:
             return message.content

@@ -4,6 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
+from app.providers.endpoints import OPENAI_CHAT_MODEL
 from tests import scripted_llm
 from tests.scripted_llm import ScriptedLlm, ToolCall
 
@@ -32,6 +33,8 @@ def as_user(server, owner):
 
 def _model(request):
     """Stores a turn, asks badly, asks well, and answers with the last tool result."""
+    if request.model == OPENAI_CHAT_MODEL:
+        assert request.body.get("reasoning_effort") == "none", "OpenAI refuses tools with reasoning"
     results = [m["content"] for m in request.body["messages"] if m["role"] == "tool"]
     calls = [
         ToolCall("gam_memorize", {"user_message": "I moved to Porto.", "assistant_message": ""}),
@@ -41,13 +44,13 @@ def _model(request):
     return calls[len(results)] if len(results) < len(calls) else results[-1]
 
 
-def check_agent(server, owner, *command, cwd=ROOT):
+def check_agent(server, owner, *command, cwd=ROOT, model=OPENAI_CHAT_MODEL):
     """Returns the tools that the model was shown."""
-    with ScriptedLlm(_model) as llm:
+    with ScriptedLlm(_model, models=[model]) as llm:
         openai = {
             "OPENAI_BASE_URL": f"{llm.url}/v1",
             "OPENAI_API_KEY": scripted_llm.KEY,
-            "OPENAI_MODEL": scripted_llm.MODEL,
+            "OPENAI_MODEL": model,
         }
         answer = run(*command, "Where do I live?", cwd=cwd, **openai, **as_user(server, owner))
     assert "# Relevant Memory Context" in answer

@@ -13,7 +13,9 @@ async def test_the_openai_loop(guarded, keyed, owner):
 
 
 async def test_the_langchain_agent(guarded, keyed, owner):
-    assert len(check_agent(guarded, owner, sys.executable, "examples/langchain_tools.py")) == 3
+    # For the default model, LangChain turns to the Responses API, which is not scripted.
+    command = [sys.executable, "examples/langchain_tools.py"]
+    assert len(check_agent(guarded, owner, *command, model="another")) == 3
     assert len(await pages(keyed, owner)) == 1
 
 
