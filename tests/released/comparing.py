@@ -9,6 +9,34 @@ def assert_kept(then, now, but=()):
         assert _old_part(old, new) == old
 
 
+def with_asides_as_messages(record, pages):
+    """Releases up to 0.2.0 showed what neither party said as calls named after its role.
+
+    Each such message of today's page must be one of those calls, word for word.
+    """
+    record = dict(record)
+    page = pages.get(record.get("page_id", record.get("id")), {})
+    asides = [
+        (one["role"], ": ".join(filter(None, [one["name"], one["content"]])))
+        for one in page.get("messages", [])
+        if one["content"] and one["role"] not in ("user", "assistant")
+    ]
+    if "tool_calls" in record:
+        calls = record["tool_calls"] = list(record["tool_calls"])
+        for role, text in asides:
+            calls.remove({"tool_name": role, "arguments": None, "result": text})
+    for field in ("content", "text"):
+        if asides and record.get(field):
+            said, _, calls = record[field].partition("\nTool calls: ")
+            calls += "\n"
+            for role, text in asides:
+                assert (line := f"{role}() -> {text}\n") in calls
+                calls = calls.replace(line, "", 1)
+                said += f"\n{role.title()}: {text}"
+            record[field] = said + (calls and f"\nTool calls: {calls[:-1]}")
+    return record
+
+
 def _old_part(then, now):
     if isinstance(then, dict) and isinstance(now, dict):
         # These hold the caller's own data, to which nothing may be added.

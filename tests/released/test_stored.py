@@ -9,7 +9,7 @@ import pytest
 from tests.calls import eventually, ok, pages, post, research
 from tests.operations.support import imported, records
 from tests.released.calls import export, gam_import, recall, retain, saying
-from tests.released.comparing import assert_kept
+from tests.released.comparing import assert_kept, with_asides_as_messages
 from tests.released.folders import RELEASES, load_database, read
 from tests.servers import Server
 
@@ -37,9 +37,12 @@ class Memory:
     async def pages(self):
         return await pages(self.api, self.owner, order="oldest")
 
+    async def assert_kept(self, then, now, but):
+        by_id = {page["page_id"]: page for page in await self.pages()}
+        assert_kept([with_asides_as_messages(one, by_id) for one in then], now, but)
+
     async def assert_as_released(self):
-        then = list(self.answers["pages"].values())
-        assert_kept(then, await self.pages(), but={"enrichment"})
+        await self.assert_kept(self.answers["pages"].values(), await self.pages(), {"enrichment"})
 
 
 @pytest.fixture
@@ -62,13 +65,18 @@ async def test_it_answers_at_once_and_is_whole(memory):
     for query, words in memory.sent["queries"].items():
         researched = (await research(api, owner, query))["pages"][:1]
         recalled = (await recall(api, owner, query))[:1]
-        assert_kept([memory.answers["research"][query]], researched, but=RANKING)
-        assert_kept([memory.answers["recall"][query]], recalled, but=RANKING)
+        await memory.assert_kept([memory.answers["research"][query]], researched, but=RANKING)
+        await memory.assert_kept([memory.answers["recall"][query]], recalled, but=RANKING)
         assert words in researched[0]["content"]
         assert words in recalled[0]["text"]
 
     await memory.assert_as_released()
-    assert_kept(records(memory.exported), records(await export(api, owner)), but={"version"})
+    then, now = records(memory.exported), records(await export(api, owner))
+    for old in then:
+        # Up to version 2, an export gave a retained page's mark as its key.
+        if (key := old.get("idempotency_key") or "").startswith(("retained:", "heading:")):
+            old |= {"mark": old.get("mark") or key, "idempotency_key": None}
+    await memory.assert_kept(then, now, but={"version"})
 
     async def enriched():
         return all(page["enrichment"] == "done" for page in await memory.pages())
