@@ -9,7 +9,7 @@ from pydantic import BeforeValidator
 from app.agents.model import Form, Model, NonsenseError, as_line, given, items
 from app.domain.pages import Abstract, Page
 from app.domain.passages import Part
-from app.text.layout import GAP, blocks
+from app.text.layout import GAP, LABELS, blocks, labelled
 from app.text.noise import without_noise
 from app.text.statements import MAX_SENTENCE_CHARS, quotations
 
@@ -60,7 +60,12 @@ def abridge(text: str, max_bytes: int) -> str:
 
 def _shown(page: Page, max_bytes: int, *, tools: bool) -> dict[str, Any]:
     page = without_noise(page)
-    calls = "".join(block.text for block in blocks(page) if tools and block.part == Part.TOOL)
+    calls = "\n".join(
+        # What is no call keeps its label, so that instructions do not pass for a result.
+        block.text if block.label == LABELS[Part.TOOL] else labelled(*block)
+        for block in blocks(page)
+        if tools and block.part == Part.TOOL
+    )
     said = {"user": page.user_message, "assistant": page.assistant_message, "tool_calls": calls}
     parts = {name: text for name, text in said.items() if text.strip()}
     # The shortest part goes first, so that what it does not use is left for the others.

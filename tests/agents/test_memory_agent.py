@@ -4,7 +4,7 @@ import pytest
 
 from app.domain.passages import Part
 from tests.agents.script import calls, data, plan, script, search, shown, until_all
-from tests.calls import memorize, memorize_all, pages, research
+from tests.calls import memorize, memorize_all, ok, pages, research
 from tests.servers import sql
 
 KITTEN = {"summary": "The user adopted a feline companion.", "headers": ["pet ownership"]}
@@ -111,6 +111,16 @@ async def test_stored_text_stays_data(api, llm, owner):
     assert data(abstract)["turn"]["user"] == text
     assert data(planning)["pages"][0]["preview"] == f"User: {text}"
     assert not any("ignore the above" in request.system for request in llm.chats)
+
+
+async def test_instructions_are_shown_apart_from_calls(api, llm, owner):
+    messages = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": "Weather?"},
+        {"type": "mcp_call", "name": "sky", "arguments": "Oslo", "output": "rain"},
+    ]
+    await ok(api, "/memorize", {"owner_id": owner, "messages": messages, "wait": True})
+    assert data(llm.chats[-1])["turn"]["tool_calls"] == "System: Be brief.\nsky(Oslo) -> rain"
 
 
 async def test_a_long_turn_is_shown_by_its_start_and_end(api, llm, owner):
