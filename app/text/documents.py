@@ -29,15 +29,15 @@ class Section(NamedTuple):
     lines: list[str]
 
 
-def pages_of(document: Page) -> list[Page]:
+def pages_of(document: Page) -> Iterator[Page]:
     """A note as the pages of a document, whose texts join to its own exactly."""
     [message] = document.messages
-    pieces = [
+    pieces = (
         (section.above + section.own * (at > 0), text)
         for section in sections(message.text, document.title)
         for at, text in enumerate(_cut_by_content(section.lines))
-    ]
-    return [
+    )
+    return (
         replace(
             document,
             id=uuid4(),
@@ -46,27 +46,29 @@ def pages_of(document: Page) -> list[Page]:
             messages=[replace(message, text=text)],
         )
         for at, (path, text) in enumerate(pieces)
-    ]
+    )
 
 
-def sections(text: str, title: str | None) -> list[Section]:
+def sections(text: str, title: str | None) -> Iterator[Section]:
     """A heading with nothing under it joins the next. In code, `#` starts a comment instead."""
     if not _is_prose(title):
-        return [Section([], [], text.splitlines(keepends=True))]
-    found, path, has_body = [Section([], [], [])], dict[int, str](), False
+        yield Section([], [], text.splitlines(keepends=True))
+        return
+    section, path, has_body = Section([], [], []), dict[int, str](), False
     for line in lines_and_fences(text):
         if heading := _HEADING.match(line):
             level = len(heading[1])
             path = {depth: name for depth, name in path.items() if depth < level}
             if has_body:
-                found.append(Section([*path.values()], [], []))
+                yield section
+                section = Section([*path.values()], [], [])
             path[level], has_body = heading[2].rstrip("# \t\r")[:_MAX_HEADING_CHARS], False
-            above = [name for name in found[-1].above if name in path.values()]
-            found[-1] = Section(above, [*path.values()][len(above) :], found[-1].lines)
+            above = [name for name in section.above if name in path.values()]
+            section = Section(above, [*path.values()][len(above) :], section.lines)
         else:
             has_body = has_body or bool(line.strip())
-        found[-1].lines.append(line)
-    return found
+        section.lines.append(line)
+    yield section
 
 
 def split_at_lines(text: str, size: int) -> Iterator[str]:

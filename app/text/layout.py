@@ -80,7 +80,7 @@ def labelled(part: int, label: str, text: str) -> str:
         return text
     if part == Part.NOTE and text.lstrip().startswith("#"):
         # The headings that it opens with are not said twice.
-        for heading in reversed(sections(text[:_OPENING_CHARS], None)[0].own):
+        for heading in reversed(next(sections(text[:_OPENING_CHARS], None)).own):
             label = LABELS[Part.NOTE] if label == heading else label.removesuffix(f" > {heading}")
     return (
         f"{label}:\n{text}"

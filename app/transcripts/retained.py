@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from app.domain.errors import InvalidInputError, TooLargeError
-from app.domain.limits import MAX_MESSAGES
+from app.domain.limits import MAX_MESSAGES, MAX_PAGES_SENT
 from app.domain.pages import Page, Role
 from app.transcripts.messages import MEDIA, ROLES, Call, Entry, Reader, Record
 from app.transcripts.turns import ASIDES, turns
@@ -57,7 +57,7 @@ def read(
     storable: Callable[[Any], Any],
     **labels: Any,
 ) -> list[Page]:
-    """Its turns, or none if it is not a transcript."""
+    """Its turns, up to one past the limit, or none if it is not a transcript."""
     text = content.lstrip("\ufeff").lstrip()
     try:
         is_json = text.startswith(("[", "{"))
@@ -78,7 +78,9 @@ def read(
         entry.text = entry.text.strip()
         entries.append(entry)
     entries = [entry for entry in entries if entry.text or entry.calls]
-    return [] if all(entry.role in ASIDES for entry in entries) else list(turns(entries, **labels))
+    if all(entry.role in ASIDES for entry in entries):
+        return []
+    return list(islice(turns(entries, **labels), MAX_PAGES_SENT + 1))
 
 
 def _roles(names: Collection[str]) -> dict[str, Role]:

@@ -9,6 +9,8 @@ import pytest
 from anthropic import types as anthropic
 from openai.types import chat, responses
 
+from app.api.schemas.memorize import TurnBody
+from app.domain.limits import MAX_PAGES_SENT
 from tests.calls import found, ok, pages, post, research
 
 AI_SDK = json.loads((Path(__file__).parent / "fixtures/ai-sdk.json").read_bytes())
@@ -248,6 +250,24 @@ async def test_a_document_sent_again_leaves_the_new_version_and_its_unchanged_pa
     assert (await api.patch(f"/pages/{first['page_ids'][0]}", json=edit)).status_code == 200
     await add(manual("It is electric."))
     assert "".join(page["text"] for page in await stored(api, owner)) == manual("It is electric.")
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"text": "# A\nb\n" * 300_000, "document_id": "d", "idempotency_key": "k"},
+        # The slip at the end is never reached.
+        {"messages": [*script("u1") * 20_002, {"content": "x"}]},
+    ],
+    ids=["text", "messages"],
+)
+async def test_reading_stops_one_page_past_the_limit(api, owner, fields):
+    assert len(TurnBody(**fields).sending().pages) == MAX_PAGES_SENT + 1
+    body = {"owner_id": owner, **fields}
+    for route, sent in [("/memorize", body), ("/memorize/batch", {"turns": [body]})]:
+        response = await post(api, route, sent)
+        assert (response.status_code, "20000 turns" in response.text) == (413, True)
+    assert await stored(api, owner) == []
 
 
 async def test_a_document_is_the_same_thing_in_hindsights_protocol(api, owner):

@@ -84,7 +84,7 @@ PIECES = ["# A", "## B", "```", "\n", "\r\n", "\n\n", "    x = 1", "Words. " * 2
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join).filter(str.strip))
 def test_the_pieces_join_to_the_text(text):
-    pages = pages_of(note(text))
+    pages = list(pages_of(note(text)))
     assert all(page.user_message.strip() for page in pages)
     assert "".join(page.user_message for page in pages) == text
     assert "".join(piece for _, piece in passages(*pages)) == text

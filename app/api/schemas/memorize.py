@@ -5,6 +5,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Annotated, Any, Self
 from uuid import UUID
 
@@ -112,11 +113,9 @@ class TurnBody(Body):
         if self.messages:
             pages = self._turns(page, f"{place}messages")
         elif self.document_id:
-            pages = pages_of(page) if is_note else [page]
+            pages = _enough(pages_of(page)) if is_note else [page]
         else:
             return Sending([page], restore=self.restore)
-        if self.idempotency_key:
-            pages = _as_parts(pages)
         if self.document_id:
             return Sending(pages, "replace", self.timestamp, self.restore)
         # An import has told what is new by itself.
@@ -125,7 +124,7 @@ class TurnBody(Body):
 
     def _turns(self, labels: Page, field: str) -> list[Page]:
         shared = {name: one for name, one in vars(labels).items() if name not in ("id", "messages")}
-        pages = list(turns(entries(self.messages, field), **shared))
+        pages = _enough(turns(entries(self.messages, field), **shared))
         if (start := labels.turn_number) is not None:
             pages = [
                 replace(page, turn_number=min(number, limits.MAX_WHOLE))
@@ -136,10 +135,17 @@ class TurnBody(Body):
         return pages
 
 
-def _as_parts(pages: Sequence[Page]) -> list[Page]:
+def _enough(pages: Iterable[Page]) -> list[Page]:
+    """One page past the limit is enough for `within_limits` to refuse them."""
+    return list(islice(pages, limits.MAX_PAGES_SENT + 1))
+
+
+def _as_parts(sending: Sending) -> Sending:
     """Under one key, each page stands for the whole request, of which only some may be stored."""
+    pages = sending.pages
     whole = hashlib.sha256(b"".join(page.fingerprint() for page in pages)).digest()[:16]
-    return [replace(page, key_part=at, first_fingerprint=whole) for at, page in enumerate(pages)]
+    parts = [replace(page, key_part=at, first_fingerprint=whole) for at, page in enumerate(pages)]
+    return replace(sending, pages=parts)
 
 
 async def sendings(bodies: Sequence[TurnBody], *, in_batch: bool = False) -> list[Sending]:
@@ -147,7 +153,12 @@ async def sendings(bodies: Sequence[TurnBody], *, in_batch: bool = False) -> lis
     if not any(body.messages or body.document_id for body in bodies):
         return list(sent)
     field = "turns" if in_batch else "messages" if bodies[0].messages else "text"
-    return await asyncio.to_thread(list, within_limits(sent, field))
+    # Hashed only once they are within the limits, since each page's hash covers its metadata.
+    keyed = (
+        _as_parts(one) if body.idempotency_key and (body.messages or body.document_id) else one
+        for body, one in zip(bodies, within_limits(sent, field), strict=True)
+    )
+    return await asyncio.to_thread(list, keyed)
 
 
 def within_limits(sent: Iterable[Sending], field: str) -> Iterator[Sending]:
