@@ -30,7 +30,8 @@ def with_asides_as_messages(record, pages):
             said, _, calls = record[field].partition("\nTool calls: ")
             calls += "\n"
             for role, text in asides:
-                assert (line := f"{role}() -> {text}\n") in calls
+                line = f"{role}() -> {text}\n"
+                assert line in calls
                 calls = calls.replace(line, "", 1)
                 said += f"\n{role.title()}: {text}"
             record[field] = said + (calls and f"\nTool calls: {calls[:-1]}")
