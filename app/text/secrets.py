@@ -21,7 +21,8 @@ _KEY = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _PASSWORD = r"(?i:pass(?:word|wd|phrase)|[;_]pw|;pwd|_pass|secret(?:_key)?)"
-_TOKEN = r"(?i:(?:api|access|secret|private|account|signing|encryption).?key|secret|token|_auth)"
+_TOKEN = r"""(?i:(?:api|access|secret|private|shared|account|signing|encryption).?key
+    |secret|token|_auth)"""
 _IS = r"""\\?["']?\]?(?::\ str)?[ \t]{0,40}(?:=>|:=|[=:](?![=:]))[ \t]{0,40}"""
 # A call or an index, an attribute or a name of several words, or a type.
 _NO_CODE = r"""(?![A-Za-z_][\w.]{0,80}[(\[]
@@ -40,6 +41,8 @@ _PLACES = [
         r"""\bmachine\ \S{1,200}\s+login\ \S{1,200}\s+password\ (?P<it>\S+)""",
         r"""(?i:<password>)(?P<it>[^\s<]+)</""",
         rf"""(?i:authorization){_IS}["']?Basic\ (?P<it>[A-Za-z0-9+/]{{12,}}=*)""",
+        # The private parts of a JSON Web Key.
+        r""" "(?:[dpqk]|d[pq]|qi)\\?":\s*\\?"(?P<it>[\w-]{42,})""",
         # A token has a digit, or its case changes as that of no name does.
         rf"""(?:(?i:\bbearer\ )|{_TOKEN}{_IS}(?:\\?["']|{_NO_CODE}))
             (?=[\w+/~.-]{{0,200}}(?:\d|[a-z][A-Z]{{2}}[a-z][A-Z]))(?P<it>[\w+/~.-]{{16,}}=*)""",

@@ -103,6 +103,18 @@ def test_a_private_key_in_base64_goes(kind):
     assert masked(f"client-key-data: {key.decode()}\n") == f"client-key-data: {MASK}\n"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"kty": "OKP", "crv": "Ed25519", "d": "%s"}',
+        r'KEY="{\"kty\":\"RSA\",\"qi\":\"%s\"}"',
+        "[Peer]\nPresharedKey = %s\n",
+    ],
+)
+def test_a_key_that_only_its_field_gives_away_goes(text):
+    assert masked(text % made_up((43,))) == text % MASK
+
+
 def test_a_lone_aws_id_and_a_private_key_go():
     assert masked("id AKIA" + "QZ7X" * 4) == f"id {MASK}"
     frame = "-----%s OPENSSH PRIVATE KEY-----"
