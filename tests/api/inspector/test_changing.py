@@ -105,6 +105,7 @@ async def test_a_tag_with_a_comma_is_stored_filtered_by_and_edited(page, visit, 
     )
 
     await link(page, "Ask").click()
+    await expect(box(page, "Question")).to_be_visible()
     await set_filters(page, Tags='"Smith, Jo"')
     await ask(page, "knee")
     await expect(cards(page, "Results")).to_have_text([re.compile("is fine")])

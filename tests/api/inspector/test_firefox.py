@@ -27,6 +27,7 @@ async def test_add_ask_reload_edit_and_forget(server, api, owner, tmp_path):
         await tab.click("button", "Forget 1 page")
         await tab.text_holding(".about", "1 page ")
         await tab.click("button", "Edit")
+        await tab.text_holding("dialog", "Edit this page")
         await tab.type("Now ")
         await tab.click("button", "Save")
         await tab.text_holding("#notice", "Saved")

@@ -4,7 +4,7 @@ import { described } from "../filters.js";
 import { post } from "../lib/api.js";
 import { formDialog } from "../lib/dialog.js";
 import { fill, h, load } from "../lib/dom.js";
-import { sendable, without } from "../lib/fields.js";
+import { FILTERS, picked, sendable, without } from "../lib/fields.js";
 import { field, values } from "../lib/form.js";
 import { count, ownerName } from "../lib/format.js";
 import { notify } from "../lib/notice.js";
@@ -30,7 +30,7 @@ export function forgetWhole(owner, noun, filter) {
 
 /** The pages that pass the filters, and that hold a phrase if one is typed. */
 export function forgetMatching(owner, filters) {
-  const subject = Object.entries(filters).map((entry) => described(...entry));
+  const subject = Object.entries(picked(filters, FILTERS)).map((entry) => described(...entry));
   const choice = { owner_id: owner, ...filters };
   return forgetAndGo(null, "Forget matching pages?", subject.join("\n"), choice, phraseFields());
 }

@@ -17,6 +17,8 @@ export async function editPage({ owner_id, page_id }) {
   let form = pageForm(page);
   const fields = h("div", form.element);
   const unplaced = h("div.stack");
+  // Or the focus would start on "Delete message", which a typed space presses.
+  fields.querySelector("textarea").autofocus = true;
 
   async function submit() {
     const changes = form.changes();
