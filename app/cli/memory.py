@@ -41,7 +41,6 @@ def memorize(
     tags: Tags = None,
     metadata: Metadata = None,
     in_profile: InProfile = None,
-    restore: Annotated[bool, typer.Option("--restore", help="Even if it was forgotten.")] = False,
     url: Url = DEFAULT_URL,
     as_json: AsJson = False,
 ) -> None:
@@ -142,8 +141,8 @@ def _store(url: str, body: dict[str, Any], as_json: bool) -> None:
     for notice in answer.get("degraded", ()):
         typer.echo(plain(notice), err=True)
     said = [f"Stored page {answer['page_id']}." if answer["page_id"] else "Nothing was stored."]
-    if left_out := answer.get("forgotten"):
-        said.append(f"Left out {count_of(left_out, 'forgotten turn')}. Add --restore to store it.")
+    if left_out := answer["forgotten"]:
+        said.append(f"Left out {count_of(left_out, 'forgotten turn')}.")
     report(answer, as_json, " ".join(said))
 
 

@@ -80,6 +80,16 @@ async def test_redact_keeps_the_pages(run, on_a_terminal, api, owner):
     assert await said(api, owner) == {"My PIN is [removed].", "Hers is [removed]."}
 
 
+async def test_what_was_forgotten_is_stored_when_it_is_given_again(run, api, owner, tmp_path):
+    (tmp_path / "a.md").write_text("A file.")
+    for _ in range(2):
+        run("forget", "--all")
+        run("memorize", "A turn.", "--conversation", "c", "--timestamp", "2020-01-01T10:00Z")
+        run("note", "A note.", "--document", "d")
+        run("add", tmp_path)
+        assert await said(api, owner) == {"A turn.", "A note.", "A file."}
+
+
 async def test_more_pages_than_a_request_can_name(run, api, owner, monkeypatch):
     await memorize_all(api, owner, [f"PIN {n}" for n in range(5)])
     monkeypatch.setattr(forgetting, "MAX_PAGE_IDS", 2)
