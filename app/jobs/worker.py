@@ -14,8 +14,10 @@ from app.domain.errors import ProviderError, UnavailableError, safe_message
 from app.domain.passages import JobKind
 from app.jobs.outage import Outage, Probe
 from app.providers.failures import AccountError
+from app.repository import owners
 from app.repository.jobs import backlog, claims
 from app.repository.jobs.claims import Claim
+from app.repository.store import Store
 from app.repository.wakeup import Wakeup
 from app.services.gam import Gam
 from app.telemetry.metrics import record_job_failure
@@ -138,7 +140,7 @@ class Worker:
 
     async def _attempt(self, claim: Claim) -> None:
         if self._outage.cause:
-            async with self._gam.database.store(claim.owner_id) as store:
+            async with self._holding(claim) as store:
                 await claims.release(store, claim)
             return
         try:
@@ -151,8 +153,15 @@ class Worker:
             blameless = isinstance(error, ProviderError) and await self._outage.explains(error)
             give_up = not blameless and self._was_last_try(claim, error)
             retry_in = None if give_up else self._backoff(claim, error)
-            async with self._gam.database.store(claim.owner_id) as store:
+            async with self._holding(claim) as store:
                 await claims.fail(store, claim, safe_message(error), retry_in)
+
+    @asynccontextmanager
+    async def _holding(self, claim: Claim) -> AsyncIterator[Store]:
+        """A deletion would lock the same jobs in another order."""
+        async with self._gam.database.store(claim.owner_id, atomic=True) as store:
+            await owners.hold(store)
+            yield store
 
     def _was_last_try(self, claim: Claim, error: Exception) -> bool:
         if isinstance(error, AccountError):

@@ -15,15 +15,20 @@ _SUMMARY = """
 """
 
 
-async def lock(store: Store) -> None:
-    """Create the owner if need be, and keep other writers out until the transaction ends."""
-    await store.run(
-        """
-        INSERT INTO owners (owner, name) VALUES ($owner, $name)
-        ON CONFLICT (owner) DO UPDATE SET pages = owners.pages WHERE false
-        """,
-        name=store.owner_id,
-    )
+_CREATE = "INSERT INTO owners (owner, name) VALUES ($owner, $name) ON CONFLICT (owner)"
+
+
+async def lock(store: Store, *, may_delete: bool = False) -> None:
+    """Create the owner if need be, and keep other writers out until the transaction ends.
+
+    Never go on from the plain lock to `lock_for_deletion`. If a worker takes its `hold` at that
+    moment, PostgreSQL queues this writer behind the next one, which is waiting for it.
+    """
+    if not may_delete:
+        locking = f"{_CREATE} DO UPDATE SET pages = owners.pages WHERE false"
+        await store.run(locking, name=store.owner_id)
+    while may_delete and not await lock_for_deletion(store):
+        await store.run(f"{_CREATE} DO NOTHING", name=store.owner_id)
 
 
 async def lock_for_deletion(store: Store) -> bool:

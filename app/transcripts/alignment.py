@@ -129,7 +129,9 @@ class Transcript:
 
     def _is_draft(self, page: Page, at: int) -> bool:
         turn = self.turns[at]
-        if not page.messages or not extends(turn, page) or self.forgotten.was(at, page.number):
+        if self.forgotten.was(at, page.number):
+            return bool(self.forgotten.gained(at, page.number))
+        if not page.messages or not extends(turn, page):
             return False
         # Part of a turn, with nothing before it, says little unless it has only just been said.
         if at == 0 and not (self.named or self._is_recent(page, at)):
@@ -165,6 +167,8 @@ class Transcript:
         completes = one.is_draft and (
             seam is None or (self._is_recent(one.page, one.at) and not seam.isalnum())
         )
+        # The whole turn would undo an edit.
+        completes = completes and not self.forgotten.was(one.at, one.page.number)
         new = dict(enumerate(self.marks[one.known :], one.known))
         if not one.from_start:
             held = self._before(pages, one.at) or {}

@@ -6,6 +6,7 @@ stands for at most one turn of a sending.
 
 from bisect import bisect, bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -132,8 +133,12 @@ class Forgotten:
         """What the turn holds past the end that it had when this page was edited or forgotten."""
         turn = self._turns[at]
         for place, message in reversed(list(enumerate(turn.messages, 1))):
-            if any(_holds(self._of(end), number) for end in clues.ends(turn, message)):
-                return [one for one in turn.messages[place:] if one.role not in ASIDES]
+            ended = [_holds(self._of(end), number) for end in clues.ends(turn, message)]
+            if any(ended):
+                # It may have ended with a call that had no result yet.
+                owed = [] if ended[-1] else [replace(message.tool_calls[-1], arguments=None)]
+                rest = [one for one in turn.messages[place:] if one.role not in ASIDES]
+                return [Message("tool", tool_calls=owed), *rest] if owed else rest
         return ()
 
     def without_asides(self, messages: Sequence[Message]) -> list[Message]:

@@ -94,11 +94,12 @@ async def test_nothing_derived_remains(api, db, owner):
 
     await ok(api, "/forget", {"owner_id": owner, "page_ids": [gone]})
     after = await rows_of(db, owner)
+    assert after.pop("tombstones")
     assert {**after, "owners": []} == {**before, "owners": []}
     assert await found(api, owner, "shared") == [kept]
 
     await ok(api, "/forget", {"owner_id": owner, "all": True})
-    assert await rows_of(db, owner) == {}
+    assert set(await rows_of(db, owner)) == {"tombstones"}
 
 
 async def test_forgetting_a_page_changes_no_trace_of_the_next(api, db, owner):
@@ -137,7 +138,7 @@ async def test_forget_during_background_work_leaves_nothing(api, db, owner, monk
     await ok(api, "/forget", {"owner_id": owner, "before": "9000-01-01"})
     forgotten.set()
     await memorize(api, f"{owner}-2", "the queue has moved on")
-    assert set(await rows_of(db, owner)) == {"owners"}
+    assert set(await rows_of(db, owner)) == {"owners", "tombstones"}
 
 
 async def test_cleanup_by_age_or_date_in_batches(start, monkeypatch):

@@ -11,7 +11,7 @@ from openai.types import chat, responses
 
 from app.api.schemas.memorize import TurnBody
 from app.domain.limits import MAX_PAGES_SENT
-from tests.calls import found, ok, pages, post, research
+from tests.calls import found, memorize, ok, pages, post, research
 
 AI_SDK = json.loads((Path(__file__).parent / "fixtures/ai-sdk.json").read_bytes())
 QUESTION, ARGUMENTS = "Weather in Oslo?", {"city": "Oslo"}
@@ -309,3 +309,54 @@ async def test_bad_input_is_named_and_stores_nothing(api, owner, fields, cause):
     response = await post(api, "/memorize/batch", {"turns": items})
     assert (response.status_code, cause in response.json()["detail"]) == (422, True), response.text
     assert await stored(api, owner) == []
+
+
+@pytest.mark.parametrize("fields", [{}, {"conversation_id": "c"}], ids=["no id", "id"])
+@pytest.mark.parametrize(
+    ("sent", "kept"),
+    [
+        ("u1+a1, u2+a2, u1 a1 u2 a2 u3 a3", "u1 a1, u2 a2, u3 a3"),
+        ("u1+a1, u2+a2, u3+a3, u2 a2 u3 a3 u4", "u1 a1, u2 a2, u3 a3, u4"),
+        ("u1 a1 u2 a2, u3+a3, u1 a1 u2 a2 u3 a3 u4", "u1 a1, u2 a2, u3 a3, u4"),
+        ("u1+a1, u1+a1, u1 a1 u1 a1 u1 a1", "u1 a1, u1 a1, u1 a1"),
+        ("u1+, +a1, u2+, +a2, u1 a1 u2 a2 u3", "u1, a1, u2, a2, u3"),
+        ("u1+a1, u2+, u1 a1 u2 a2", "u1 a1, u2 a2"),
+        ("u1+a1, u2+a2, u1 c1 t1 a1 u2 a0 a2 u3", "u1 a1, u2 a2, u3"),
+        ("u1 a1 u2 a2, uX+aX, u2 a2 u3 a3", "u1 a1, u2 a2, uX aX, u3 a3"),
+        ("u1+a1, u1 a1 u2 a2, u3+a3, u1 a1 u2 a2 u3 a3", "u1 a1, u2 a2, u3 a3"),
+    ],
+)
+async def test_turns_sent_singly_and_then_as_a_history(api, owner, fields, sent, kept):
+    """`u+a` is sent as `user_message` and `assistant_message`."""
+    for one in sent.split(", "):
+        if "+" in one:
+            await memorize(api, owner, *one.split("+"), wait=False, **fields)
+        else:
+            await send(api, owner, one, **fields)
+    assert await words(api, owner) == kept
+
+
+async def test_a_history_may_bring_the_times_and_names_that_its_turns_lacked(api, owner):
+    ids = [await memorize(api, owner, f"u{n}", f"a{n}", conversation_id="c") for n in "12"]
+    more = {"name": "Ann", "timestamp": "2025-03-01T10:00"}
+    answer = await send(api, owner, [m | more for m in script("u1 a1 u2 a2")], conversation_id="c")
+    assert (answer["page_ids"], answer["created"]) == (ids, False)
+
+
+async def test_a_completed_turn_keeps_its_key(api, owner):
+    fields = {"conversation_id": "c", "idempotency_key": "k", "wait": False}
+    page_id = await memorize(api, owner, "u1", **fields)
+    await send(api, owner, "a1", conversation_id="c")
+    assert await memorize(api, owner, "u1", **fields) == page_id
+    assert await words(api, owner) == "u1 a1"
+
+
+@pytest.mark.parametrize("said", ["u1", "u1 a1", "u1 a1 u2 a2"])
+async def test_a_document_may_change_its_kind(api, owner, said):
+    for _ in range(2):
+        await send(api, owner, said, document_id="d")
+        assert {page["kind"] for page in await stored(api, owner)} == {"turn"}
+        await ok(api, "/memorize", {"owner_id": owner, "document_id": "d", "text": "u1"})
+        assert [(page["kind"], page["text"]) for page in await stored(api, owner)] == [
+            ("note", "u1")
+        ]

@@ -9,7 +9,7 @@ import pytest
 
 from app.cli.repositories import owners_of
 from tests.calls import memorize, ok, pages
-from tests.processes import GAM
+from tests.processes import GAM, gam
 from tests.scripted_llm import Hang, ScriptedLlm, Status, Trickle
 from tests.text.test_secrets import made_up
 
@@ -115,6 +115,22 @@ async def test_what_is_forgotten_stays_so(session, api, owner):
     session.turn("Go on.")
     session.send("Stop")
     assert await said(api, owner) == [("Go on.", "Done.")]
+
+
+@pytest.mark.parametrize("new_id", ["s", "fork"], ids=["moved", "forked"])
+async def test_a_transcript_elsewhere_brings_nothing_back(session, server, api, owner, new_id):
+    session.turn("Use tabs.")
+    session.turn("My PIN is 4711.")
+    session.send("Stop")
+    await ok(api, "/forget", {"owner_id": owner, "containing": "4711"})
+    session.turn("Go on.")
+    copy = session.transcript.with_name("copy.jsonl")
+    copy.write_text(session.transcript.read_text().replace('"s"', f'"{new_id}"'))
+    session.send("Stop", transcript_path=str(copy))
+    assert {question for question, _ in await said(api, owner)} == {"Use tabs.", "Go on."}
+    imported = gam("import", copy, "--owner", owner, "--url", server.url)
+    assert "Left out 1 forgotten turn." in imported.stdout
+    assert "4711" not in str(await pages(api, owner))
 
 
 async def test_no_key_is_stored_even_where_output_is_cut(session, api, owner):

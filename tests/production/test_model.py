@@ -1,5 +1,6 @@
 """Random runs of writes, deletes and searches, held against a dictionary."""
 
+import uuid
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
@@ -33,6 +34,8 @@ class Turn:
     key: str | None
     form: str
     tag: str
+    # Tells the turns of a chat apart.
+    reply: str = ""
 
     @property
     def content(self):
@@ -43,7 +46,10 @@ class Turn:
         return f"I think of the {self.word}"
 
     def body(self):
-        said, reply = self.said, "That is worth a thought. " * (50 if self.is_long else 1)
+        said, reply = (
+            self.said,
+            self.reply or "That is worth a thought. " * (50 if self.is_long else 1),
+        )
         forms = {
             "turn": {"user_message": said, "assistant_message": reply},
             "note": {"text": said, "title": "Thoughts"},
@@ -83,6 +89,11 @@ class Memories(RuleBasedStateMachine):
         # What each keyed page first held, and the pages of each owner's document.
         self.first = {}
         self.documents = {}
+        # What a front end holds of each owner's chat, and the keyed turns that were ever stored.
+        self.chats = {owner: [] for owner in OWNERS}
+        self.spent = set()
+        # Tombstones outlive their owner, so each run has names of its own.
+        self.run = uuid.uuid4().hex
         for owner in OWNERS:
             self.post("/forget", owner_id=owner, all=True)
 
@@ -100,10 +111,13 @@ class Memories(RuleBasedStateMachine):
             return
         for turn, result in zip(batch, results(response.raise_for_status().json()), strict=True):
             same = [p for p, one in self.of(turn.owner).items() if turn.key and one.key == turn.key]
-            is_repeat = bool(same)
-            assert result["created"] != is_repeat
-            if is_repeat:
-                assert [result["page_id"]] == same
+            is_forgotten = not same and (turn.owner, turn.key, turn.word) in self.spent
+            assert (result["created"], result["forgotten"]) == (
+                not (same or is_forgotten),
+                is_forgotten,
+            )
+            if same or is_forgotten:
+                assert result["page_ids"] == same
             else:
                 assert result["page_id"] not in self.ever
                 self.pages[result["page_id"]] = turn
@@ -113,16 +127,25 @@ class Memories(RuleBasedStateMachine):
         doomed = [page for page, turn in self.pages.items() if is_doomed(page, turn)]
         assert self.post(path, **body)["deleted"] == len(doomed)
         for page in doomed:
-            del self.pages[page]
+            self.spend(self.pages.pop(page))
+
+    def spend(self, turn):
+        if turn.key:
+            self.spent.add((turn.owner, turn.key, turn.word))
+
+    def own(self, turn):
+        return replace(turn, key=turn.key and turn.key + self.run)
 
     @rule(turn=turns, wait=st.booleans(), tries=st.integers(1, 2))
     def memorize(self, turn, wait, tries):
+        turn = self.own(turn)
         for _ in range(tries):
             response = self.api.post("/memorize", json=turn.body() | {"wait": wait})
             self.store([turn], response, lambda answer: [answer])
 
     @rule(batch=st.lists(turns, min_size=2, max_size=6))
     def memorize_batch(self, batch):
+        batch = list(map(self.own, batch))
         response = self.api.post("/memorize/batch", json={"turns": [t.body() for t in batch]})
         self.store(batch, response, lambda answer: answer["pages"])
 
@@ -167,7 +190,25 @@ class Memories(RuleBasedStateMachine):
         assert status == (200 if page in self.of(owner) else 404)
         if status == 200:
             self.first.setdefault(page, self.pages[page])
+            if word != self.pages[page].word:
+                self.spend(self.pages[page])
             self.pages[page] = replace(self.pages[page], word=word, tag=tag)
+
+    @rule(owner=owners, word=words, time=times, window=st.sampled_from([2, 3, 100]))
+    def go_on_with_a_chat(self, owner, word, time, window):
+        """Only the new turn is stored, whatever was forgotten or edited since the last."""
+        chat = self.chats[owner]
+        chat.append(Turn(owner, word, "chat", time, False, None, "turn", "red", uuid.uuid4().hex))
+        messages = [
+            {"role": role, "content": text}
+            for turn in chat[-window:]
+            for role, text in (("user", turn.said), ("assistant", turn.reply))
+        ]
+        body = {"conversation_id": self.run, "timestamp": time.isoformat(), "tags": ["red"]}
+        answer = self.post("/memorize", owner_id=owner, messages=messages, **body)
+        assert answer["page_id"] not in self.ever
+        self.pages[answer["page_id"]] = chat[-1]
+        self.ever.append(answer["page_id"])
 
     @rule(owner=owners, said=st.lists(words, min_size=1, max_size=3), time=times, tag=tags)
     def replace_a_document(self, owner, said, time, tag):

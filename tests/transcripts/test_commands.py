@@ -165,7 +165,7 @@ def test_a_busy_server_is_asked_again():
     answers = [
         httpx.Response(429, headers={"Retry-After": "0"}),
         httpx.Response(503, headers={"Retry-After": "0"}),
-        httpx.Response(200, json={"created": 1}),
+        httpx.Response(200, json={"created": 1, "pages": []}),
     ]
     transport = httpx.MockTransport(lambda _: answers.pop(0))
     counts = upload.Counts()
@@ -250,3 +250,19 @@ def test_a_cut_off_export_on_standard_output_ends_in_a_broken_line(failing_url):
     assert result.exit_code == 1
     assert json.loads(first)["format"] == "gam"
     assert last == "This export was cut off."
+
+
+@pytest.mark.parametrize("name", ["chatgpt.json", "claude.json", "messages.jsonl", "turns.csv"])
+async def test_what_is_forgotten_is_left_out_until_it_is_restored(bring, api, owner, name):
+    bring(FIXTURES / name)
+    first, *others = await pages(api, owner)
+    await ok(api, "/forget", {"owner_id": owner, "page_ids": [first["page_id"]]})
+    assert bring(FIXTURES / name).stdout.startswith(
+        f"Stored 0 turns; {len(others)} already there.\nLeft out 1 forgotten turn. To bring"
+    )
+    await ok(api, "/forget", {"owner_id": owner, "all": True})
+    assert f"Left out {len(others) + 1} forgotten turns." in bring(FIXTURES / name).stdout
+    assert await pages(api, owner) == []
+    restored = bring(FIXTURES / name, "--restore").stdout
+    assert restored.startswith(f"Stored {len(others) + 1} turns; 0 already there.")
+    assert "Left out" not in restored + bring(FIXTURES / name).stdout

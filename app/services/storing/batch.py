@@ -60,8 +60,8 @@ class Batch:
         self.deleted = 0
 
     async def store(self, sendings: Sequence[Sending]) -> list[Stored]:
-        if any(one.mode != "add" for one in sendings):
-            await owners.lock(self._store)
+        if not all(one.is_plain for one in sendings):
+            await owners.lock(self._store, may_delete=any(one.may_delete for one in sendings))
         added = [page for one in sendings if one.mode == "add" for page in one.pages]
         repeats = await find_repeats(self._store, added)
         found = zip(
@@ -97,8 +97,7 @@ class Batch:
         return (is_unnamed and len(sending.pages) > 1) or bool(_names(first) & self._waiting_names)
 
     async def _write(self, change: Change) -> None:
-        if change.removed or change.relabelled or change.grown:
-            await owners.lock_for_deletion(self._store)
+        if change.removed or change.relabelled:
             await writing.update(self._store, change.relabelled)
             await deletion.delete_pages(self._store, change.removed)
             self.deleted += len(change.removed)
@@ -135,11 +134,13 @@ def _names(page: Page) -> set[str]:
 
 
 async def find_repeats(store: Store, pages: Sequence[Page]) -> dict[UUID, UUID]:
-    """For each page whose idempotency key was used before, the id of the first page."""
+    """For each page whose idempotency key was used before, the id of the first page.
+
+    The caller holds the owner's lock.
+    """
     keyed = [(key, page) for page in pages if (key := page.idempotency_key) is not None]
     if not keyed:
         return {}
-    await owners.lock(store)
     known, repeats = await reading.by_key(store, [key for key, _ in keyed]), {}
     for key, page in keyed:
         sent = reading.Key(page.id, page.first_fingerprint or page.fingerprint())

@@ -33,9 +33,11 @@ async def stored_conversations(
     found = [[pages[n] for n in numbers] for numbers in sorted(grouped.values(), key=max)[::-1]]
     if not singles:
         return found
-    # They may be turns of the history, or stand beside it, so it is set against both.
-    together = [pages[number] for number in sorted(singles + grouped[None])]
-    return [await asyncio.to_thread(with_marks, together, transcript), *found]
+    in_order = [pages[number] for number in sorted(singles + grouped[None])]
+    together = await asyncio.to_thread(with_marks, in_order, transcript)
+    # If it does not repeat the last of them, they may only stand beside its conversation.
+    is_repeated = Mark.of(together[-1]).words in {mark.words for mark in transcript.marks}
+    return [together] if is_repeated else [together, *found]
 
 
 def _is_single(page: Page, sending: Sending) -> bool:

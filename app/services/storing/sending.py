@@ -29,6 +29,10 @@ class Sending:
         """Nothing that is stored or forgotten has a bearing on it."""
         return self.mode == "add" and not self.pages[0].idempotency_key
 
+    @property
+    def may_delete(self) -> bool:
+        return self.mode not in ("add", "append")
+
 
 @dataclass
 class Change:

@@ -5,9 +5,11 @@ import random
 
 import pytest
 
+from app.repository.store import owner_key
 from app.services.storing import batch as service
 from tests.api.hindsight.protocol import bank, recall, refusal, retain, said, stored, transcript
-from tests.calls import ok
+from tests.calls import eventually, ok
+from tests.conftest import CLUSTER_URL
 
 named_or_not = pytest.mark.parametrize("item", [{}, {"document_id": "chat"}], ids=["no id", "id"])
 
@@ -95,13 +97,14 @@ async def test_a_transcript_sent_after_every_message(api, owner, item):
 
 
 @named_or_not
-async def test_a_forgotten_turn_stays_away_while_a_later_one_remains(api, owner, item):
+async def test_a_forgotten_turn_stays_away_until_it_is_restored(api, owner, item):
     await send(api, owner, "abcd", **item)
     a, b, _, d = [page["page_id"] for page in await stored(api, owner)]
     await ok(api, "/forget", {"owner_id": owner, "page_ids": [a, b, d]})
-    assert await send(api, owner, "abcde", **item) == "cde"
+    assert await send(api, owner, "abcde", **item) == "ce"
     await ok(api, "/forget", {"owner_id": owner, "all": True})
-    assert await send(api, owner, "abcde", **item) == "abcde"
+    assert await send(api, owner, "abcde", **item) == ""
+    assert await send(api, owner, "abcde", restore=True, **item) == "abcde"
 
 
 @named_or_not
@@ -192,6 +195,21 @@ async def test_twenty_replaces_at_once_leave_one_version(api, owner):
     versions = [[f"{n} first", f"{n} second"] for n in range(20)]
     await asyncio.gather(*(retain(api, owner, transcript(*v), document_id="d") for v in versions))
     assert await said(api, owner) in versions
+
+
+@pytest.mark.skipif(bool(CLUSTER_URL), reason="the lock is on another node")
+async def test_a_replace_holds_no_lock_while_it_waits_for_a_worker(api, db, owner):
+    """Going on from a weaker lock to the one that it needs can deadlock."""
+    await retain(api, owner, "old", document_id="d", wait=True)
+    row = f"SELECT FROM owners WHERE owner = '{owner_key(owner)}'"
+    waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+    async with db.transaction():
+        await db.execute(f"{row} FOR KEY SHARE")
+        replacing = asyncio.create_task(retain(api, owner, "new", document_id="d"))
+        await eventually(lambda: db.fetchval(waiting))
+        await db.execute(f"{row} FOR NO KEY UPDATE NOWAIT")
+    await replacing
+    assert await said(api, owner) == ["new"]
 
 
 async def test_an_operation_sent_twenty_times_at_once_is_done_once(api, owner):
