@@ -11,6 +11,7 @@ from itertools import groupby
 from typing import Any
 
 from app.text.secrets import masked
+from app.transcripts.attachments import without_files
 
 Message = dict[str, Any]
 
@@ -161,7 +162,7 @@ def _error(call_id: Any, texts: list[str]) -> Message:
 def _trimmed(text: str) -> str:
     """An error's cause is as often at its end as at its start."""
     # Masked first, since the rules would not know half a key.
-    text = masked(text)
+    text = masked(without_files(text))
     # Arguments are JSON within JSON, where half an emoji has passed the reader of the file.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     half = _LONGEST_TOOL_TEXT // 2

@@ -4,10 +4,11 @@ import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from app.domain.errors import InvalidInputError
 from app.domain.pages import Role
+from app.transcripts.attachments import without_files
 
 ROLES: dict[str, Role] = {
     **dict.fromkeys(("user", "human", "you", "me", "customer"), "user"),
@@ -21,12 +22,16 @@ CONTENT_FIELDS = ("content", "output", "parts", "text", "message", "body", "valu
 RESULT_FIELDS = ("output", "outputs", "result", "results", "error", "errorText")
 ARGUMENT_FIELDS = ("arguments", "input", "args", "action", "operation", "queries", "code")
 TIME_FIELDS = ("timestamp", "created_at", "createdAt", "create_time", "created", "time", "date")
-CALL_ID_FIELDS = ("tool_call_id", "call_id", "tool_use_id", "toolCallId")
+CALL_ID_FIELDS = ("tool_call_id", "call_id", "callId", "tool_use_id", "toolCallId")
 
 REASONING = "pieces of a model's reasoning"
+SUMMARIES = "summaries of earlier turns"
 NOT_TEXT = "parts that are not text"
 MEDIA = ("image", "image_url", "input_image", "input_audio", "file")
-_PARTS = ("text", "input_text", "output_text", "image", "input_image", "image-data", "media")
+FILES = (*MEDIA, "input_file", "document")
+THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
+TEXTS = ("text", "input_text", "output_text")
+_PARTS = (*TEXTS, "image", "input_image", "image-data", "media")
 # Their output is a picture, in base64.
 _PICTURES = ("image_generation_call", "computer_call_output")
 
@@ -41,6 +46,11 @@ class Call(NamedTuple):
     result: Any = None
     id: str | None = None
     is_result: bool = False
+
+    def without_files(self) -> Self:
+        return self._replace(
+            arguments=without_files(self.arguments), result=without_files(self.result)
+        )
 
 
 @dataclass(slots=True)
@@ -67,18 +77,25 @@ class Reader:
         """The text to keep for what is neither words nor the use of a tool."""
         return ""
 
+    def other_item(self, record: Record, kind: str) -> Entry | None:
+        """For an item that has a type, and is neither a message nor the use of a tool."""
+        self.stand_in(record, f"items of type {kind[:40]!r}")
+        return None
+
     def message(self, record: object) -> Entry | None:
         """None for an item that is neither said nor done, such as reasoning."""
         record = _object(record)
         kind = _name(record, "type")
-        is_call, is_result = kind.endswith("_call"), kind.endswith("_call_output")
+        is_call, is_result = _use_of_tool(record)
         implied = "assistant" if is_call else "tool" if is_result else ROLES.get(kind)
-        if not (role := _name(record, *ROLE_FIELDS) or implied):
-            if kind in ("", "message") or self.stand_in(record, f"items of type {kind[:40]!r}"):
-                raise InvalidInputError("it has no `role`")
-            return None
+        role, content = _name(record, *ROLE_FIELDS) or implied, record.get(content_field(record))
+        # Some items that say nothing have a role that no message has, such as `critic`.
+        is_nobodys = not role or not (content or role.strip().lower() in ROLES)
+        if kind == "compaction" or (is_nobodys and kind not in ("", "message")):
+            return self.other_item(record, kind)
+        if not role:
+            raise InvalidInputError("it has no `role`")
         entry = Entry(role_named(role), said_at=self.time(record))
-        content = record.get(content_field(record))
         if content and kind in _PICTURES:
             content = self.stand_in({"type": "image"}, NOT_TEXT)
         if is_call:
@@ -88,15 +105,29 @@ class Reader:
         else:
             entry.speaker = _name(record, "name").strip() or None
             self.add_content(entry, content)
+            self.add_transcript(entry, record)
         entry.calls += _requested_calls(record)
         return entry
 
     def add_content(self, entry: Entry, content: Any) -> None:
         """Sets the text and the calls from a string or a list of parts."""
-        parts = content if isinstance(content, list) else [content]
-        read = [self.part(part) if isinstance(part, dict) else as_text(part) for part in parts]
-        entry.text = self.gap.join(one for one in read if one and isinstance(one, str))
-        entry.calls += [one for one in read if isinstance(one, Call)]
+        texts: list[str] = []
+        before = None
+        for part in content if isinstance(content, list) else [content]:
+            read = self.part(part) if isinstance(part, dict) else as_text(part)
+            if isinstance(read, Call):
+                entry.calls.append(read)
+            elif read:
+                texts += [self.gap, read] if texts and not _runs_on(before, part) else [read]
+            # The AI SDK puts a source after the words that cite it.
+            if read or not as_text(*_kinds([part])).startswith("source"):
+                before = part
+        entry.text = "".join(texts)
+
+    def add_transcript(self, entry: Entry, record: Record) -> None:
+        """Adds the words of a spoken reply, unless its content has them too."""
+        if (spoken := transcript(record)) not in entry.text:
+            entry.text = self.gap.join(filter(None, [entry.text, spoken]))
 
     def part(self, part: Record) -> str | Call:
         kind = _name(part, "type")
@@ -109,12 +140,70 @@ class Reader:
                 return _call(part)
             case {"toolCallId": _, "state": _}:  # The AI SDK's UI holds a call with its result.
                 return _call(part, first(part, *RESULT_FIELDS), kind.removeprefix("tool-"))
-            case _ if kind in ("thinking", "redacted_thinking", "reasoning"):
+            case _ if kind in THOUGHTS:
                 return self.stand_in(part, REASONING)
+            case _ if is_summary(part):
+                return self.stand_in(part, SUMMARIES)
             case {"text": {"value": text}}:  # OpenAI's Assistants API
                 return as_text(text)
-        text = first(part, "text", "refusal")
-        return self.stand_in(part, NOT_TEXT) if text is None else as_text(text)
+        if (text := first(part, "text", "refusal")) is not None:
+            return as_text(text)
+        if part and not kind:
+            return transcript(part) or as_text(without_files(part))
+        words = transcript(part) or ("" if kind in FILES else self.words(part))
+        return words or self.stand_in(part, NOT_TEXT)
+
+    def words(self, record: Record) -> str:
+        """What can be read of a block or an item of an unknown kind."""
+        field = content_field(record)
+        # In any other field, an object is a setting.
+        if field != "content" and not isinstance(record.get(field), str | list):
+            return ""
+        self.add_content(quoted := Entry("user"), without_files(record[field]))
+        return quoted.text
+
+
+def transcript(record: Record) -> str:
+    for holder in (record, record.get("audio"), record.get("input_audio")):
+        match holder:
+            case {"transcript": str(text)}:
+                return text
+    return ""
+
+
+def is_summary(part: Record) -> bool:
+    """Such a part stands for earlier turns, which are stored as they were said."""
+    return "compaction" in (part.get("type"), _anthropic(part).get("type"))
+
+
+def _runs_on(before: Any, part: Any) -> bool:
+    """Anthropic cuts a text where a citation starts or ends, also in mid-sentence."""
+    pair = [before, part]
+    return all(kind == "text" for kind in _kinds(pair)) and any(
+        one.get("citations") or _anthropic(one).get("citations") for one in pair
+    )
+
+
+def _anthropic(part: Record) -> Record:
+    """What the AI SDK keeps of the block that a part was made from."""
+    match first(part, "providerMetadata", "providerOptions"):
+        case {"anthropic": dict(kept)}:
+            return kept
+    return {}
+
+
+def _use_of_tool(record: Record) -> tuple[bool, bool]:
+    """Whether an item is a call, and whether it is a result."""
+    kind = _name(record, "type")
+    is_call, is_result = kind.endswith("_call"), kind.endswith("_call_output")
+    is_known = is_call or is_result or kind in ROLES or _name(record, *ROLE_FIELDS)
+    if is_known or not _name(record, *CALL_ID_FIELDS):
+        return is_call, is_result
+    has_result = first(record, *RESULT_FIELDS, *CONTENT_FIELDS) is not None
+    is_result = kind.endswith(("output", "result")) or (
+        has_result and first(record, *ARGUMENT_FIELDS) is None
+    )
+    return not is_result, is_result
 
 
 def role_named(name: str) -> Role:
@@ -124,14 +213,15 @@ def role_named(name: str) -> Role:
 
 
 def content_field(record: Record) -> str:
-    fields = RESULT_FIELDS if _name(record, "type").endswith("_call") else CONTENT_FIELDS
+    is_call, is_result = _use_of_tool(record)
+    fields = RESULT_FIELDS if is_call else CONTENT_FIELDS + (RESULT_FIELDS if is_result else ())
     return next((name for name in fields if record.get(name) not in (None, "", [])), "")
 
 
 def fields_read(record: Record) -> set[str]:
-    arguments = ARGUMENT_FIELDS if _name(record, "type").endswith("_call") else ()
+    arguments = ARGUMENT_FIELDS if _use_of_tool(record)[0] else ()
     labels = (*ROLE_FIELDS, *TIME_FIELDS, *CALL_ID_FIELDS, "type", "name")
-    return {*labels, content_field(record), "tool_calls", "function_call", *arguments}
+    return {*labels, content_field(record), "tool_calls", "function_call", "audio", *arguments}
 
 
 def _requested_calls(record: Record) -> Iterable[Call]:

@@ -13,7 +13,18 @@ from typing import Any, TypeVar
 from app.domain.errors import InvalidInputError, TooLargeError
 from app.domain.limits import MAX_MESSAGES, MAX_PAGES_SENT
 from app.domain.pages import Page, Role
-from app.transcripts.messages import MEDIA, ROLES, Call, Entry, Reader, Record
+from app.transcripts.attachments import without_files
+from app.transcripts.messages import (
+    MEDIA,
+    ROLES,
+    THOUGHTS,
+    Call,
+    Entry,
+    Reader,
+    Record,
+    is_summary,
+    transcript,
+)
 from app.transcripts.turns import ASIDES, turns
 
 T = TypeVar("T")
@@ -100,21 +111,28 @@ def _bounded(messages: Iterable[T]) -> list[T]:
 
 
 class _Reader(Reader):
-    """Keeps every part, and each result as a call of its own."""
+    """Keeps every part but a summary, and each result as a call of its own."""
 
     gap = "\n"
 
     def part(self, part: Record) -> str | Call:
         match part:
+            case _ if is_summary(part):
+                return ""
             case {"text": str(text)}:
                 return text
             case {"type": "tool_use", "name": str()}:
                 return super().part(part)
             case {"type": "tool_result"}:
                 return Call("tool", result=part.get("content"))
+            case _ if spoken := transcript(part):
+                return spoken
             case {"type": kind} if kind in MEDIA:
                 return f"[{kind}]"
-        return json.dumps(part, ensure_ascii=False)
+            # Its signature looks like a file, and is part of stored marks.
+            case {"type": kind} if kind in THOUGHTS:
+                return json.dumps(part, ensure_ascii=False)
+        return json.dumps(without_files(part), ensure_ascii=False)
 
 
 def _parsed(text: str) -> Any:
@@ -158,14 +176,18 @@ def _json_message(record: Any) -> _Said:
         case {"role": "action", "content": str(text)} if record.keys() <= _PLAIN_FIELDS:
             return "assistant", record.get("timestamp"), Entry("user", calls=[Call("action", text)])
         # A record that happens to have a role, such as a job title, would lose its other fields.
-        case {"role": str(name)} if record.keys() & {"content", "tool_calls"} and (
+        case {"role": str(name)} if record.keys() & {"content", "tool_calls", "audio"} and (
             name.lower() in _SURE + _MAYBE or record.keys() <= _PLAIN_FIELDS
         ):
             speaker = record.get("name")
             entry = Entry("user", speaker=speaker if isinstance(speaker, str) else None)
-            _Reader().add_content(entry, record.get("content"))
+            content, is_result = record.get("content"), ROLES.get(name.lower()) == "tool"
+            reader = _Reader()
+            reader.add_content(entry, without_files(content) if is_result else content)
+            reader.add_transcript(entry, record)
             calls = record.get("tool_calls") or []
             entry.calls += map(_json_call, calls if isinstance(calls, list) else [calls])
+            entry.calls = [call.without_files() for call in entry.calls]
             return name, record.get("timestamp"), entry
     raise InvalidInputError("not a message")
 
@@ -221,6 +243,8 @@ def _between(labels: list[re.Match[str]], text: str) -> list[_Said]:
         words = text[label.end() : end].rstrip().removesuffix(f"[{name}:end]")
         if name.lower() == "customer" and label.re not in (_BLOCKS, _TIMED):
             name = "user"
+        if ROLES.get(name.lower()) == "tool":
+            words = without_files(words)
         said.append((name, label.groupdict().get("time"), Entry("user", words)))
     return [] if _is_settings(text, said) else said
 

@@ -291,7 +291,8 @@ async def test_a_document_is_the_same_thing_in_hindsights_protocol(api, owner):
             ({"messages": [*script("u1"), message]}, f"turns[1].messages[1]: {cause}")
             for message, cause in [
                 ({"content": "x"}, "it has no `role`"),
-                ({"type": "usr", "content": "x"}, "a part needs"),
+                ({"type": "usr", "content": "x"}, "it has no `role`, and its `type` 'usr'"),
+                ({"role": "user", "content": [{"txt": "x"}]}, "a part needs"),
                 ({"role": "judge", "content": "x"}, "the role 'judge'"),
                 ({"role": "user", "contnet": "x"}, "it has no `content`"),
                 ({"role": "user", "content": 7}, "`content` must be"),

@@ -29,6 +29,7 @@ from app.domain.pages import Page, ToolCall, exchange, is_import_key, now
 from app.services.storing.batch import Stored
 from app.services.storing.sending import Mode, Sending
 from app.text.documents import pages_of
+from app.transcripts.attachments import without_files
 from app.transcripts.turns import turns
 
 OwnerField = Annotated[
@@ -93,9 +94,12 @@ class TurnBody(Body):
         return self
 
     def sending(self, place: str = "") -> Sending:
-        """With `messages` or a `document_id`, it takes time in step with their length."""
+        """With `messages`, `tool_calls` or a `document_id`, its time grows with their length."""
         is_note = bool(self.text.strip())
-        calls = [ToolCall(**vars(call)) for call in self.tool_calls]
+        calls = [
+            ToolCall(call.tool_name, without_files(call.arguments), without_files(call.result))
+            for call in self.tool_calls
+        ]
         said = exchange(self.user_message, self.assistant_message, calls)
         page = Page(
             kind="note" if is_note else "turn",
@@ -150,7 +154,7 @@ def _as_parts(sending: Sending) -> Sending:
 
 async def sendings(bodies: Sequence[TurnBody], *, in_batch: bool = False) -> list[Sending]:
     sent = (body.sending(f"turns[{at}]." if in_batch else "") for at, body in enumerate(bodies))
-    if not any(body.messages or body.document_id for body in bodies):
+    if not any(body.messages or body.document_id or body.tool_calls for body in bodies):
         return list(sent)
     field = "turns" if in_batch else "messages" if bodies[0].messages else "text"
     # Hashed only once they are within the limits, since each page's hash covers its metadata.
