@@ -95,7 +95,7 @@ class Ttl(Section):
 
 
 class Forgetting(Section):
-    tombstone_days: Annotated[float, Field(ge=0, le=365_000)] = 365
+    tombstone_days: Annotated[float, Field(ge=0, le=MAX_AGE_DAYS)] = 365
     secret: SecretStr | None = None
 
 
