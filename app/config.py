@@ -19,7 +19,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, SettingsError
 
 from app.domain.errors import SetupError
-from app.domain.limits import MAX_CONTEXT_TOKENS
+from app.domain.limits import MAX_AGE_DAYS, MAX_CONTEXT_TOKENS
 
 
 def _split(value: object) -> object:
@@ -82,7 +82,7 @@ class Research(Section):
 
 class Ttl(Section):
     enabled: bool = False
-    max_age_days: Annotated[Positive, Field(le=365_000)] = 30
+    max_age_days: Annotated[Positive, Field(le=MAX_AGE_DAYS)] = 30
     cleanup_interval_hours: Annotated[Positive, Field(le=8_760)] = 1
     owner_ids: Words = []
 
