@@ -1,6 +1,7 @@
 """Changing a stored page."""
 
 import asyncio
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from operator import ne
@@ -78,10 +79,13 @@ def _reworded(messages: Sequence[Message], field: str, text: str) -> list[Messag
         new.insert(0 if role == "user" else len(new), Message(role, text))
         return new
     meant = {0: text.removeprefix(_sign(said[0]))} if len(said) == 1 else _meant(said, text)
+    if any(one.speaker for one in said):
+        # A further line that opens with a name may be another speaker's.
+        meant = {at: words for at, words in meant.items() if _names(words) <= _names(said[at].text)}
     if len(meant) != 1:
         raise InvalidInputError(
-            f"{field}: this page has {len(said)} {role} messages, and the text does not show"
-            " which one to change. Give messages instead."
+            f"{field}: the text does not show which {role} message to change, or who says what."
+            " Give messages instead."
         )
     [(at, words)] = meant.items()
     new[places[at]] = replace(said[at], text=words)
@@ -90,17 +94,19 @@ def _reworded(messages: Sequence[Message], field: str, text: str) -> list[Messag
 
 def _meant(said: Sequence[Message], text: str) -> dict[int, str]:
     """Each message that alone can have changed, with its new words."""
-    old, signs = "\n\n".join(one.signed_text for one in said), {*map(_sign, said)} - {""}
+    old = "\n\n".join(one.signed_text for one in said)
     same_start, same_end = _shared_start(old, text), _shared_start(old[::-1], text[::-1])
     meant, end = {}, -2
     for at, one in enumerate(said):
         start, end = end + 2 + len(_sign(one)), end + 2 + len(one.signed_text)
-        if start <= same_start and len(old) - end <= same_end:
-            words = text[start : max(len(text) - len(old) + end, start)]
-            # More lines under a name may be another speaker's.
-            if words and all(words.count(f"\n{x}") <= one.text.count(f"\n{x}") for x in signs):
-                meant[at] = words
+        is_only_change = start <= same_start and len(old) - end <= same_end
+        if is_only_change and (words := text[start : max(len(text) - len(old) + end, start)]):
+            meant[at] = words
     return meant
+
+
+def _names(text: str) -> int:
+    return len(re.findall(r"(?m)^[^\n:]{1,60}: ", text))
 
 
 def _shared_start(one: str, other: str) -> int:

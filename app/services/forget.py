@@ -78,7 +78,9 @@ async def _delete(
             await tombstones.put_before_all(store)
             return await deletion.delete_owner(store)
         numbers = await selected(store, pages, limit)
-        await leave_all(gam, store, Filter(page_ids=await reading.ids(store, numbers)))
+        await leave_all(
+            gam, store, Filter(page_ids=await reading.ids(store, numbers)), pages.containing
+        )
         await rename_headings(store, numbers, {})
         await deletion.delete_pages(store, numbers)
     return len(numbers)

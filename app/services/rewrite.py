@@ -27,7 +27,7 @@ async def rewrite(gam: Gam, store: Store, changed: Sequence[tuple[Page, Page]]) 
             await abstracts.drop(store, await abstracts.shared_with(store, old.number))
             await repeats.retag(store, old.number, old.tags, new.tags)
     if reworded:
-        await tombstones.leave(gam, store, (old for old, _ in reworded))
+        await tombstones.leave(gam, store, (x for x in reworded if x[0].messages != x[1].messages))
         await _derive_again(gam, store, reworded)
 
 

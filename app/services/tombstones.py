@@ -13,31 +13,40 @@ from app.repository.pages import reading, rows
 from app.repository.store import Store, to_json
 from app.services.gam import Gam
 from app.services.storing.sending import Sending
-from app.transcripts import clues
-from app.transcripts.clues import Clue
+from app.text.phrases import Phrase
+from app.transcripts.clues import Clue, Clues
 from app.transcripts.forgotten import Forgotten, Probe, Tombstone
 from app.transcripts.turns import own_time
 
 
-async def leave(gam: Gam, store: Store, pages: Iterable[Page]) -> None:
-    """`pages` is gone through in a thread."""
+async def leave(gam: Gam, store: Store, pages: Iterable[tuple[Page, Page | None]]) -> None:
+    """For each page, with what of it need not be forgotten. They are gone through in a thread."""
 
     def made() -> list[dict[str, Any]]:
+        left: dict[tuple[Clue, int], bool] = {}
+        for page, kept in pages:
+            clues = Clues(page)
+            is_timed = bool(own_time(page)) or is_import_key(page.idempotency_key)
+            left |= {(clue, page.number): is_timed for clue in clues.left(kept)}
+            # Many pages may have the same instructions, whose place does not matter.
+            asides = clues.asides() - (Clues(kept).asides() if kept else set())
+            left |= {(clue, 0): False for clue in asides}
         return [
-            {"digest": _digest(gam, store, clue), "page": page.number, "is_timed": is_timed}
-            for page in pages
-            for is_timed in [bool(own_time(page)) or is_import_key(page.idempotency_key)]
-            for clue in clues.left_by(page)
+            {"digest": _digest(gam, store, clue), "page": number, "is_timed": is_timed}
+            for (clue, number), is_timed in left.items()
         ]
 
     if gam.tombstone_life and (new := await asyncio.to_thread(made)):
         await tombstones.add(store, new)
 
 
-async def leave_all(gam: Gam, store: Store, wanted: Filter) -> None:
+async def leave_all(gam: Gam, store: Store, wanted: Filter, phrase: str | None = None) -> None:
+    """With the phrase for which the pages go, the rest of them may be said again."""
+    kept = Phrase(phrase).removed_from if phrase else lambda _: None
     if gam.tombstone_life:
         async for batch in reading.batches(store, wanted):
-            await leave(gam, store, map(rows.from_row, await reading.raw(store, batch)))
+            pages = map(rows.from_row, await reading.raw(store, batch))
+            await leave(gam, store, ((page, kept(page)) for page in pages))
 
 
 async def look_up(gam: Gam, store: Store, sendings: Sequence[Sending]) -> list[Forgotten]:
@@ -47,11 +56,11 @@ async def look_up(gam: Gam, store: Store, sendings: Sequence[Sending]) -> list[F
     probes = await asyncio.to_thread(lambda: list(map(_probes, sendings)))
 
     def digests() -> dict[bytes, Clue]:
-        wanted = {clue for own in probes for probe in own for clue in probe.clues()}
+        wanted = {clue for own in probes for probe in own for clue in probe.wanted()}
         # Only a turn by itself, or a reply with no question, is set against the whole conversation.
         for first, *others in (one.pages for one in sendings if one.mode in ("continue", "retain")):
             if first.conversation_id and not (others and first.user_message):
-                wanted.add(clues.conversation(first))
+                wanted.add(Clues(first).conversation)
         return {_digest(gam, store, clue): clue for clue in wanted}
 
     def matched(stored: list[Any]) -> list[Forgotten]:
@@ -73,7 +82,7 @@ def _probes(sending: Sending) -> list[Probe]:
     is_import = is_import_key(first.idempotency_key)
     by_words = first.kind == "turn" and (is_import or sending.mode not in ("add", "append"))
     said_at = sending.sent_at if is_import else None
-    return [Probe(page, own_time(page) or said_at, by_words) for page in sending.pages]
+    return [Probe(Clues(page), own_time(page) or said_at, by_words) for page in sending.pages]
 
 
 def _digest(gam: Gam, store: Store, clue: Clue) -> bytes:

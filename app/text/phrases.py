@@ -1,10 +1,12 @@
 """Finding a phrase in a page as a person would read it, and taking it out."""
 
+import glob
 import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -114,6 +116,13 @@ class Phrase:
             plain = view.rewritten(_UNIT, _folded)
             for found in self._pattern.finditer(plain.text):
                 yield plain.starts[found.start()], plain.ends[found.end() - 1]
+
+
+def is_redacted(value: object, original: object) -> bool:
+    """Whether the value may be the original, less a phrase."""
+    pieces = _written(value).replace(f'"{REMOVED}"', REMOVED).split(REMOVED)
+    pattern = "*".join(map(glob.escape, pieces))
+    return len(pieces) > 1 and fnmatchcase(_written(original), pattern)
 
 
 class _View(NamedTuple):

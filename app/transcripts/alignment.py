@@ -192,9 +192,7 @@ class Transcript:
             if (following.turn_number or 0) - (one.turn_number or 0) in (0, 1)
         }
         # So does one in a history that holds a forgotten turn.
-        telling = (
-            [*timed, *sent[:-1]] if any(map(self.forgotten.alone, range(len(sent)))) else timed
-        )
+        telling = [*timed, *sent[:-1]] if any(map(self.forgotten.has, range(len(sent)))) else timed
         if runs & {*pairwise(sent)} or {*telling} & {Mark.of(page).words for page in pages}:
             held, new = compare(pages, self.marks)
         else:

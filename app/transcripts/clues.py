@@ -4,78 +4,98 @@ Clues leave out speakers, spacing and most tool calls, since the ways in differ 
 Tombstones are stored, so what goes into a clue must never change.
 """
 
+import hashlib
 from collections.abc import Iterator
 from datetime import datetime, time
+from functools import cached_property
 
 from app.domain.pages import Message, Page
-from app.transcripts.marks import Mark
+from app.transcripts.marks import Mark, scope_of
 from app.transcripts.messages import as_text
 from app.transcripts.turns import ASIDES, own_time
 
 Clue = tuple[str, ...]
 
 
-def left_by(page: Page) -> set[Clue]:
-    """A note has only its key: it is sent on purpose, and not as part of a history."""
-    if page.kind == "note":
-        return set(exact(page, None))
-    clues = {*exact(page, own_time(page) or page.said_at), conversation(page)}
-    said = [one for one in page.messages if one.role not in ASIDES]
-    if _question(page):
-        clues.add(question(page))
-    else:
-        clues.update(reply(page, one) for one in said[-1:] if one.text)
-    clues.update(end for one in said[-1:] for end in ends(page, one)[-1:])
-    return clues | {aside(page, one) for one in page.messages if one.role in ASIDES}
+class Clues:
+    def __init__(self, turn: Page) -> None:
+        self.turn = turn
+        self.said = [one for one in turn.messages if one.role not in ASIDES]
+        words = _words(" ".join(one.text for one in self.said if one.role == "user"))
+        self.question = words and hashlib.sha256(words.encode()).hexdigest()
 
+    def left(self, kept: Page | None) -> Iterator[Clue]:
+        """For a page that loses all its words, or all but those `kept`."""
+        # A note is sent on purpose, and not as part of a history.
+        if self.turn.kind == "note":
+            yield from self.exact(None)
+            return
+        yield from [*self.exact(own_time(self.turn) or self.turn.said_at), self.conversation]
+        if self.question and not (kept and Clues(kept).question == self.question):
+            yield self.asked
+        for message, pieces in list(zip(self.said, self.pieces, strict=True))[-1:]:
+            for piece in pieces[-2 if message.text else -1 :]:
+                yield from (self.end(piece), self.rest(piece))
+            if message.text and not self.question:
+                yield self.reply(message)
 
-def exact(turn: Page, said_at: datetime | None) -> Iterator[Clue]:
-    """These tell the very same turn in any conversation, as in a fork of its own."""
-    if turn.idempotency_key:
-        yield "key", turn.idempotency_key, _question(turn)
-    if said_at:
-        # A bare date may be that of many turns.
-        answer = _words(turn.assistant_message) if said_at.time() == time() else ""
-        yield "time", str(said_at.timestamp()), _question(turn), answer
+    def exact(self, said_at: datetime | None) -> Iterator[Clue]:
+        """These tell the very same turn in any conversation, as in a fork of its own."""
+        if self.turn.idempotency_key:
+            yield "key", self.turn.idempotency_key, self.question
+        if said_at:
+            # A bare date may be that of many turns.
+            answer = _words(self.turn.assistant_message) if said_at.time() == time() else ""
+            yield "time", str(said_at.timestamp()), self.question, answer
 
+    @property
+    def conversation(self) -> Clue:
+        return "conversation", self._name
 
-def conversation(turn: Page) -> Clue:
-    return "conversation", _name(turn)
+    @property
+    def asked(self) -> Clue:
+        return "asked", self._name, self.question
 
+    def end(self, piece: str) -> Clue:
+        return "end", self._name, self.question, piece
 
-def question(turn: Page) -> Clue:
-    return "question", _name(turn), _question(turn)
+    def rest(self, piece: str) -> Clue:
+        """As `end`, for a turn that comes again without its question."""
+        return "end", self._name, "", piece
 
+    def reply(self, message: Message) -> Clue:
+        """Of a reply that was stored apart from its question."""
+        return "reply", self._name, _words(message.text)
 
-def reply(turn: Page, message: Message) -> Clue:
-    """Of a reply that was stored apart from its question."""
-    return "reply", _name(turn), _words(message.text)
+    def aside(self, line: str) -> Clue:
+        return "aside", self._name, _words(line)
 
+    def asides(self) -> set[Clue]:
+        """Line by line, since instructions often hold the time."""
+        texts = (one.text for one in self.turn.messages if one.role in ASIDES)
+        return {self.aside(line) for text in texts for line in text.splitlines() if line.strip()}
 
-def aside(turn: Page, message: Message) -> Clue:
-    return "aside", _name(turn), _words(message.text)
+    @cached_property
+    def pieces(self) -> list[list[str]]:
+        """For each message, what the turn may once have ended with, the furthest last."""
+        so_far, found = hashlib.sha256(), []
+        for one in self.said:
+            halves = [([call.tool_name, call.arguments], call.result) for call in one.tool_calls]
+            found.append(list(filter(None, (_words(as_text(x)) for two in halves for x in two))))
+            if words := _words(one.text):
+                # Some ways in join a turn's replies, and some send only the last.
+                so_far.update(f"{words} ".encode())
+                found[-1] += [so_far.hexdigest(), words]
+        return found
 
-
-def ends(turn: Page, message: Message) -> list[Clue]:
-    """Each place in this message at which the turn may once have ended, the furthest last."""
-    pieces = [
-        as_text(piece)
-        for call in message.tool_calls
-        for piece in ([call.tool_name, call.arguments], call.result)
-    ]
-    pieces.append(message.text.rstrip().rpartition("\n")[2])
-    return [("end", _name(turn), _words(piece)) for piece in pieces if piece.strip()]
-
-
-def _name(turn: Page) -> str:
-    """The name that the sender gave it, and not one that GAM made up for a retained transcript."""
-    if turn.document_id and Mark.of(turn).scope:
-        return "" if turn.conversation_id == turn.document_id else turn.conversation_id or ""
-    return turn.document_id or turn.conversation_id or ""
-
-
-def _question(turn: Page) -> str:
-    return _words(" ".join(one.text for one in turn.messages if one.role == "user"))
+    @cached_property
+    def _name(self) -> str:
+        """The name that the sender gave its conversation. With none, tags tell them apart."""
+        turn, scope = self.turn, Mark.of(self.turn).scope
+        # GAM makes up a document, and at times a conversation, for a retained transcript.
+        made_up = turn.document_id if scope else None
+        names = [name for name in (turn.document_id, turn.conversation_id) if name != made_up]
+        return next(filter(None, names), None) or scope or scope_of(turn.tags, None)
 
 
 def _words(text: str) -> str:

@@ -5,14 +5,13 @@ stands for at most one turn of a sending.
 """
 
 from bisect import bisect, bisect_left
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
 from app.domain.pages import Message, Page
-from app.transcripts import clues
-from app.transcripts.clues import Clue
+from app.transcripts.clues import Clue, Clues
 from app.transcripts.turns import ASIDES
 
 BEFORE_ALL = -(2**63)
@@ -37,20 +36,20 @@ class _Matches(NamedTuple):
 class Probe(NamedTuple):
     """A turn as it was sent, and the time that tells it from others."""
 
-    turn: Page
+    clues: Clues
     said_at: datetime | None
     # It is part of a history. Otherwise its words alone do not show that it was sent before.
     by_words: bool
 
-    def clues(self) -> Iterator[Clue]:
-        yield from clues.exact(self.turn, self.said_at)
+    def strong(self) -> Iterator[Clue]:
+        """Those of its words that tell it wherever it stands."""
+        yield from (self.clues.end(piece) for own in self.clues.pieces for piece in own)
+        yield from (self.clues.reply(one) for one in self.clues.said if one.role != "user")
+
+    def wanted(self) -> Iterator[Clue]:
+        yield from self.clues.exact(self.said_at)
         if self.by_words:
-            yield clues.question(self.turn)
-            for message in self.turn.messages:
-                if message.role in ASIDES:
-                    yield clues.aside(self.turn, message)
-                else:
-                    yield from [*clues.ends(self.turn, message), clues.reply(self.turn, message)]
+            yield from [self.clues.asked, *self.strong(), *self.clues.asides()]
 
 
 class Forgotten:
@@ -59,12 +58,10 @@ class Forgotten:
     def __init__(
         self, probes: Sequence[Probe] = (), found: Mapping[Clue, Sequence[Tombstone]] = {}
     ) -> None:
-        self._turns = [probe.turn for probe in probes]
+        self._turns = [probe.clues for probe in probes]
         self._found = found if probes else {}
-        # Two conversations with no name may well open with the same question.
-        self._is_named = any(turn.conversation_id for turn in self._turns[:1])
-        self._numbers: dict[tuple[Clue, bool], list[int]] = {}
-        self._same: dict[tuple[object, ...], list[int]] = {}
+        # Many turns may be alike, and so may many tombstones.
+        self._numbers: dict[tuple[frozenset[Clue], bool], list[int]] = {}
         matches = map(self._matches_of, probes if found else ())
         self._matches = {at: one for at, one in enumerate(matches) if any(one)}
 
@@ -83,18 +80,29 @@ class Forgotten:
         lists = {id(own): (own, at) for at, one in self._matches.items() for own in one[:2]}
         return {number: at for numbers, at in lists.values() for number in numbers}
 
-    def alone(self, at: int) -> bool:
-        """For a turn that is stored with no regard to those around it."""
+    def has(self, at: int) -> bool:
+        return any(self._matches.get(at, ())[:2])
+
+    def alone(self, at: int, used: set[int]) -> bool:
+        """For a turn that is stored with no regard to those around it. Adds its page to `used`."""
         exact, same, _ = self._matches.get(at, _Matches())
-        return bool(exact or same)
+        number = exact[-1] if exact else _unused(same, used, BEFORE_ALL, anywhere=False)
+        used.update([] if number is None else [number])
+        return number is not None
 
     def in_history(
-        self, held: Mapping[int, Page], new: Collection[int], *, start: int, in_order: bool
+        self,
+        held: Mapping[int, Page],
+        new: Collection[int],
+        *,
+        stored: Container[int],
+        start: int,
+        in_order: bool,
     ) -> dict[int, int]:
         """Of the turns that no page holds, those that were stored once, with their numbers.
 
-        `start` is the page that the turns follow. `in_order` says that the pages that hold them
-        arrived in the order of the turns.
+        `stored` has the pages that remain, and `start` is the one that the turns follow.
+        `in_order` says that the pages that hold them arrived in the order of the turns.
         """
         gone: dict[int, int] = {}
         used, latest = {page.number for page in held.values()}, start
@@ -105,78 +113,71 @@ class Forgotten:
                 exact, same, asked = self._matches[at]
                 # Only the last turn can have just been said. In doubt, the others are history.
                 is_history = at < len(self._turns) - 1 or at not in new or not in_order
-                # With another reply, it must stand just where the forgotten turn stood.
-                is_next = (at - 1 in gone or at - 1 not in new) if at else self._is_named
-                for numbers, anywhere in ((exact, True), (same, is_history), (asked, False)):
-                    number = _unused(numbers, used, latest, anywhere=anywhere)
-                    if number is not None and (is_next or numbers is not asked):
-                        used.add(gone.setdefault(at, number))
-                        latest = max(latest, number)
-                        break
+                number = _unused(exact, used, latest, anywhere=True)
+                if number is None:
+                    number = _unused(same, used, latest, anywhere=is_history)
+                if number is None:
+                    # With another reply, a neighbour or its own page must show that it is the same.
+                    is_placed = (at - 1 in gone or at - 1 not in new) if at else 1 in held
+                    next_one = _unused(asked, used, latest, anywhere=False)
+                    number = next_one if is_placed or next_one in stored else None
+                if number is not None:
+                    used.add(gone.setdefault(at, number))
+                    latest = max(latest, number)
         return gone
 
     def by_itself(self, *, after: int, may_be_whole: bool) -> dict[int, int]:
-        """A sending of one turn is said anew, unless it is the rest or a retry of the last one."""
-        exact, same, _ = self._matches.get(0, _Matches())
+        """One turn is said anew, unless it goes on with the last one, or is all that there was."""
+        exact, same, asked = self._matches.get(0, _Matches())
         if exact:
             return {0: exact[-1]}
         own = self.in_conversation()
+        if may_be_whole and len(own) == 1 and after <= own[0] and own[0] in (*same, *asked):
+            return {0: own[0]}
         if not same or same[-1] < max([after, *own[-1:]]):
             return {}
-        is_rest = not self._turns[0].user_message or self.gained(0, same[-1])
-        return {0: same[-1]} if is_rest or (may_be_whole and len(own) == 1) else {}
+        return {0: same[-1]} if not self._turns[0].question or self.gained(0, same[-1]) else {}
 
     def in_conversation(self) -> Sequence[int]:
-        return self._of(clues.conversation(self._turns[0])) if self._found else ()
+        return self._of([self._turns[0].conversation]) if self._found else ()
 
     def gained(self, at: int, number: int) -> Sequence[Message]:
         """What the turn holds past the end that it had when this page was edited or forgotten."""
         turn = self._turns[at]
-        for place, message in reversed(list(enumerate(turn.messages, 1))):
-            ended = [_holds(self._of(end), number) for end in clues.ends(turn, message)]
+        for place, message in reversed(list(enumerate(turn.said))):
+            ended = [_holds(self._of([turn.end(piece)]), number) for piece in turn.pieces[place]]
             if any(ended):
                 # It may have ended with a call that had no result yet.
-                owed = [] if ended[-1] else [replace(message.tool_calls[-1], arguments=None)]
-                rest = [one for one in turn.messages[place:] if one.role not in ASIDES]
-                return [Message("tool", tool_calls=owed), *rest] if owed else rest
+                is_whole = message.text or ended[-1]
+                owed = [] if is_whole else [replace(message.tool_calls[-1], arguments=None)]
+                return [Message("tool", tool_calls=owed)] * len(owed) + turn.said[place + 1 :]
         return ()
 
     def without_asides(self, messages: Sequence[Message]) -> list[Message]:
-        """Less the instructions and headings that stood on a forgotten page."""
-        return [
-            one
-            for one in messages
-            if not (
-                self._found and one.role in ASIDES and self._of(clues.aside(self._turns[0], one))
-            )
-        ]
+        """Less the lines of instructions and headings that were forgotten."""
+
+        def sifted(one: Message) -> Message:
+            lines = one.text.splitlines(keepends=True)
+            kept = [line for line in lines if self._turns[0].aside(line) not in self._found]
+            return replace(one, text="".join(kept))
+
+        kept = (sifted(one) if self._found and one.role in ASIDES else one for one in messages)
+        return [one for one in kept if one.text.strip() or one.tool_calls]
 
     def _matches_of(self, probe: Probe) -> _Matches:
-        turn, is_timed = probe.turn, bool(probe.said_at)
-        exact = sorted({n for clue in clues.exact(turn, probe.said_at) for n in self._of(clue)})
+        exact, is_timed = self._of(probe.clues.exact(probe.said_at)), bool(probe.said_at)
         if not probe.by_words:
             return _Matches(exact)
-        said = [one for one in turn.messages if one.role not in ASIDES]
-        question = clues.question(turn) if turn.user_message else None
-        ends = tuple(end for one in said for end in clues.ends(turn, one) if end in self._found)
-        replies = tuple(x for one in said if (x := clues.reply(turn, one)) in self._found)
-        asked = self._of(question, is_timed) if question else []
-        # Many turns may be alike, and so may many tombstones.
-        if (key := (question, ends, replies, is_timed)) not in self._same:
-            same = {n for clue in replies for n in self._of(clue, is_timed)}
-            for ended in map(self._of, ends):
-                few, many = sorted((ended, asked), key=len)
-                same.update((n for n in few if _holds(many, n)) if question else ended)
-            self._same[key] = sorted(same)
-        return _Matches(exact, self._same[key], asked)
+        same, asked = self._of(probe.strong(), is_timed), self._of([probe.clues.asked], is_timed)
+        return _Matches(exact, same, asked)
 
-    def _of(self, clue: Clue, is_timed: bool = False) -> list[int]:
+    def _of(self, clues: Iterable[Clue], is_timed: bool = False) -> list[int]:
         """Two turns that both have a time are the same only if the time is, which is `exact`."""
-        if (clue, is_timed) not in self._numbers:
-            found = self._found.get(clue, ())
-            numbers = (one.page for one in found if not (is_timed and one.is_timed))
-            self._numbers[clue, is_timed] = sorted(numbers)
-        return self._numbers[clue, is_timed]
+        key = frozenset(filter(self._found.__contains__, clues)), is_timed
+        if key not in self._numbers:
+            found = (one for clue in key[0] for one in self._found[clue])
+            self._numbers[key] = sorted({x.page for x in found if not (is_timed and x.is_timed)})
+        return self._numbers[key]
 
 
 def _holds(numbers: Sequence[int], number: int) -> bool:

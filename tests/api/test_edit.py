@@ -149,6 +149,8 @@ async def test_a_typo_is_fixed_in_its_own_message(api, owner):
         (TEAM, "Planner: Yes.\n\nCoder: My PIN is 7."),
         (TEAM, "Planner: Yes.\n\nTester: My PIN is 7.\n\nReviewer: No."),
         (TEAM, "Planner: Yes.\n\nCoder: My PIN is 7.\n\nReviewer: No.\n\nCoder: Why?"),
+        (TEAM, "Planner: Yes.\n\nCoder: My PIN is 7.\n\nReviewer: No.\n\nTester: Why?"),
+        (TEAM[:1], "Tester: Yes."),
     ],
 )
 async def test_a_text_that_points_to_no_one_message_is_refused(api, owner, messages, text):

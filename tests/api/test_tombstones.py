@@ -50,6 +50,11 @@ async def play(api, owner, steps, way):
 CONTINUING = ["named", "unnamed", "retain", "retain session"]
 
 
+@pytest.mark.parametrize("way", ["named", "retain session", "document", "retain document"])
+async def test_a_history_of_one_turn(api, owner, way):
+    assert await play(api, owner, "a * a ab", way) == "b"
+
+
 @pytest.mark.parametrize("way", [*CONTINUING, "document", "retain document"])
 @pytest.mark.parametrize(
     ("steps", "kept"),
@@ -123,11 +128,12 @@ async def test_the_same_words_said_anew_are_stored(api, owner):
         ("u1 a1 u2 aX", "u1 a1 u2 aX a2 u3", "u1 a1, u3"),
         ("sX u1 a1", "sX u1 a1 u2 a2", "u2 a2"),
         ("sX u1 a1", "s2 u1 a1 u2 a2", "s2 u2 a2"),
+        ("s1 uX a1", "s1 uX a1 u2 a2", "s1 u2 a2"),
         ("uX", "uX a1", ""),
     ],
 )
 async def test_a_forgotten_turn_that_has_gone_on(api, owner, fields, before, after, kept):
-    if "document_id" in fields and "s2" in kept:
+    if "document_id" in fields and kept.startswith("s"):
         kept = "u2 a2"  # In a document, instructions are part of their turn.
     await send(api, owner, before, **fields)
     assert (await forget(api, owner, containing="X"))["deleted"] == 1
@@ -143,6 +149,92 @@ async def test_an_edited_turn_that_has_gone_on_gains_only_what_is_new(api, owner
     for rest in ("", "c3", "c3 t3 a3", "c3 t3 a3 a4 u5", "c3 t3 a3 a4 u5"):
         assert page_id in (await send(api, owner, f"u1 a1 uX aY {rest}", **fields))["page_ids"]
     assert await words(api, owner) == "u1 a1, u2 a2 c3 t3 a3 a4, u5"
+
+
+@pytest.mark.parametrize("fields", [NAMED, {}, {"document_id": "d"}], ids=str)
+@pytest.mark.parametrize("redact", [False, True], ids=["forgotten", "redacted"])
+async def test_another_reply_is_new_if_only_the_reply_had_to_go(api, owner, fields, redact):
+    await send(api, owner, "u0 a0 u1 a1 u2 aX", **fields)
+    await forget(api, owner, containing="X", redact=redact)
+    assert (await send(api, owner, "u0 a0 u1 a1 u2 a2", **fields))["forgotten"] == 0
+    assert (await words(api, owner)).endswith("u2 a2")
+
+
+@pytest.mark.parametrize("redact", [False, True], ids=["forgotten", "redacted"])
+@pytest.mark.parametrize(
+    "sent",
+    ["uX a1, uX a2, uX a2 u3", "u0 a0 uX a1, u0 a0 uX a2, uX a2 u3"],
+    ids=["first", "window"],
+)
+async def test_a_regenerated_reply_does_not_bring_its_question_back(api, owner, sent, redact):
+    first, *later = sent.split(", ")
+    await send(api, owner, first, **NAMED)
+    await forget(api, owner, containing="X", redact=redact)
+    for one in later:
+        await send(api, owner, one, **NAMED)
+    said = await words(api, owner)
+    assert ("X" not in said, said.endswith("u3"), said.count("[removed]")) == (True, True, redact)
+
+
+async def test_a_documents_edited_turn_stays_when_its_reply_changes(api, owner):
+    await send(api, owner, "uX a1", document_id="d")
+    await forget(api, owner, containing="X", redact=True)
+    assert (await send(api, owner, "uX a2", document_id="d"))["forgotten"] == 1
+    assert await words(api, owner) == "u[removed] a1"
+
+
+async def test_a_new_title_leaves_no_tombstone(api, owner):
+    page_id = (await send(api, owner, "u1 a1", document_id="d"))["page_id"]
+    await edit(api, owner, page_id, title="Hours")
+    await send(api, owner, "u1 a2", document_id="d")
+    assert await words(api, owner) == "u1 a2"
+
+
+@pytest.mark.parametrize("fields", [NAMED, {"document_id": "d"}], ids=str)
+async def test_an_erased_chat_may_open_anew_with_the_same_question(api, owner, fields):
+    await send(api, owner, "u1 a1 u2 a2", **fields)
+    await forget(api, owner, all=True)
+    await send(api, owner, "u1 a3 u4 a4", **fields)
+    assert await words(api, owner) == "u1 a3, u4 a4"
+
+
+async def test_other_tags_or_a_reply_that_only_ends_alike_are_new(api, owner):
+    def chat(code):
+        return [*script("u1"), {"role": "assistant", "content": f"```\n{code}\n```"}, *script("u2")]
+
+    await send(api, owner, chat("one"), tags=["ann"])
+    await forget(api, owner, all=True)
+    assert (await send(api, owner, chat("one"), tags=["bob"]))["forgotten"] == 0
+    assert (await send(api, owner, chat("two")[:2] + script("u3"), tags=["ann"]))["forgotten"] == 0
+
+
+@pytest.mark.parametrize("fields", [NAMED, {}], ids=str)
+async def test_a_forgotten_reply_that_came_apart_from_its_question(api, owner, fields):
+    await memorize(api, owner, "u1", wait=False, **fields)
+    await memorize(api, owner, "", "aX", wait=False, **fields)
+    await forget(api, owner, containing="X")
+    for more in ("u2 a2", "u2 a2 u3"):
+        await send(api, owner, f"u1 aX {more}", **fields)
+    assert await words(api, owner) == "u1, u2 a2, u3"
+
+
+async def test_a_redacted_line_of_instructions_stays_away_when_another_changes(api, owner):
+    for end, turns in enumerate(("u1 a1", "u1 a1 u2 a2")):
+        system = {"role": "system", "content": f"Card 4111.\nIt is {end} o'clock."}
+        await send(api, owner, [system, *script(turns)], **NAMED)
+        assert (await forget(api, owner, containing="4111", redact=True))["redacted"] == 1 - end
+    assert (await words(api, owner)).endswith("It is 1 o'clock. u2 a2")
+
+
+async def test_redacted_labels_stay_so_until_they_change(api, owner):
+    labels = {"document_id": "d", "tags": ["[x*] 4111"], "metadata": {"card": 4111, "n": "4111!"}}
+    await send(api, owner, "u4111 a1", **labels)
+    await forget(api, owner, containing="4111", redact=True)
+    await send(api, owner, "u4111 a1", **labels)
+    [page] = await pages(api, owner)
+    assert "4111" not in str([page["tags"], page["metadata"], page["content"]])
+    await send(api, owner, "u4111 a1", **labels | {"tags": ["new"]})
+    assert (await pages(api, owner))[0]["tags"] == ["new"]
 
 
 async def test_a_deleted_message_does_not_come_back_with_the_rest_of_its_turn(api, owner):

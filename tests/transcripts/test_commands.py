@@ -266,3 +266,15 @@ async def test_what_is_forgotten_is_left_out_until_it_is_restored(bring, api, ow
     restored = bring(FIXTURES / name, "--restore").stdout
     assert restored.startswith(f"Stored {len(others) + 1} turns; 0 already there.")
     assert "Left out" not in restored + bring(FIXTURES / name).stdout
+
+
+async def test_words_that_a_file_says_anew_are_stored(bring, write, api, owner):
+    def file(*said):
+        messages = [{"role": "user", "content": one} for one in said]
+        return write({"conversation_id": "c", "messages": messages})
+
+    bring(file("a", "card", "b"))
+    await ok(api, "/forget", {"owner_id": owner, "containing": "card"})
+    assert bring(file("a", "card", "b", "card", "c")).stdout.startswith(
+        "Stored 2 turns; 2 already there.\nLeft out 1 forgotten turn."
+    )

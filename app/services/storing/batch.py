@@ -58,6 +58,8 @@ class Batch:
         self._waiting_names: set[str] = set()
         self.new_ids: list[UUID] = []
         self.deleted = 0
+        # The forgotten pages that turns of this batch were taken for.
+        self._used: set[int] = set()
 
     async def store(self, sendings: Sequence[Sending]) -> list[Stored]:
         if not all(one.is_plain for one in sendings):
@@ -85,7 +87,9 @@ class Batch:
         if earlier := [repeats[page.id] for page in sending.pages if page.id in repeats]:
             return Stored(list(dict.fromkeys(held + earlier)), False, change.forgotten)
         if sending.mode in ("add", "append") and not sending.restore:
-            change.new = {at: page for at, page in change.new.items() if not forgotten.alone(at)}
+            change.new = {
+                at: page for at, page in change.new.items() if not forgotten.alone(at, self._used)
+            }
             change.forgotten = len(sending.pages) - len(change.new)
         await self._write(change)
         ids = [page.id for _, page in sorted((change.held | change.new).items())]
@@ -107,7 +111,9 @@ class Batch:
             page = change.relabelled.get(page.number, page)
             longer = replace(page, messages=joined(page.messages, gained), mark=turn.mark)
             await rewrite(self._gam, self._store, [(page, longer)])
-            await tombstones.leave(self._gam, self._store, [replace(page, messages=turn.messages)])
+        # They will come again in this form, and then perhaps with no neighbour to place them.
+        if retold := [*change.retold, *(turn for _, turn, _ in change.grown)]:
+            await tombstones.leave(self._gam, self._store, [(turn, turn) for turn in retold])
         if change.redated:
             pages = await reading.by_number(self._store, change.redated)
             analyses = await analyse_all(list(pages.values()))

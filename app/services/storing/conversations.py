@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from operator import attrgetter
 from uuid import uuid4
@@ -28,7 +28,8 @@ async def continued(store: Store, sending: Sending, forgotten: Forgotten) -> Cha
     conversations = await stored_conversations(store, sending, transcript)
     found = transcript.align(conversations, lone_repeat=_is_retry(sending, conversations))
     last = conversations[0][-1].number if conversations else BEFORE_ALL
-    gone = _gone(sending, transcript, found, last)
+    stored = {page.number for pages in conversations for page in pages}
+    gone = _gone(sending, transcript, found, stored, last)
     # A reply to a forgotten question is no part of the turn before that.
     is_open = not gone and all(number <= last for number in forgotten.in_conversation()[-1:])
     if is_open and (whole := _with_its_start(sending, found)):
@@ -69,18 +70,25 @@ def _transcript(sending: Sending, forgotten: Forgotten) -> Transcript:
     return Transcript(turns, list(found), named, sending.sent_at, forgotten)
 
 
-def _gone(sending: Sending, transcript: Transcript, found: Alignment, last: int) -> dict[int, int]:
+def _gone(
+    sending: Sending, transcript: Transcript, found: Alignment, stored: Collection[int], last: int
+) -> dict[int, int]:
     """The turns that were forgotten or edited, each with the number that its page had."""
-    held, first = dict(found.held), sending.pages[0]
+    held, forgotten = dict(found.held), transcript.forgotten
     if found.anchor and found.completes:
-        held[min(found.new)] = found.anchor
+        # The rest of the turn may have had a page of its own.
+        later = forgotten.newest_before(draft := min(found.new), -BEFORE_ALL)
+        if later is None or later < found.anchor.number:
+            held[draft] = found.anchor
     if len(sending.pages) > 1:
         numbers = [page.number for _, page in sorted(held.items())]
-        start = last - 1 if transcript.named and not held and last != BEFORE_ALL else BEFORE_ALL
-        in_order = numbers == sorted(numbers)
-        return transcript.forgotten.in_history(held, found.new, start=start, in_order=in_order)
-    may_be_whole = last == BEFORE_ALL and sending.mode == "continue" and not first.idempotency_key
-    return {} if held else transcript.forgotten.by_itself(after=last, may_be_whole=may_be_whole)
+        start = last - 1 if transcript.named and stored and not held else BEFORE_ALL
+        return forgotten.in_history(
+            held, found.new, stored=stored, start=start, in_order=numbers == sorted(numbers)
+        )
+    has_others = bool(set(stored).difference(forgotten.in_conversation()))
+    may_be_whole = not (has_others or sending.pages[0].idempotency_key)
+    return {} if held else forgotten.by_itself(after=last, may_be_whole=may_be_whole)
 
 
 def _is_retry(sending: Sending, conversations: Sequence[Sequence[Page]]) -> bool:

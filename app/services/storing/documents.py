@@ -9,6 +9,7 @@ from app.repository.pages import documents, reading
 from app.repository.store import Store
 from app.services.storing.sending import Change, Sending
 from app.services.storing.sifting import sifted
+from app.text.phrases import is_redacted
 from app.transcripts.alignment import compare
 from app.transcripts.forgotten import BEFORE_ALL, Forgotten
 from app.transcripts.marks import Mark, marks
@@ -33,7 +34,7 @@ async def replaced(store: Store, sending: Sending, forgotten: Forgotten) -> Chan
     sent_marks = await asyncio.to_thread(list, marks(sent))
     stored = await documents.newest(store, [sent[0].document_id or ""], None)
     held, new_marks = compare([p for p in stored.values() if p.kind == sent[0].kind], sent_marks)
-    gone = forgotten.in_history(held, new_marks, start=BEFORE_ALL, in_order=False)
+    gone = forgotten.in_history(held, new_marks, stored=stored, start=BEFORE_ALL, in_order=False)
     last = max(stored, default=BEFORE_ALL)
     change = await sifted(
         store, sending, forgotten, gone, held=held, new=new_marks, marks=sent_marks, last=last
@@ -74,7 +75,9 @@ def _relabelled(old: Page, sent: Page, at: int, mark: Mark) -> Page:
     return replace(
         old,
         **{
-            name: getattr(sent, name) for name in ("conversation_id", "tags", "metadata", "context")
+            name: getattr(sent, name)
+            for name in ("conversation_id", "tags", "metadata", "context")
+            if not is_redacted(getattr(old, name), getattr(sent, name))
         },
         turn_number=at,
         mark=old.mark if Mark.of(old) == mark else str(mark),

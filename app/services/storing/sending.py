@@ -41,6 +41,8 @@ class Change:
     new: dict[int, Page] = field(default_factory=dict)
     # How many turns are left out.
     forgotten: int = 0
+    # Those of them that came with another reply, each with its page's number.
+    retold: list[Page] = field(default_factory=list)
     # Edited pages whose turns have gone on: the page, the turn, and the messages to add.
     grown: list[tuple[Page, Page, Sequence[Message]]] = field(default_factory=list)
     # By the pages' numbers.
