@@ -64,7 +64,7 @@ async def test_a_page_rebuilt_in_the_middle_of_a_search_is_found(
 
     async def overtaken(*arguments):
         monkeypatch.setattr(step, name, original)
-        await edit(server.gam, owner, UUID(page_id), {"metadata": {}}, wait=False)
+        await edit(server.gam, owner, UUID(page_id), {"metadata": {}}, version=None, wait=False)
         return await original(*arguments)
 
     monkeypatch.setattr(step, name, overtaken)

@@ -11,7 +11,7 @@ from app.repository.migrations import VERSION_TABLE, migrate
 from app.runtime.postgres import private_postgres
 from tests.calls import eventually, memorize, ok, pages, research
 from tests.operations.support import export, imported, ndjson, records, run_program
-from tests.released.comparing import assert_kept
+from tests.released.comparing import as_today, assert_kept
 from tests.released.folders import RELEASES, load_database, page_count
 from tests.released.story import OWNER
 from tests.servers import Server, settings_for, sql
@@ -44,7 +44,9 @@ async def test_a_released_memory_is_rebuilt_grows_and_is_forgotten(
         return all(page["enrichment"] == "done" for page in await pages(api, OWNER))
 
     await eventually(enriched)
-    assert_kept(released, records(await export(api, OWNER)), but={"version"})
+    by_id = {page["page_id"]: page for page in await pages(api, OWNER)}
+    then = [as_today(record, by_id) for record in released]
+    assert_kept(then, records(await export(api, OWNER)), but={"version"})
     # By meaning, and by a word that only the abstract has.
     for query, text in [("dog", "beagle"), ("zeppelin", "night train")]:
         assert text in (await research(api, OWNER, query))["pages"][0]["content"]

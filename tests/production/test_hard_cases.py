@@ -229,7 +229,7 @@ async def test_a_forget_during_the_abstract_leaves_nothing(scripted_way, modelle
     class Database:
         fetch = staticmethod(lambda *query: sql(modelled.database_url, *query))
 
-    assert await rows_of(Database, owner) == {}
+    assert set(await rows_of(Database, owner)) == {"tombstones"}
 
 
 async def test_failing_models_cost_no_page_and_no_answer(scripted_way, modelled, owner):

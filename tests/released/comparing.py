@@ -9,12 +9,15 @@ def assert_kept(then, now, but=()):
         assert _old_part(old, new) == old
 
 
-def with_asides_as_messages(record, pages):
+def as_today(record, pages):
     """Releases up to 0.2.0 showed what neither party said as calls named after its role.
 
     Each such message of today's page must be one of those calls, word for word.
     """
     record = dict(record)
+    # Their exports also gave a retained page's mark as its key.
+    if (key := record.get("idempotency_key") or "").startswith(("retained:", "heading:")):
+        record |= {"mark": record.get("mark") or key, "idempotency_key": None}
     page = pages.get(record.get("page_id", record.get("id")), {})
     asides = [
         (one["role"], ": ".join(filter(None, [one["name"], one["content"]])))

@@ -9,7 +9,7 @@ import pytest
 from tests.calls import eventually, ok, pages, post, research
 from tests.operations.support import imported, records
 from tests.released.calls import export, gam_import, recall, retain, saying
-from tests.released.comparing import assert_kept, with_asides_as_messages
+from tests.released.comparing import as_today, assert_kept
 from tests.released.folders import RELEASES, load_database, read
 from tests.servers import Server
 
@@ -39,7 +39,7 @@ class Memory:
 
     async def assert_kept(self, then, now, but):
         by_id = {page["page_id"]: page for page in await self.pages()}
-        assert_kept([with_asides_as_messages(one, by_id) for one in then], now, but)
+        assert_kept([as_today(one, by_id) for one in then], now, but)
 
     async def assert_as_released(self):
         await self.assert_kept(self.answers["pages"].values(), await self.pages(), {"enrichment"})
@@ -72,10 +72,6 @@ async def test_it_answers_at_once_and_is_whole(memory):
 
     await memory.assert_as_released()
     then, now = records(memory.exported), records(await export(api, owner))
-    for old in then:
-        # Up to version 2, an export gave a retained page's mark as its key.
-        if (key := old.get("idempotency_key") or "").startswith(("retained:", "heading:")):
-            old |= {"mark": old.get("mark") or key, "idempotency_key": None}
     await memory.assert_kept(then, now, but={"version"})
 
     async def enriched():

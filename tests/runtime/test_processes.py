@@ -160,13 +160,13 @@ async def test_workers_leave_with_a_killed_parent(tmp_path, database_url):
         await eventually(port_is_free)
 
 
-def test_a_setting_that_only_workers_find_bad_is_one_line(server, llm):
-    environment = {"GAM_DATABASE_URL": server.database_url, **llm.env("llm", api_key="wrong")}
+def test_a_setting_that_only_workers_find_bad_is_one_line(server):
+    environment = {"GAM_DATABASE_URL": server.database_url, "GAM_EMBEDDING__DIMENSIONS": "7"}
     done = gam("serve", "--workers", 2, "--port", 0, **environment)
 
     assert done.returncode == 1
     [line] = done.stderr.splitlines()
-    assert "GAM_LLM__API_KEY" in line
+    assert "GAM_EMBEDDING__DIMENSIONS" in line
 
 
 async def test_a_worker_does_what_servers_leave(start, tmp_path):
