@@ -12,8 +12,8 @@ _KEY = re.compile(
       [\w-]{20,}
     # A private key, also in a string or a comment, or cut short.
     | -----BEGIN[A-Z0-9 ]{1,30}PRIVATE\ KEY[A-Z ]{0,10}-----
-      (?:(?:\\+[rn]|[^A-Za-z0-9-]){0,80}?
-        (?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,200}+))++
+      (?>(?:(?:\\+[rn]|[^A-Za-z0-9-]){0,80}?
+        (?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]{0,200}+))+)
       (?:(?:\S{0,24}+\s++){0,8}?\S{0,24}?-----END[A-Z0-9 ]{1,50}-----)?
     # The same in base64, as Kubernetes keeps it. The bytes of "PRIVATE" fall in one of three ways.
     | LS0tLS1CRUdJTi[A-Za-z0-9+/]{0,40}(?:UFJJVkFUR|BSSVZBVE|QUklWQVRF)[A-Za-z0-9+/=]+
