@@ -1,21 +1,23 @@
-"""Files that a tool takes or gives as base64. They are large, and hold no words to remember."""
+"""Files that a tool takes or gives, encoded. They are large, and hold no words to remember."""
 
 import json
 import re
 from collections.abc import Mapping
+from string import ascii_uppercase
 from typing import Any
 
 MARK = "[file]"
 
 # Only the model's provider can read these.
 _SEALED = ("encrypted_content", "encryptedContent", "encrypted_stdout", "encrypted_index")
-_FILE_FIELDS = ("base64", "b64_json", "blob", "file_data")
+_FILE_FIELDS = ("base64", "b64_json", "blob", "bytes", "file_data")
 _TYPE_FIELDS = ("mimeType", "mime_type", "mediaType", "media_type")
 _DIGIT = "[A-Za-z0-9+/_-]"
 # On one line, or wrapped as MIME and PEM do it.
 _LINE = rf"""{_DIGIT}{{60,76}}+\r?\n(?={_DIGIT}++=*+(?![^\r\n"')]))"""
 _BASE64 = rf"(?>(?:{_LINE})*){_DIGIT}++={{0,2}}"
-_WHOLE = re.compile(rf"(?=.{{16}}){_BASE64}\s*")
+# Anything shorter may be a name or an id, and costs little to keep.
+_WHOLE = re.compile(rf"(?=(?s:.){{200}}){_BASE64}\s*")
 # How PNG, JPEG, GIF, PDF, RIFF (WebP and WAV), ZIP, Ogg and MP3 files open.
 _OPENINGS = "iVBORw0KGg|/9j/[24]|R0lGOD|JVBERi0|UklGR|UEsDB|T2dnUw|SUQz[A-E]"
 _ENCODED = re.compile(
@@ -24,8 +26,8 @@ _ENCODED = re.compile(
     # Longer than a key or a signature.
     rf"|(?<!{_DIGIT})(?P<unknown>{_DIGIT}{{2000,}}+={{0,2}})"
 )
-# Git calls a file's hash its blob.
-_HASH = re.compile("[0-9a-f]{16,128}")
+# Up to here, a buffer may be an id or a hash.
+_LONGEST_HASH_BYTES = 64
 # Hex, numbers and DNA lack one of these.
 _MIXED = [re.compile(kind) for kind in ("[G-Z]", "[g-z]", "[0-9]")]
 
@@ -48,16 +50,24 @@ def without_files(value: Any) -> Any:
 
 def _is_file(name: str, record: Mapping[str, Any]) -> bool:
     """Whether the record says that this field of it is a file."""
-    kind = record.get("type")
+    kind, value = record.get("type"), record[name]
+    if (kind, name) == ("Buffer", "data") and isinstance(value, list):  # as Node writes bytes
+        return len(value) > _LONGEST_HASH_BYTES and all(isinstance(one, int) for one in value)
     is_media = kind in ("base64", "image", "audio") or any(map(record.get, _TYPE_FIELDS))
     is_named = (
         name in _FILE_FIELDS
         or (name in ("data", "image") and is_media and kind != "text")
         or (name in ("data", "content") and record.get("encoding") == "base64")
     )
-    value = record[name]
-    is_encoded = is_named and isinstance(value, str) and _WHOLE.fullmatch(value)
-    return bool(is_encoded and not _HASH.fullmatch(value))
+    return bool(
+        is_named and isinstance(value, str) and _WHOLE.fullmatch(value) and _is_scrambled(value)
+    )
+
+
+def _is_scrambled(text: str) -> bool:
+    """Two in five of base64's digits are capitals. Paths and names have far fewer."""
+    capitals = sum(map(text.count, ascii_uppercase))
+    return 5 * capitals > len(text) and all(kind.search(text) for kind in _MIXED)
 
 
 def _in_json(text: str) -> str:
@@ -74,5 +84,4 @@ def _in_json(text: str) -> str:
 
 
 def _marked(run: re.Match[str]) -> str:
-    is_text = run["unknown"] and not all(kind.search(run[0]) for kind in _MIXED)
-    return run[0] if is_text else MARK
+    return run[0] if run["unknown"] and not _is_scrambled(run[0]) else MARK
