@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 from app.domain.errors import InvalidInputError
 from app.domain.pages import Role
 from app.transcripts.attachments import without_files
+from app.transcripts.citations import anthropic_fields, as_text_part, paragraphs
 
 ROLES: dict[str, Role] = {
     **dict.fromkeys(("user", "human", "you", "me", "customer"), "user"),
@@ -111,18 +112,11 @@ class Reader:
 
     def add_content(self, entry: Entry, content: Any) -> None:
         """Sets the text and the calls from a string or a list of parts."""
-        texts: list[str] = []
-        before = None
-        for part in content if isinstance(content, list) else [content]:
-            read = self.part(part) if isinstance(part, dict) else as_text(part)
-            if isinstance(read, Call):
-                entry.calls.append(read)
-            elif read:
-                texts += [self.gap, read] if texts and not _runs_on(before, part) else [read]
-            # The AI SDK puts a source after the words that cite it.
-            if read or not as_text(*_kinds([part])).startswith("source"):
-                before = part
-        entry.text = "".join(texts)
+        parts = list(map(as_text_part, content if isinstance(content, list) else [content]))
+        read = [self.part(part) if isinstance(part, dict) else as_text(part) for part in parts]
+        entry.calls += (one for one in read if isinstance(one, Call))
+        texts = (one if isinstance(one, str) else "" for one in read)
+        entry.text = self.gap.join(paragraphs(zip(parts, texts, strict=True)))
 
     def add_transcript(self, entry: Entry, record: Record) -> None:
         """Adds the words of a spoken reply, unless its content has them too."""
@@ -168,28 +162,14 @@ def transcript(record: Record) -> str:
         match holder:
             case {"transcript": str(text)}:
                 return text
+            case {"additional_kwargs": {"audio": {"transcript": str(text)}}}:  # LangChain
+                return text
     return ""
 
 
 def is_summary(part: Record) -> bool:
     """Such a part stands for earlier turns, which are stored as they were said."""
-    return "compaction" in (part.get("type"), _anthropic(part).get("type"))
-
-
-def _runs_on(before: Any, part: Any) -> bool:
-    """Anthropic cuts a text where a citation starts or ends, also in mid-sentence."""
-    pair = [before, part]
-    return all(kind == "text" for kind in _kinds(pair)) and any(
-        one.get("citations") or _anthropic(one).get("citations") for one in pair
-    )
-
-
-def _anthropic(part: Record) -> Record:
-    """What the AI SDK keeps of the block that a part was made from."""
-    match first(part, "providerMetadata", "providerOptions"):
-        case {"anthropic": dict(kept)}:
-            return kept
-    return {}
+    return "compaction" in (part.get("type"), anthropic_fields(part).get("type"))
 
 
 def _use_of_tool(record: Record) -> tuple[bool, bool]:

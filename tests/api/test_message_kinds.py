@@ -58,6 +58,8 @@ CITED = [
         type="char_location", cited_text="x", document_index=0, start_char_index=0, end_char_index=1
     )
 ]
+LANGCHAIN_CITED = [{"type": "citation", "cited_text": "x"}]
+BEDROCK_CITED = {"citationsContent": {"content": [{"text": "green"}], "citations": [{}]}}
 SPOKEN = chat.ChatCompletionAudio(id="a", data=FILE, expires_at=1, transcript="It is green.")
 
 
@@ -68,12 +70,15 @@ SPOKEN = chat.ChatCompletionAudio(id="a", data=FILE, expires_at=1, transcript="I
         reply(ai_text("So far", type="compaction"), text("It is green.")),
         reply(text("It is "), text("green", citations=CITED), text(".")),
         reply(text("It is "), ai_text("green", citations=CITED), text(".")),
+        reply(text("It"), text(" is", citations=CITED), text(" green"), text(".")),
+        reply(text("It is "), text("green", annotations=LANGCHAIN_CITED), text(".")),
+        reply({"text": "It is "}, BEDROCK_CITED, {"text": "."}),
+        {"role": "assistant", "content": "", "additional_kwargs": {"audio": SPOKEN}},
         chat.ChatCompletionMessage(role="assistant", audio=SPOKEN),
         chat.ChatCompletionMessage(role="assistant", audio=SPOKEN, content="It is green."),
         {"role": "assistant", "audio": SPOKEN},
         reply({"type": "output_audio", "audio": FILE, "transcript": "It is green."}),
     ],
-    ids=["summary", "ai-summary", "cited", "ai-cited", "audio", "both", "only audio", "audio part"],
 )
 async def test_a_reply_is_what_was_said(page_of, message):
     page = await page_of(message)
@@ -127,6 +132,14 @@ async def test_so_is_a_result_of_a_single_turn(api, owner):
     [[kept]] = [page["tool_calls"] for page in await stored(api, owner)]
     assert kept["arguments"] == {"file_data": "[file]"}
     assert json.loads(kept["result"]) == json.loads(mcp_result().replace(FILE, "[file]"))
+
+
+async def test_a_picture_in_a_result_adds_nothing_since_stored_marks_depend_on_it(api, owner):
+    picture = {"type": "image", "source": {"type": "base64", "data": FILE}}
+    for content, is_new in (("", True), ([picture], False)):
+        result = {"type": "tool_result", "tool_use_id": "c", "content": content}
+        messages = [ASKED, reply({"type": "tool_use", "id": "c", "name": "look"}, result)]
+        assert (await send(api, owner, messages, conversation_id="c"))["created"] == is_new
 
 
 def test_and_an_error_of_a_coding_agent():
@@ -192,6 +205,19 @@ def test_no_kind_of_the_sdks_is_refused():
         (
             [reply(text("It is "), ai_text("so", citations=CITED), {"type": "source"}, text("."))],
             "Assistant: It is so.",
+        ),
+        (
+            [
+                reply(
+                    text("The grass "), text("is green", citations=CITED), text("."), text(" Sky.")
+                )
+            ],
+            "Assistant: The grass is green. Sky.",
+        ),
+        ([reply(text("One."), text("Two.", citations=CITED))], "Assistant: One.\n\nTwo."),
+        (
+            [reply(text("a", annotations=[{"type": "citation", "start_index": 0}]), text("b"))],
+            "Assistant: a\n\nb",
         ),
         ([reply(text("One."), text("Two.", citations=[]))], "Assistant: One.\n\nTwo."),
         (
