@@ -8,7 +8,7 @@ from app.domain.pages import Page
 from app.domain.passages import LANES, Analysis, Lane, Part, Passage
 from app.text import dates
 from app.text.boilerplate import edge_lines, unwrapped_page
-from app.text.documents import sections, split_at_lines
+from app.text.documents import searched_sections, split_at_lines
 from app.text.escapes import readings
 from app.text.languages import languages
 from app.text.layout import (
@@ -68,7 +68,7 @@ def _is_short(page: Page) -> bool:
 def _pieces(page: Page) -> Iterator[Block]:
     """What is said in a short turn is one passage. A long one is split by speaker."""
     if page.kind == "note":
-        for above, own, lines in sections(page.user_message, page.title):
+        for above, own, lines in searched_sections(page.user_message, page.title, PASSAGE_CHARS):
             label = note_label(page, above + own)
             text = "".join(lines)
             size = fitted(PASSAGE_CHARS, text)

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import NamedTuple
 from uuid import uuid4
@@ -14,6 +15,8 @@ from app.text.splitting import sentences, split
 # About how much of a long section one page of a document holds.
 PAGE_CHARS = 4_000
 _MAX_HEADING_CHARS = 80
+# Each section costs a passage and a vector, however little it holds.
+MOST_SECTIONS_APART = 200
 _PROSE = {".md", ".markdown", ".mdx", ".txt"}
 _FILE_ENDING = re.compile(r"\.[A-Za-z]\w{0,9}")
 _FILE_NAME = re.compile(r"(?i)\w*(make|docker|gem|proc|just)file|\.\w+")
@@ -69,6 +72,25 @@ def sections(text: str, title: str | None) -> Iterator[Section]:
             has_body = has_body or bool(line.strip())
         section.lines.append(line)
     yield section
+
+
+def searched_sections(text: str, title: str | None, size: int) -> Iterator[Section]:
+    """Past the first ones, neighbours that fit in `size` join, under the headings they share."""
+    found = sections(text, title)
+    yield from islice(found, MOST_SECTIONS_APART)
+    held, room = None, 0
+    for section in found:
+        length = sum(map(len, section.lines))
+        if held and length <= room:
+            shared = [name for name in held.above + held.own if name in section.above]
+            held.lines.extend(section.lines)
+            held, room = Section(shared, [], held.lines), room - length
+            continue
+        if held:
+            yield held
+        held, room = section, size - length
+    if held:
+        yield held
 
 
 def split_at_lines(text: str, size: int) -> Iterator[str]:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from app.domain.pages import Page, exchange
 from app.text.analyser import PASSAGE_CHARS, analyse
-from app.text.documents import pages_of
+from app.text.documents import MOST_SECTIONS_APART, pages_of
 from app.text.layout import labelled
 
 GUIDE = """Welcome.
@@ -77,6 +77,20 @@ def test_a_change_to_one_line_changes_few_pages(gap):
     after = {page.user_message for page in pages_of(note(gap.join(lines)))}
     assert len(before) > 15
     assert len(after - before) <= 2
+
+
+def test_very_many_short_sections_share_passages():
+    text = "# a\nb\n" * 30_000
+    cut = passages(note(text))
+    assert "".join(piece for _, piece in cut) == text
+    assert len(cut) < MOST_SECTIONS_APART + 1.1 * len(text) / PASSAGE_CHARS
+
+
+def test_those_keep_the_headings_that_they_share_and_a_long_one_its_own():
+    long = "# Long\n" + "word " * 158 + "\n"
+    fruit = "# Fruit\n## Fig\nSweet.\n## Lime\nSour.\n"
+    cut = passages(note("# a\nb\n" * MOST_SECTIONS_APART + long + fruit))
+    assert cut[-3:] == [("a", "# a\nb\n"), ("Long", long), ("Fruit", fruit)]
 
 
 PIECES = ["# A", "## B", "```", "\n", "\r\n", "\n\n", "    x = 1", "Words. " * 200, "y" * 900, "\f"]
