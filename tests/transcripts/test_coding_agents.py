@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from app.cli.upload import batches
+from app.domain.errors import InvalidInputError
 from app.transcripts.coding_agents import claude_code, codex
 from app.transcripts.files.history import History
 from tests.transcripts.files import FIXTURES
@@ -37,6 +38,36 @@ def test_claude_code_gives_what_was_said_with_commands_paths_and_errors():
     ]
     assert {one["session_id"] for one in messages} == {"claude-session"}
     assert messages[0]["timestamp"] == "2026-03-02T09:00:00.000Z"
+
+
+@pytest.mark.parametrize("name", ["claude-code.jsonl", "codex.jsonl"])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        json.dumps,
+        lambda records: json.dumps(records, indent=2),
+        lambda records: "\n".join(json.dumps(one, indent=2) for one in records),
+    ],
+    ids=["list", "indented list", "indented records"],
+)
+def test_a_session_that_was_saved_anew_is_read_the_same(tmp_path, name, saved):
+    lines = (FIXTURES / name).read_text().splitlines()
+    (path := tmp_path / "a.json").write_text(saved(list(map(json.loads, lines))))
+    assert list(History(path)) == list(History(FIXTURES / name)) != []
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        {"type": "user", "isSidechain": True, "message": {"content": "Look."}},
+        {"messages": [{"type": "user", "isSidechain": False, "message": {"content": "Look."}}]},
+        {"messages": [{"type": "response_item", "payload": {}}]},
+    ],
+)
+def test_its_records_are_not_taken_for_messages(tmp_path, saved):
+    (path := tmp_path / "a.json").write_text(json.dumps(saved))
+    with pytest.raises(InvalidInputError, match="1: it is from a session of Claude Code or Codex"):
+        list(History(path))
 
 
 def test_codex_gives_the_same():

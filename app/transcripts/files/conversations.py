@@ -37,6 +37,13 @@ class FileReader(Reader):
         return ""
 
     def message(self, record: Any) -> Entry | None:
+        match record:
+            # Read as messages, they would be raw JSON, with thinking and unmasked keys.
+            case {"isSidechain": _, "message": dict()} | {"type": "response_item", "payload": _}:
+                raise InvalidInputError(
+                    "it is from a session of Claude Code or Codex; import the session's own "
+                    "file, and not a subagent's"
+                )
         if entry := super().message(record):
             entry.conversation_id = as_text(first(record, *_ID_FIELDS)) or None
             self.skipped.add_fields(record, {*formats.fields_read(record), *_ID_FIELDS})

@@ -90,13 +90,14 @@ class History:
             return
         head = text.read(_HEAD_CHARS)
         text.seek(0)
-        if head.lstrip().startswith("{") and (reader := sessions.reader_of(text)):
-            yield from sessions.read(text, reader, Path(source.name).stem, self.skipped)
+        is_json = _JSON_START.match(head)
+        if is_json and (session := sessions.messages_of(text, self.skipped)):
+            yield from sessions.read(session, Path(source.name).stem, self.skipped)
         elif source.is_guess:
             self.skipped.add("files that are no session, or a subagent's")
         elif not head:
             raise InvalidInputError("the file is empty")
-        elif _JSON_START.match(head):
+        elif is_json:
             yield from records.read(text, source.name, self._order, self.skipped, timeline)
         else:
             yield from table.read(text, self._order, self.skipped, timeline)

@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
-from typing import TextIO
+from contextlib import suppress
+from itertools import islice, takewhile
+from typing import Any, TextIO
 
+from app.domain.errors import InvalidInputError
 from app.transcripts.coding_agents import Message, claude_code, codex, turns_to_store
-from app.transcripts.files.jsonstream import whole_characters
+from app.transcripts.files.jsonstream import records, whole_characters
 from app.transcripts.files.keys import Turn
 from app.transcripts.files.report import Skipped
+from app.transcripts.messages import as_text
 
 _Reader = Callable[[Iterable[str]], Iterator[Message]]
 
@@ -16,24 +19,45 @@ _LINES_TRIED = 100
 _LONGEST_LINE_TRIED = 1 << 24
 
 
-def reader_of(text: TextIO) -> _Reader | None:
-    lines = iter(lambda: text.readline(_LONGEST_LINE_TRIED), "")
+def messages_of(text: TextIO, skipped: Skipped) -> Iterator[Message] | None:
+    """None if it is no session. One may have been saved anew, as a list or with indentation."""
+    is_list = text.read(1) == "["
+    text.seek(0)
+    # Trying a line would read a whole list into memory.
+    if not is_list and (reader := _reader_of(_opening_lines(text), text)):
+        return reader(_lines(text, skipped))
+    typed = takewhile(lambda one: isinstance(one, dict) and "type" in one, _records(text))
+    if reader := _reader_of(map(as_text, typed), text):
+        return reader(map(as_text, _records(text)))
+    return None
+
+
+def read(messages: Iterable[Message], name: str, skipped: Skipped) -> Iterator[Turn]:
+    for session, turn in turns_to_store(messages, lambda: skipped.add("turns that ask to forget")):
+        yield Turn(turn[0].get("content", ""), conversation_id=str(session or name), messages=turn)
+
+
+def _reader_of(lines: Iterable[str], text: TextIO) -> _Reader | None:
     try:
-        for line in islice(filter(str.strip, lines), _LINES_TRIED):
-            if not (line.lstrip().startswith("{") and line.rstrip().endswith("}")):
-                break
-            for reader in (claude_code, codex):
-                if any(reader([line])):
-                    return reader
+        # If the file is broken, the reader of its own format says where.
+        with suppress(InvalidInputError):
+            for line in islice(lines, _LINES_TRIED):
+                for reader in (claude_code, codex):
+                    if any(reader([line])):
+                        return reader
         return None
     finally:
         text.seek(0)
 
 
-def read(text: TextIO, reader: _Reader, name: str, skipped: Skipped) -> Iterator[Turn]:
-    messages = reader(_lines(text, skipped))
-    for session, turn in turns_to_store(messages, lambda: skipped.add("turns that ask to forget")):
-        yield Turn(turn[0].get("content", ""), conversation_id=str(session or name), messages=turn)
+def _opening_lines(text: TextIO) -> Iterator[str]:
+    lines = filter(None, map(str.strip, iter(lambda: text.readline(_LONGEST_LINE_TRIED), "")))
+    return takewhile(lambda line: line.startswith("{") and line.endswith("}"), lines)
+
+
+def _records(text: TextIO) -> Iterator[Any]:
+    for record in records(text):
+        yield from record if isinstance(record, Iterator) else [record]
 
 
 def _lines(text: TextIO, skipped: Skipped) -> Iterator[str]:
