@@ -14,7 +14,7 @@ CREATE TABLE tombstones (
     digest bytea NOT NULL,
     -- The number that the page had. Below zero once its owner is erased, since numbers start anew.
     page bigint NOT NULL,
-    -- The turn came with a time of its own.
+    -- Its question came with a time of its own.
     is_timed boolean NOT NULL,
     made_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (owner, digest, page)

@@ -30,16 +30,19 @@ async def exist(store: Store) -> bool:
     return bool(await store.value("SELECT true FROM tombstones WHERE owner = $owner LIMIT 1"))
 
 
-async def find(store: Store, digests: Sequence[bytes], life: timedelta) -> list[Any]:
+async def find(store: Store, digests: Sequence[bytes], life: timedelta, most: int) -> list[Any]:
+    """For each digest, so many of the last pages."""
     return await store.rows(
         """
-        SELECT digest, page, is_timed FROM unnest($digests::bytea[]) AS wanted, LATERAL (
-            SELECT * FROM tombstones WHERE owner = $owner AND digest = wanted OFFSET 0
+        SELECT found.* FROM unnest($digests::bytea[]) AS wanted, LATERAL (
+            SELECT digest, page, is_timed FROM tombstones
+            WHERE owner = $owner AND digest = wanted AND made_at > now() - $life::interval
+            ORDER BY page DESC LIMIT $most
         ) AS found
-        WHERE made_at > now() - $life::interval
         """,
         digests=digests,
         life=life,
+        most=most,
     )
 
 

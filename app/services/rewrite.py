@@ -27,7 +27,14 @@ async def rewrite(gam: Gam, store: Store, changed: Sequence[tuple[Page, Page]]) 
             await abstracts.drop(store, await abstracts.shared_with(store, old.number))
             await repeats.retag(store, old.number, old.tags, new.tags)
     if reworded:
-        await tombstones.leave(gam, store, (x for x in reworded if x[0].messages != x[1].messages))
+        # The sender may make the same edit, so the page is known by its new words too.
+        retold = (
+            (one, new)
+            for old, new in reworded
+            if old.messages != new.messages
+            for one in (old, new)
+        )
+        await tombstones.leave(gam, store, retold)
         await _derive_again(gam, store, reworded)
 
 

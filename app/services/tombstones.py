@@ -26,7 +26,8 @@ async def leave(gam: Gam, store: Store, pages: Iterable[tuple[Page, Page | None]
         left: dict[tuple[Clue, int], bool] = {}
         for page, kept in pages:
             clues = Clues(page)
-            is_timed = bool(own_time(page)) or is_import_key(page.idempotency_key)
+            has_time = own_time(page) or is_import_key(page.idempotency_key)
+            is_timed = bool(has_time and clues.question)
             left |= {(clue, page.number): is_timed for clue in clues.left(kept)}
             # Many pages may have the same instructions, whose place does not matter.
             asides = clues.asides() - (Clues(kept).asides() if kept else set())
@@ -70,7 +71,9 @@ async def look_up(gam: Gam, store: Store, sendings: Sequence[Sending]) -> list[F
         return [Forgotten(own, found) for own in probes]
 
     by_digest = await asyncio.to_thread(digests)
-    stored = await tombstones.find(store, list(by_digest), gam.tombstone_life)
+    # Each stands for one turn at most, and one more shows that there are others.
+    most = sum(map(len, probes)) + 1
+    stored = await tombstones.find(store, list(by_digest), gam.tombstone_life, most)
     return await asyncio.to_thread(matched, stored)
 
 

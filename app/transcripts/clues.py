@@ -5,6 +5,7 @@ Tombstones are stored, so what goes into a clue must never change.
 """
 
 import hashlib
+import re
 from collections.abc import Iterator
 from datetime import datetime, time
 from functools import cached_property
@@ -16,12 +17,17 @@ from app.transcripts.turns import ASIDES, own_time
 
 Clue = tuple[str, ...]
 
+# Front ends drop the pictures and files of older messages.
+_ATTACHMENT = re.compile(r"(?m)^\[(?:input_)?(?:image|file|audio|document)(?:_url)?\]$")
+_SENTENCE_END = re.compile(r"(?<=[.!?] )|(?<=\n)")
+
 
 class Clues:
     def __init__(self, turn: Page) -> None:
         self.turn = turn
         self.said = [one for one in turn.messages if one.role not in ASIDES]
-        words = _words(" ".join(one.text for one in self.said if one.role == "user"))
+        asked = "\n".join(one.text for one in self.said if one.role == "user")
+        words = _words(_ATTACHMENT.sub("", asked)) or _words(asked)
         self.question = words and hashlib.sha256(words.encode()).hexdigest()
 
     def left(self, kept: Page | None) -> Iterator[Clue]:
@@ -67,13 +73,13 @@ class Clues:
         """Of a reply that was stored apart from its question."""
         return "reply", self._name, _words(message.text)
 
-    def aside(self, line: str) -> Clue:
-        return "aside", self._name, _words(line)
+    def aside(self, sentence: str) -> Clue:
+        return "aside", self._name, _words(sentence)
 
     def asides(self) -> set[Clue]:
-        """Line by line, since instructions often hold the time."""
+        """Sentence by sentence, since instructions often hold the time."""
         texts = (one.text for one in self.turn.messages if one.role in ASIDES)
-        return {self.aside(line) for text in texts for line in text.splitlines() if line.strip()}
+        return {self.aside(one) for text in texts for one in sentences(text) if one.strip()}
 
     @cached_property
     def pieces(self) -> list[list[str]]:
@@ -96,6 +102,10 @@ class Clues:
         made_up = turn.document_id if scope else None
         names = [name for name in (turn.document_id, turn.conversation_id) if name != made_up]
         return next(filter(None, names), None) or scope or scope_of(turn.tags, None)
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE_END.split(text)
 
 
 def _words(text: str) -> str:

@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from app.domain.pages import Message, Page
-from app.transcripts.clues import Clue, Clues
+from app.transcripts.clues import Clue, Clues, sentences
 from app.transcripts.turns import ASIDES
 
 BEFORE_ALL = -(2**63)
@@ -154,18 +154,19 @@ class Forgotten:
         return ()
 
     def without_asides(self, messages: Sequence[Message]) -> list[Message]:
-        """Less the lines of instructions and headings that were forgotten."""
+        """Less the sentences of instructions and headings that were forgotten."""
 
         def sifted(one: Message) -> Message:
-            lines = one.text.splitlines(keepends=True)
-            kept = [line for line in lines if self._turns[0].aside(line) not in self._found]
+            kept = [x for x in sentences(one.text) if self._turns[0].aside(x) not in self._found]
             return replace(one, text="".join(kept))
 
         kept = (sifted(one) if self._found and one.role in ASIDES else one for one in messages)
         return [one for one in kept if one.text.strip() or one.tool_calls]
 
     def _matches_of(self, probe: Probe) -> _Matches:
-        exact, is_timed = self._of(probe.clues.exact(probe.said_at)), bool(probe.said_at)
+        exact = self._of(probe.clues.exact(probe.said_at))
+        # Without its question, a turn has the time of its reply.
+        is_timed = bool(probe.said_at and probe.clues.question)
         if not probe.by_words:
             return _Matches(exact)
         same, asked = self._of(probe.strong(), is_timed), self._of([probe.clues.asked], is_timed)

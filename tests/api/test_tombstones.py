@@ -218,9 +218,9 @@ async def test_a_forgotten_reply_that_came_apart_from_its_question(api, owner, f
     assert await words(api, owner) == "u1, u2 a2, u3"
 
 
-async def test_a_redacted_line_of_instructions_stays_away_when_another_changes(api, owner):
+async def test_a_redacted_sentence_of_instructions_stays_away_when_another_changes(api, owner):
     for end, turns in enumerate(("u1 a1", "u1 a1 u2 a2")):
-        system = {"role": "system", "content": f"Card 4111.\nIt is {end} o'clock."}
+        system = {"role": "system", "content": f"Card 4111. It is {end} o'clock."}
         await send(api, owner, [system, *script(turns)], **NAMED)
         assert (await forget(api, owner, containing="4111", redact=True))["redacted"] == 1 - end
     assert (await words(api, owner)).endswith("It is 1 o'clock. u2 a2")
@@ -237,6 +237,22 @@ async def test_redacted_labels_stay_so_until_they_change(api, owner):
     assert (await pages(api, owner))[0]["tags"] == ["new"]
 
 
+@pytest.mark.parametrize("fields", [NAMED, {}, {"document_id": "d"}], ids=str)
+async def test_the_sender_may_make_the_same_edit(api, owner, fields):
+    ids = (await send(api, owner, "u1 a1 uX a2 u3 a3", **fields))["page_ids"]
+    await edit(api, owner, ids[1], user_message="u2")
+    assert (await send(api, owner, "u1 a1 u2 a2 u3 a3 u4", **fields))["page_ids"][:3] == ids
+    assert await words(api, owner) == "u1 a1, u2 a2, u3 a3, u4"
+
+
+async def test_a_turn_is_known_without_its_picture(api, owner):
+    parts = [{"type": "text", "text": "uX"}, {"type": "image_url", "image_url": {"url": "data:,"}}]
+    await send(api, owner, [{"role": "user", "content": parts}, *script("a1 u2 a2")], **NAMED)
+    await forget(api, owner, containing="uX")
+    await send(api, owner, "uX a1 u2 a2 u3", **NAMED)
+    assert await words(api, owner) == "u2 a2, u3"
+
+
 async def test_a_deleted_message_does_not_come_back_with_the_rest_of_its_turn(api, owner):
     page_id = (await send(api, owner, "u1 a1 aX", **NAMED))["page_id"]
     await edit(api, owner, page_id, messages=[{"role": "user", "content": "u1"}])
@@ -251,10 +267,20 @@ async def test_a_reply_to_a_forgotten_question_joins_no_other(api, owner):
     assert await words(api, owner) == "u1 a1, a2"
 
 
-async def test_a_fork_is_known_by_its_times(api, owner):
-    def timed(said, day):
-        return [one | {"timestamp": f"2025-03-0{day}T10:0{at}"} for at, one in enumerate(said)]
+def timed(said, day):
+    return [one | {"timestamp": f"2025-03-0{day}T10:0{at}"} for at, one in enumerate(said)]
 
+
+@pytest.mark.parametrize("fields", [NAMED, {}], ids=str)
+async def test_a_window_may_open_with_a_forgotten_reply(api, owner, fields):
+    said = timed(script("u1 aX u2 a2"), 1)
+    await send(api, owner, said[:2], **fields)
+    await forget(api, owner, containing="X")
+    await send(api, owner, said[1:], **fields)
+    assert await words(api, owner) == "u2 a2"
+
+
+async def test_a_fork_is_known_by_its_times(api, owner):
     await send(api, owner, timed(script("u1 a1 uX a2"), 1), **NAMED)
     await forget(api, owner, containing="X")
     await send(api, owner, timed(script("u1 a1 uX a2 u3"), 1), conversation_id="fork")
