@@ -1,25 +1,22 @@
 """An owner's documents on a server, replaced without the loss of their pages' labels."""
 
-import time
 from collections import Counter
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 
+from app.cli.patience import patiently
 from app.cli.remote import listed
-from app.domain.errors import GamError, TooLargeError
+from app.domain.errors import TooLargeError
 
 Json = dict[str, Any]
-T = TypeVar("T")
 
 _LABELS = ("title", "tags", "metadata", "in_profile")
-_PATIENCE_SECONDS = 120
 
 
 class Library:
     def __init__(self, client: httpx.Client, owner: str) -> None:
-        client.event_hooks["response"].insert(0, _raise_if_busy_or_too_large)
+        client.event_hooks["response"].insert(0, _raise_if_too_large)
         self._client, self._owner = client, {"owner_id": owner}
         self.ids = {one["document_id"] for one in self._listed("documents")}
 
@@ -49,10 +46,10 @@ class Library:
 
     def _listed(self, what: str, **query: str) -> list[Json]:
         query |= self._owner | {"limit": "1000"}
-        return _patiently(lambda: list(listed(self._client, what, query)))
+        return patiently(self._client, lambda: list(listed(self._client, what, query)))
 
     def _send(self, method: str, path: str, body: Json) -> None:
-        _patiently(lambda: self._client.request(method, path, json=self._owner | body))
+        patiently(self._client, lambda: self._client.request(method, path, json=self._owner | body))
 
 
 def text_of(pages: list[Json]) -> str:
@@ -89,20 +86,6 @@ def _lines(page: Json) -> list[str]:
     return [line for line in text_of([page]).splitlines() if line.strip()]
 
 
-def _patiently(request: Callable[[], T]) -> T:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while True:
-        try:
-            return request()
-        except httpx.HTTPStatusError as busy:
-            wait = int(busy.response.headers["retry-after"])
-            if time.monotonic() + wait > deadline:
-                raise GamError(f"The server keeps answering {busy.response.status_code}.") from None
-            time.sleep(wait)
-
-
-def _raise_if_busy_or_too_large(response: httpx.Response) -> None:
+def _raise_if_too_large(response: httpx.Response) -> None:
     if response.status_code == httpx.codes.REQUEST_ENTITY_TOO_LARGE:
         raise TooLargeError("more than the server takes at once")
-    if response.status_code in (429, 503) and response.headers.get("retry-after", "").isdecimal():
-        response.raise_for_status()

@@ -1,6 +1,5 @@
 """Sending a stream of turns to `/memorize/batch`."""
 
-import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -9,14 +8,14 @@ from typing import Any
 import httpx
 import orjson
 
-from app.domain.errors import GamError
+from app.cli.patience import patiently
 from app.transcripts.files.history import History
 
 BATCH_TURNS = 200
 BATCH_BYTES = 1 << 20
 # Just under the server's default limit on a request.
 MAX_TURN_BYTES = 31 << 20
-_PATIENCE_SECONDS = 120
+_JSON = {"Content-Type": "application/json"}
 
 
 @dataclass
@@ -54,7 +53,10 @@ def send(client: httpx.Client, groups: Iterator[list[bytes]], counts: Counts) ->
     """The next batch is read while one is stored. Only one is in flight, so order is kept."""
 
     def store(batch: list[bytes]) -> None:
-        answer = patiently(client, "/memorize/batch", b'{"turns":[' + b",".join(batch) + b"]}")
+        body = b'{"turns":[' + b",".join(batch) + b"]}"
+        answer = patiently(
+            client, lambda: client.post("/memorize/batch", content=body, headers=_JSON)
+        ).json()
         counts.notices.update(answer.get("degraded", ()))
         counts.created += answer["created"]
         counts.forgotten += sum(not one["page_ids"] for one in answer["pages"])
@@ -68,24 +70,3 @@ def send(client: httpx.Client, groups: Iterator[list[bytes]], counts: Counts) ->
             in_flight = sender.submit(store, batch)
         if in_flight:
             in_flight.result()
-
-
-def patiently(client: httpx.Client, path: str, body: bytes) -> Any:
-    """Post what is safe to send twice, again and again while the server says that it is busy."""
-    if _raise_if_busy not in client.event_hooks["response"]:
-        client.event_hooks["response"].insert(0, _raise_if_busy)
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    headers = {"Content-Type": "application/json"}
-    while True:
-        try:
-            return client.post(path, content=body, headers=headers).json()
-        except httpx.HTTPStatusError as busy:
-            wait = int(busy.response.headers["retry-after"])
-            if time.monotonic() + wait > deadline:
-                raise GamError(f"The server keeps answering {busy.response.status_code}.") from None
-            time.sleep(wait)
-
-
-def _raise_if_busy(response: httpx.Response) -> None:
-    if response.status_code in (429, 503) and response.headers.get("retry-after", "").isdecimal():
-        response.raise_for_status()
