@@ -18,6 +18,7 @@ FORMATS = [
     ("sk-proj-", 48),
     ("xoxb-1234567890123-1234567890123-", 24),
     ("sk_live_", 24),
+    ("whsec_", 32),
     ("AIza", 35),
     ("npm_", 36),
     ("SG.", 22, ".", 43),
@@ -46,13 +47,23 @@ def test_a_key_goes_and_the_words_around_it_stay(form):
         '{"password": "%s"}',
         "curl -H 'Authorization: Bearer %s' localhost",
         "psql postgresql://ann:%s@db.example/shop",
+        "export API_KEY_PROD=%s",
+        "AZURE_OPENAI_KEY=%s",
+        "  secret_key_base: %s",
+        "define('AUTH_KEY', '%s');",
+        '{"name":"API_TOKEN","value":"%s"}',
+        "aws configure set aws_secret_access_key %s",
+        "https://a.blob.example/c?sv=2022-11-02&sig=%s&sp=r",
     ],
 )
 def test_a_secret_is_known_by_its_place(template):
     assert masked(template % made_up(("7", 23))) == template % MASK
 
 
-@pytest.mark.parametrize("password", ["hunter2", "Tr0ub4dor&3", "p@ss/w0rd!", "s3cret_pass#1"])
+@pytest.mark.parametrize(
+    "password",
+    ["hunter2", "Tr0ub4dor&3", "p@ss/w0rd!", "s3cret_pass#1", "blue_falcon42", "Xk9(mQ2!vv8z"],
+)
 @pytest.mark.parametrize(
     "template",
     [
@@ -72,6 +83,11 @@ def test_a_secret_is_known_by_its_place(template):
         "curl -sS -u ann:%s localhost",
         "machine db.example login ann password %s",
         "<password>%s</password>",
+        "DB_PASSWORD_EU=%s",
+        "mysqldump -u root -p%s shop",
+        "docker login -u ann -p %s",
+        "requirepass %s",
+        "get(url, auth=('ann', '%s'))",
     ],
 )
 def test_a_short_password_is_known_by_its_place(template, password):
@@ -86,6 +102,72 @@ def test_a_short_password_is_known_by_its_place(template, password):
 def test_a_password_that_is_a_word_goes_only_where_it_is_one(template):
     beside = "Revert 3f786850e387550fdab836ed7e6dc881de23001b on postgres.\n"
     assert masked(beside + template % "postgres") == beside + template % MASK
+
+
+@pytest.mark.parametrize(
+    "password", ["correcthorse", "Correcthorse", "blue_falcon", "Xk9(mQ2!vv8z"]
+)
+@pytest.mark.parametrize("end", ["", " ", "\r\n", "  # for now\n"])
+@pytest.mark.parametrize(
+    "start",
+    [
+        "export DB_PASSWORD_PROD=",
+        "DB_PWD=",
+        "DB_PASS_EU_WEST=",
+        "db:\n  password: ",
+        "  POSTGRES_PASSWORD: ",
+        "  pass: ",
+        "[db]\npassword = ",
+        "spring.datasource.password=",
+        "ENV DB_PASSWORD ",
+        "- name: DB_PASSWORD\n  value: ",
+    ],
+)
+def test_a_setting_goes_whatever_its_value(start, password, end):
+    assert masked(start + password + end) == start + MASK + end
+
+
+@pytest.mark.parametrize(
+    "password",
+    [
+        "letmein",
+        "correct horse battery staple",
+        "$ecretPass",
+        "<9xK2mQ!vv8",
+        "django-insecure-a8#k2$x!0v(q9z&m3@w7^r5*t1=p6+y4_u8)e2%c",
+    ],
+)
+@pytest.mark.parametrize(
+    "template",
+    [
+        "SECRET_KEY = '%s'",
+        "export DB_PASSWORD='%s'",
+        '{"user":"ann","pass":"%s"}',
+        "define( 'DB_PASSWORD', '%s' );",
+        '<add key="SmtpPassword" value="%s"/>',
+        "CREATE USER ann WITH PASSWORD '%s';",
+        "CREATE USER 'ann'@'db' IDENTIFIED BY '%s';",
+    ],
+)
+def test_a_password_in_quotes_goes_whole(template, password):
+    assert masked(template % password) == template % MASK
+
+
+@pytest.mark.parametrize("template", ["Id,Key\n%s,%s\n", "| %s | %s |", "%s and then\n%s."])
+def test_an_aws_key_goes_with_its_id(template):
+    for seed in range(50):
+        key = base64.b64encode(random.Random(seed).randbytes(30)).decode()
+        assert masked(template % ("AKIA" + "QZ7X" * 4, key)) == template % (MASK, MASK)
+
+
+@pytest.mark.parametrize("start", ["export DB_PASSWORD=", "  password: "])
+def test_a_password_may_read_like_a_variable_where_there_are_none(start):
+    assert masked(start + "top_secret_word") == start + MASK
+
+
+def test_a_long_value_goes_whole():
+    for template in ("API_KEY=%s next", "token = '%s'"):
+        assert masked(template % made_up(("7", 5_000))) == template % MASK
 
 
 @pytest.mark.parametrize("joint", ["\n", "\r\n", r"\n", "\n> ", "\n    # ", '\\n" +\n  "', " "])
@@ -147,6 +229,17 @@ CODE = (
         "TOKEN_URL = 'https://example.org/oauth2/token'; api_key = 'YOUR_API_KEY_GOES_HERE'",
         "def sign(private_key: ed25519.Ed25519PrivateKey, secret: PKCS7PrivateKeyTypes): ...",
         "azure_storage_account_name = 'shopimages2024westeurope'",
+        "https://example.com/news/sk-telecom-earnings-report-2024",
+        "boarding_pass: LH1234\nfirst_pass: 2024-01-02\nrender_pass = 'shadow'",
+        "Password: 12-character minimum. Secret: 2024-03-01 we launch. token: 2024-03-01T10:00:00Z",
+        "The machine will login with password authentication.",
+        "docker://alpine:latest@sha256:abcd1234 http://localhost:$PORT/@vite/client",
+        "SHOW_PASSWORD=enabled PASSWORD_RESET_TIMEOUT=259200 PASSWORD_HASHER=argon2",
+        '{"password": "Enter your password", "forgotPassword": "Forgot?"}',
+        "password = new_password\nself.password = password\npassword: SecretStr\npw = args.word",
+        "Pass `verbosity=0` to it, see token-util.ts:35. STENCIL_PASS_DEPTH_FAIL: 0x0B95",
+        "Log in with password authentication, or SET PASSWORD POLICY first.",
+        "fields = ('password', 'last_login'); cache_key = 'user_profile_2024_v2'",
     ],
 )
 def test_what_is_no_secret_stays(text):
