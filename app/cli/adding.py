@@ -10,7 +10,7 @@ from app.cli.asking import confirm
 from app.cli.folders import Entry, SkippedError, entries, read_text
 from app.cli.library import Json, Library, text_of
 from app.cli.progress import progress
-from app.cli.secret_files import has_secret_form, has_secret_name
+from app.cli.secret_files import has_secret_form, has_secret_name, is_known_for_secrets
 from app.cli.showing import count_of, one_line
 from app.domain.errors import TooLargeError
 from app.domain.limits import MAX_ID_CHARS, MAX_MESSAGE_CHARS, MAX_TITLE_CHARS
@@ -133,7 +133,8 @@ class Adding:
     def _mask_stored(self, id: str, pages: list[Json]) -> None:
         """An earlier run may have stored a secret that no file now replaces."""
         path, text = PurePosixPath(id), text_of(pages)
-        safe = MASK if has_secret_name(path) or has_secret_form(path, text) else masked(text)
+        # The other files of secrets are guesses, and a guess erases nothing.
+        safe = MASK if is_known_for_secrets(path) else masked(text)
         if safe != text:
             if not self._dry_run:
                 date = pages[0]["created_at"]

@@ -1,23 +1,33 @@
 """What Git ignores. The rules are read here, as they hold outside a repository too."""
 
 import os
+import re
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 # Each with the folder that it holds for. A later one wins.
-Rules = list[tuple[Path, GitIgnoreSpec]]
+Rules = list[tuple[Path, GitIgnoreSpecPattern]]
+
+# pathspec also matches all that is under a match, where Git judges each path by itself. So paths
+# and patterns get a last part that no name can be.
+_FILE, _FOLDER, _EITHER = "/\0f", "/\0d", "/\0?"
+_LINE = re.compile(r"(?!#)(!?)((?:\\.|[^\\])+?)(/?) *")
 
 
 def is_ignored(path: Path, is_folder: bool, rules: Rules) -> bool:
-    for folder, spec in reversed(rules):
-        verdict = spec.check_file(path.relative_to(folder).as_posix() + "/" * is_folder).include
-        if verdict is not None:
-            return verdict
-    return False
+    return _ignoring_rule(path, is_folder, rules) is not None
+
+
+def _ignoring_rule(path: Path, is_folder: bool, rules: Rules) -> int | None:
+    end = _FOLDER if is_folder else _FILE
+    names = {base: path.relative_to(base).as_posix() + end for base in dict(rules) if base != path}
+    for at, (base, pattern) in reversed(list(enumerate(rules))):
+        if base in names and pattern.match_file(names[base]):
+            return at if pattern.include else None
+    return None
 
 
 def rules_in(folder: Path) -> Rules:
@@ -31,14 +41,9 @@ def rules_above(folder: Path) -> Rules:
     rules = _excludes(folder) if top is None else []
     for one in reversed(above[1:] if top is None else above[1 : top + 1]):
         rules += rules_in(one)
-    if not is_ignored(folder, True, rules):
-        return rules
-    return [(base, _sparing(folder, base, spec)) for base, spec in rules]
-
-
-def _sparing(folder: Path, base: Path, spec: GitIgnoreSpec) -> GitIgnoreSpec:
-    name = f"{folder.relative_to(base).as_posix()}/"
-    return GitIgnoreSpec([one for one in spec.patterns if not one.match_file(name)])
+    while (at := _ignoring_rule(folder, True, rules)) is not None:
+        del rules[at]
+    return rules
 
 
 def _is_repository(folder: Path) -> bool:
@@ -63,9 +68,17 @@ def _git(folder: Path, *arguments: str) -> str:
 def _read(folder: Path, name: str | Path) -> Rules:
     if not (folder / name).is_file():
         return []
-    patterns: list[GitIgnoreSpecPattern] = []
-    for line in (folder / name).read_text("utf-8-sig", "surrogateescape").splitlines():
+    rules: Rules = []
+    for line in (folder / name).read_text("utf-8-sig", "surrogateescape").split("\n"):
         # Git too passes over a line that is no pattern.
         with suppress(ValueError):
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
-    return [(folder, GitIgnoreSpec(patterns))]
+            if parts := _LINE.fullmatch(line):
+                rules.append((folder, _pattern(*parts.groups())))
+    return rules
+
+
+def _pattern(negation: str, glob: str, slash: str) -> GitIgnoreSpecPattern:
+    glob = glob.removeprefix("/") if "/" in glob else f"**/{glob}"
+    # At the end, "**" stands for at least one name.
+    glob += "/*" if f"/{glob}".endswith("/**") else ""
+    return GitIgnoreSpecPattern(f"{negation}/{glob}{_FOLDER if slash else _EITHER}")

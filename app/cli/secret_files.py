@@ -3,36 +3,64 @@
 import re
 from pathlib import PurePath
 
-# Each matches the end of a path, in any case.
-_NAMES = """
-    .env .env.* .env-* .env_* *.env .envrc .flaskenv .dev.vars
+# Programs keep their secrets under these names. Each matches the end of a path, in any case.
+_KNOWN = """
+    .env .env.* .env-* .env_* .envrc .flaskenv .dev.vars
     id_rsa id_dsa id_ecdsa id_ed25519 id_*_sk ssh_host_*_key
-    *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.keytab *.kdbx *.ovpn
     .netrc _netrc .authinfo .npmrc .pypirc .pgpass pgpass.conf .pg_service.conf .my.cnf
     .git-credentials .htpasswd .vault-token .vault_pass* .s3cfg .boto .dockercfg .terraformrc
-    kubeconfig *.kubeconfig rclone.conf *.tfstate *.tfstate.* *.tfvars *.tfvars.json
-    credentials .credentials *credentials.json *credentials.csv *_accesskeys.csv credentials.toml
-    credentials.y*ml credentials.tfrc.json client_secret*.json msal_token_cache.json
-    .secrets secrets.json secrets.toml secrets.y*ml secrets.ini secrets.properties
-    .docker/config.json gh/hosts.yml run/secrets/*
+    kubeconfig rclone.conf credentials.tfrc.json msal_token_cache.json
+    .aws/credentials .kube/config .docker/config.json gh/hosts.yml
 """
-_FOLDERS = {".aws", ".gnupg", ".kube", ".secrets", ".ssh"}
-_EXAMPLES = {".dist", ".example", ".sample", ".template"}
-_SETTINGS = {"", ".conf", ".config", ".json", ".yaml", ".yml"}
-# Kubernetes' secrets and logins, and Google's, go by any name.
-_CONTENTS = re.compile(
-    r"""^kind:\ ["']?(?:Secret|Config)["']?[ \t\r]*$
-    | "(?:type|kind)":\s*"(?:service_account|authorized_user|Secret)"
+# These only suggest secrets.
+_LIKELY = """
+    *.env env.prod env.production env.staging env.dev env.development env.test env.local
+    *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks *.keystore *.keytab *.kdbx *.ovpn
+    *.kubeconfig *.tfstate *.tfstate.* *.tfvars *.tfvars.json client_secret*.json run/secrets/*
+"""
+_LIKELY_DATA = re.compile(
+    r"""(?:credentials|secrets|passwords|/token)(?:\.(?:json|ya?ml|toml|ini|properties))?$
+    | (?:credentials?|secrets?|passwords?|token|(?:api|access|secret|root).?keys?|/secrets/[^/]+)
+      \.(?:txt|[ct]sv)$
+    | /secrets/[^/.]+$
     """,
-    re.VERBOSE | re.MULTILINE,
+    re.VERBOSE,
 )
+_FOLDERS = {".aws", ".gnupg", ".kube", ".secrets", ".ssh"}
+_TRANSLATIONS = {"i18n", "l10n", "lang", "locale", "locales", "translations"}
+_EXAMPLES = {".dist", ".example", ".md", ".sample", ".template"}
+_SETTINGS = {"", ".conf", ".config", ".json", ".yaml", ".yml"}
+# Kubernetes' secrets and logins, and Google's, go by any name. A kind alone may be a reference
+# to a secret, or another program's, so each comes with the field that holds the secrets.
+_FORMS = [
+    [re.compile(rf"""(?:^[ -]*|"){part}""", re.MULTILINE) for part in form]
+    for form in (
+        (r"""kind"?: *["']?Secret["']?[ \t\r]*(?:$|[#,}])""", r'(?:data|stringData)"?:'),
+        (r"""kind"?: *["']?Config\b""", r'users"?:'),
+        (r'type": *"(?:service_account|authorized_user)"', r"(?:private_key|refresh_token)"),
+    )
+]
+
+
+def is_known_for_secrets(path: PurePath) -> bool:
+    return _is_listed(path, _KNOWN)
 
 
 def has_secret_name(path: PurePath) -> bool:
     path = PurePath(str(path).lower())
-    is_listed = any(map(path.match, _NAMES.split())) or not _FOLDERS.isdisjoint(path.parts)
-    return is_listed and path.suffix not in _EXAMPLES
+    is_translation = not _TRANSLATIONS.isdisjoint(path.parts[-3:])
+    return (
+        _is_listed(path, _KNOWN + _LIKELY)
+        or not _FOLDERS.isdisjoint(path.parts)
+        or (not is_translation and _LIKELY_DATA.search(f"/{path.as_posix()}") is not None)
+    )
 
 
 def has_secret_form(path: PurePath, text: str) -> bool:
-    return path.suffix.lower() in _SETTINGS and _CONTENTS.search(text) is not None
+    is_settings = path.suffix.lower() in _SETTINGS
+    return is_settings and any(all(part.search(text) for part in form) for form in _FORMS)
+
+
+def _is_listed(path: PurePath, names: str) -> bool:
+    path = PurePath(str(path).lower())
+    return path.suffix not in _EXAMPLES and any(map(path.match, names.split()))

@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import shutil
 import subprocess
 from pathlib import Path
@@ -106,24 +107,74 @@ def test_the_files_are_those_that_git_would_take(tmp_path, home, own_rules):
     assert files_under(main / "build") == {main / "build/x"}
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_any_rules_leave_what_git_leaves(tmp_path, seed):
+    chance = random.Random(seed)
+    parts = ["*", "*", "**", "a", "notes", "*.md", "k.md", "?.txt", "[a-k]*", "[!a]*", r"x\ "]
+
+    def rule():
+        glob = "/".join(chance.choices(parts, k=chance.choice([1, 1, 2, 3])))
+        start, end = chance.choice(["", "", "/"]), chance.choice(["", "", "/", " "])
+        return chance.choice(["", "!"]) + start + glob + end
+
+    git(tmp_path, "init", "-q")
+    folders = [".", "a", "notes", "a/notes", "notes/a", "a/b.md", "notes/a/a"]
+    write(tmp_path, {f"{at}/{name}": "x" for at in folders for name in ("k.md", "b.txt", "x ")})
+    known = [{".": "*\n!*/\n!*.md"}, {".": "notes/**\n!notes/k.md"}]
+    drawn = [
+        {at: "\n".join(rule() for _ in range(chance.randint(0, 5))) for at in folders[:3]}
+        for _ in range(40)
+    ]
+    for rules in known + drawn:
+        write(tmp_path, {f"{at}/.gitignore": text for at, text in rules.items()})
+        listed = git(tmp_path, "ls-files", "-z", "--others", "--exclude-standard")
+        kept = {tmp_path / name for name in listed.split("\0")[:-1]}
+        # A folder that is named is taken even if Git ignores it.
+        asked = ["git", "-C", tmp_path, "check-ignore", *folders[1:]]
+        ignored = subprocess.run(asked, capture_output=True, text=True).stdout.split()
+        for folder in (tmp_path / at for at in folders if at not in ignored):
+            assert files_under(folder) == {one for one in kept if folder in one.parents}, rules
+
+
+def test_a_named_folder_is_spared_only_the_rules_that_hide_it(tmp_path):
+    write(tmp_path, {".gitignore": "*\n!*/\n!*.md\nown/", "own/a.md": "x", "own/b.txt": "x"})
+    assert files_under(tmp_path / "own") == {tmp_path / "own/a.md"}
+    write(tmp_path, {".gitignore": "*"})
+    assert len(files_under(tmp_path / "own")) == 2
+
+
 def test_the_rules_hold_outside_a_repository(tmp_path, home):
     write(home, {".config/git/ignore": "*.bak"})
     write(tmp_path, {".gitignore": "*.log", "in/a.log": "x", "in/a.bak": "x", "in/a.md": "x"})
     assert files_under(tmp_path / "in") == {tmp_path / "in/a.md"}
 
 
-SECRET_FILES = {
-    **dict.fromkeys([".env", ".env.local", "prod.env", "id_rsa", "tls/site.PEM"], "opensesame"),
-    **dict.fromkeys([".aws/credentials", ".netrc", ".npmrc", ".pgpass"], "opensesame"),
-    **dict.fromkeys([".kube/config", ".ssh/work", ".docker/config.json"], "opensesame"),
+KNOWN_FILES = dict.fromkeys(
+    [".env", ".env.local", "id_rsa", ".aws/credentials", ".netrc", ".pgpass", ".kube/config"],
+    "opensesame",
+)
+LIKELY_FILES = {
+    **dict.fromkeys(["prod.env", "env.production", "tls/site.PEM", ".ssh/work"], "opensesame"),
+    **dict.fromkeys(["Chrome Passwords.csv", "passwords.txt", "token.txt"], "opensesame"),
+    **dict.fromkeys(["secrets/db.txt", "secrets/db", "credentials.json"], "opensesame"),
     "staging.yaml": "apiVersion: v1\r\nkind: Config\r\nusers: opensesame\r\n",
+    "db.yaml": "kind: Secret # db\nstringData:\n  db: opensesame\n",
+    "dump.yaml": "items:\n- data:\n    db: opensesame\n  kind: Secret\n",
     "shop-4f2a.json": '{"type": "service_account", "private_key_id": "opensesame"}',
 }
+SECRET_FILES = KNOWN_FILES | LIKELY_FILES
 NOTE = "Call it with %s, and keep the rest in postgres://ann:%s@db/shop.\n"
 
 
 async def test_secrets_are_skipped_or_masked(run, api, owner, tmp_path):
     plain = {".env.example": "PORT=80", "secrets.md": "kind: Secret", ".env.d/a.md": "Plain."}
+    plain |= {
+        ".env.md": "How we run it.",
+        "skaffold.yaml": "apiVersion: skaffold/v4\nkind: Config\n",
+        "gateway.yaml": "certificateRefs:\n- kind: Secret\n  name: site\n",
+        "i18n/credentials.json": '{"title":"Sign in"}',
+        "secrets/vault.py": "import os",
+    }
     write(tmp_path, SECRET_FILES | plain | {"a.md": NOTE % (made_up(("npm_", 36)), "opensesame")})
     report = run("add", tmp_path)
     assert await texts(api, owner) == {*plain.values(), NOTE % ("[secret]", "[secret]")}
@@ -143,7 +194,11 @@ async def test_secrets_that_were_stored_before_are_masked(run, api, owner, tmp_p
     run("add", tmp_path, "--dry-run")
     assert await texts(api, owner) == {page["text"] for page in before}
     run("add", tmp_path)
-    assert await texts(api, owner) == {"[secret]", NOTE % ("[secret]", "[secret]")}
+    # What is only likely to be a file of secrets is not erased.
+    erased, safe = dict.fromkeys(KNOWN_FILES, "[secret]"), NOTE % ("[secret]", "[secret]")
+    assert {page["document_id"]: page["text"] for page in await pages(api, owner)} == {
+        str(tmp_path / name): (erased | LIKELY_FILES).get(name, safe) for name in files
+    }
     assert [page["tags"] for page in await pages(api, owner)] == [["ops"]] * len(files)
 
 
