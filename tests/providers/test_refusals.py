@@ -92,6 +92,11 @@ async def test_memories_are_served_while_a_provider_refuses(
     await check_served("The boiler was serviced.")
     assert await sql(url, VECTORS) == before
 
+    # A provider that recovers between a page's refusal and the probe has that page blamed.
+    async def is_paused():
+        return "abstract work is paused" in caplog.text
+
+    await eventually(is_paused)
     remote.requests.clear()
     answer_with(None)
     assert len(await until_all(api, owner)) == 3
