@@ -24,11 +24,12 @@ async def lock(store: Store, *, may_delete: bool = False) -> None:
     Never go on from the plain lock to `lock_for_deletion`. If a worker takes its `hold` at that
     moment, PostgreSQL queues this writer behind the next one, which is waiting for it.
     """
-    if not may_delete:
+    if may_delete:
+        while not await lock_for_deletion(store):
+            await store.run(f"{_CREATE} DO NOTHING", name=store.owner_id)
+    else:
         locking = f"{_CREATE} DO UPDATE SET pages = owners.pages WHERE false"
         await store.run(locking, name=store.owner_id)
-    while may_delete and not await lock_for_deletion(store):
-        await store.run(f"{_CREATE} DO NOTHING", name=store.owner_id)
 
 
 async def lock_for_deletion(store: Store) -> bool:

@@ -72,15 +72,14 @@ async def count_pages(gam: Gam, owner_id: str, wanted: Filter) -> int:
         return await reading.count(store, wanted)
 
 
-async def get_page(gam: Gam, owner_id: str, page_id: UUID) -> tuple[int, Page]:
+async def get_page(gam: Gam, owner_id: str, page_id: UUID) -> Page:
     async with gam.database.store(owner_id) as store:
         return await page_in(store, page_id)
 
 
-async def page_in(store: Store, page_id: UUID) -> tuple[int, Page]:
-    """With its number."""
+async def page_in(store: Store, page_id: UUID) -> Page:
     if found := await reading.by_id(store, [page_id]):
-        return found.popitem()
+        return found.popitem()[1]
     raise NotFoundError("page_id: this owner has no such page.")
 
 

@@ -31,7 +31,7 @@ async def edit(
     """`changes` holds new values by the names of the API's fields."""
     async with gam.database.writing(owner_id) as store:
         await owners.lock_for_deletion(store)
-        _, old = await page_in(store, page_id)
+        old = await page_in(store, page_id)
         if version not in (None, old.version):
             raise ConflictError(
                 f"version: the page has changed, and is now at version {old.version}."
@@ -46,7 +46,7 @@ async def edit(
             await rewrite(gam, store, [(old, new)])
     if wait:
         await wait_for_enrichment(gam, {owner_id: [page_id]})
-    return (await get_page(gam, owner_id, page_id))[1]
+    return await get_page(gam, owner_id, page_id)
 
 
 def _changed(page: Page, changes: dict[str, Any]) -> Page:

@@ -65,7 +65,7 @@ async def explain_page(gam: Gam, question: Question, page_id: UUID) -> Verdict:
     by_id = Filter(page_ids=[page_id])
     counts = {owner: await count_pages(gam, owner, by_id) for owner in question.owner_ids}
     owner_id = max(counts, key=counts.__getitem__)
-    number, page = await get_page(gam, owner_id, page_id)
+    page = await get_page(gam, owner_id, page_id)
     answer = await _ask(gam, question)
     for found in answer.pages:
         if found.page_id == page_id:
@@ -81,12 +81,12 @@ async def explain_page(gam: Gam, question: Question, page_id: UUID) -> Verdict:
             needed = await _tokens_needed(gam, question, [page_id])
             return replace(_verdict(found, "no_room", answer), tokens_needed=needed.get(page_id))
     hits = [hit for hit in await _hits(gam, question) if hit.page.owner_id == owner_id]
-    own = [hit for hit in hits if hit.page.number == number]
+    own = [hit for hit in hits if hit.page.number == page.number]
     if ranked := await _judge(gam, question, answer, own[:1]):
         return ranked[0]
     async with gam.database.store(owner_id) as store:
         for hit in hits:
-            if hit.repeats and await repeats.include(store, hit.repeats, number):
+            if hit.repeats and await repeats.include(store, hit.repeats, page.number):
                 return Verdict(page_id, "folded", words)
     return Verdict(page_id, "not_a_candidate", words)
 

@@ -22,7 +22,7 @@ async def retain(
 ) -> int:
     """Commit all or nothing. Returns the count of items, or that of a repeated operation."""
     async with gam.database.writing(owner_id) as store:
-        await owners.lock(store, may_delete=any(one.may_delete for one in sent))
+        await owners.lock(store, may_delete=not all(one.only_adds for one in sent))
         if operation_id is not None:
             if earlier := await operations.holder(store.connection, operation_id):
                 if earlier[0] != owner_id:

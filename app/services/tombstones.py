@@ -24,13 +24,13 @@ async def leave(gam: Gam, store: Store, pages: Iterable[tuple[Page, Page | None]
 
     def made() -> list[dict[str, Any]]:
         left: dict[tuple[Clue, int], bool] = {}
-        for page, kept in pages:
-            clues = Clues(page)
+        for page, rest in pages:
+            clues, kept = Clues(page), Clues(rest) if rest else None
             has_time = own_time(page) or is_import_key(page.idempotency_key)
             is_timed = bool(has_time and clues.question)
             left |= {(clue, page.number): is_timed for clue in clues.left(kept)}
             # Many pages may have the same instructions, whose place does not matter.
-            asides = clues.asides() - (Clues(kept).asides() if kept else set())
+            asides = clues.asides() - (kept.asides() if kept else set())
             left |= {(clue, 0): False for clue in asides}
         return [
             {"digest": _digest(gam, store, clue), "page": number, "is_timed": is_timed}
@@ -54,15 +54,17 @@ async def look_up(gam: Gam, store: Store, sendings: Sequence[Sending]) -> list[F
     """What is forgotten of each. The caller holds the owner's lock, unless all are plain."""
     if all(one.is_plain for one in sendings) or not await tombstones.exist(store):
         return [Forgotten()] * len(sendings)
-    probes = await asyncio.to_thread(lambda: list(map(_probes, sendings)))
 
-    def digests() -> dict[bytes, Clue]:
+    def probed() -> tuple[list[list[Probe]], dict[bytes, Clue]]:
+        probes = list(map(_probes, sendings))
         wanted = {clue for own in probes for probe in own for clue in probe.wanted()}
         # Only a turn by itself, or a reply with no question, is set against the whole conversation.
-        for first, *others in (one.pages for one in sendings if one.mode in ("continue", "retain")):
-            if first.conversation_id and not (others and first.user_message):
-                wanted.add(Clues(first).conversation)
-        return {_digest(gam, store, clue): clue for clue in wanted}
+        for one, own in zip(sendings, probes, strict=True):
+            first = one.pages[0]
+            is_conversation = one.mode in ("continue", "retain") and first.conversation_id
+            if is_conversation and not (len(own) > 1 and first.user_message):
+                wanted.add(own[0].clues.conversation)
+        return probes, {_digest(gam, store, clue): clue for clue in wanted}
 
     def matched(stored: list[Any]) -> list[Forgotten]:
         found: dict[Clue, list[Tombstone]] = {}
@@ -70,7 +72,7 @@ async def look_up(gam: Gam, store: Store, sendings: Sequence[Sending]) -> list[F
             found.setdefault(by_digest[digest], []).append(Tombstone(*tombstone))
         return [Forgotten(own, found) for own in probes]
 
-    by_digest = await asyncio.to_thread(digests)
+    probes, by_digest = await asyncio.to_thread(probed)
     # Each stands for one turn at most, and one more shows that there are others.
     most = sum(map(len, probes)) + 1
     stored = await tombstones.find(store, list(by_digest), gam.tombstone_life, most)
@@ -83,7 +85,7 @@ def _probes(sending: Sending) -> list[Probe]:
     first = sending.pages[0]
     # An import sends a history turn by turn, each with its time as the `timestamp`.
     is_import = is_import_key(first.idempotency_key)
-    by_words = first.kind == "turn" and (is_import or sending.mode not in ("add", "append"))
+    by_words = first.kind == "turn" and (is_import or not sending.only_adds)
     said_at = sending.sent_at if is_import else None
     return [Probe(Clues(page), own_time(page) or said_at, by_words) for page in sending.pages]
 

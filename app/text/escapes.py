@@ -11,6 +11,13 @@ _LETTER = re.compile(r"\\{1,8}" + _CODE.replace("{0}", r"\\{1,8}"), re.ASCII)
 LEVELS = 3
 
 
+def written(value: object) -> str:
+    """Text as it is, and any other value as JSON."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)
+
+
 def decoded(escape: str) -> str:
     return str(json.loads(f'"{escape}"'))
 

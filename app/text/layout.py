@@ -1,6 +1,5 @@
 """How stored text is laid out for a model to read."""
 
-import json
 import re
 from collections.abc import Iterable
 from itertools import groupby
@@ -9,7 +8,7 @@ from typing import NamedTuple
 from app.domain.pages import Page, ToolCall
 from app.domain.passages import Part
 from app.text.documents import sections
-from app.text.escapes import with_letters
+from app.text.escapes import with_letters, written
 from app.text.tokens import count_tokens
 
 TITLE = "# Relevant Memory Context"
@@ -133,6 +132,4 @@ def _tool_lines(calls: Iterable[ToolCall]) -> str:
 
 
 def _plain(value: object) -> str:
-    if value is None:
-        return ""
-    return with_letters(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+    return with_letters(written(value))

@@ -1,7 +1,6 @@
 """Finding a phrase in a page as a person would read it, and taking it out."""
 
 import glob
-import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -41,7 +40,7 @@ class Phrase:
         """Only what was sent counts. GAM's own labels, such as a role, are in every page."""
         texts = [page.title or "", *page.section, *map("".join, _runs(page.messages))]
         for call in page.tool_calls:
-            texts += map(_written, vars(call).values())
+            texts += map(escapes.written, vars(call).values())
         return any(map(self._is_in, texts))
 
     def removed_from(self, page: Page) -> Page:
@@ -71,13 +70,13 @@ class Phrase:
 
     def _value(self, value: Any) -> Any:
         """JSON keeps its shape, unless the phrase takes in some of its punctuation."""
-        if not self._is_in(_written(value)):
+        if not self._is_in(escapes.written(value)):
             return value
         if isinstance(value, dict | list):
             is_object = isinstance(value, dict)
             value = self._members(value) if is_object else list(map(self._value, value))
-        [text] = self._cut([written := _written(value)])
-        return value if text == written else text
+        [text] = self._cut([whole := escapes.written(value)])
+        return value if text == whole else text
 
     def _members(self, members: Any) -> dict[str, Any]:
         kept: dict[str, Any] = {}
@@ -120,9 +119,9 @@ class Phrase:
 
 def is_redacted(value: object, original: object) -> bool:
     """Whether the value may be the original, less a phrase."""
-    pieces = _written(value).replace(f'"{REMOVED}"', REMOVED).split(REMOVED)
+    pieces = escapes.written(value).replace(f'"{REMOVED}"', REMOVED).split(REMOVED)
     pattern = "*".join(map(glob.escape, pieces))
-    return len(pieces) > 1 and fnmatchcase(_written(original), pattern)
+    return len(pieces) > 1 and fnmatchcase(escapes.written(original), pattern)
 
 
 class _View(NamedTuple):
@@ -153,12 +152,6 @@ def _runs(messages: Sequence[Message]) -> Iterator[list[str]]:
             for one in run
             for piece in (one.speaker or "", ": " if one.speaker else "", one.text, "\n")
         ]
-
-
-def _written(value: object) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return json.dumps(value, ensure_ascii=False)
 
 
 def _folded(text: str) -> str:

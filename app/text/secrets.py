@@ -6,10 +6,11 @@ from app.text.secret_values import is_stand_in, looks_random, named_secrets
 
 MASK = "[secret]"
 
+_AWS_ID = re.compile(r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b")
 # Kingfisher's rules pass a key of an odd length, and one that only its surroundings give away.
 _KEY = re.compile(
-    r"""
-    \b(?:AKIA|ASIA)[A-Z0-9]{16}\b
+    _AWS_ID.pattern
+    + r"""
     | (?<![\w-])(?:sk-|[sr]k_live_|whsec_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-)
       # Words and numbers between hyphens are a title, as in a link.
       (?!(?:(?:[A-Z]?[a-z]{1,15}|[A-Z]{1,4}|[A-Za-z]?\d{1,8})(?:[_-]|(?![\w-]))){1,30}(?![\w-]))
@@ -51,7 +52,6 @@ _PLACES = [
     )
 ]
 # AWS's secret key has no prefix, and is known by the id that comes with it.
-_AWS_ID = re.compile(r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b")
 _AWS_SECRET = re.compile(
     r"""(?<![\w+/-])(?=[a-z\d+/]{0,39}[A-Z])(?=[A-Z\d+/]{0,39}[a-z])
     [A-Za-z\d+/]{40}(?![\w+/=-])""",

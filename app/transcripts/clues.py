@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, time
 from functools import cached_property
+from typing import Self
 
 from app.domain.pages import Message, Page
 from app.transcripts.marks import Mark, scope_of
@@ -30,14 +31,14 @@ class Clues:
         words = _words(_ATTACHMENT.sub("", asked)) or _words(asked)
         self.question = words and hashlib.sha256(words.encode()).hexdigest()
 
-    def left(self, kept: Page | None) -> Iterator[Clue]:
+    def left(self, kept: Self | None) -> Iterator[Clue]:
         """For a page that loses all its words, or all but those `kept`."""
         # A note is sent on purpose, and not as part of a history.
         if self.turn.kind == "note":
             yield from self.exact(None)
             return
         yield from [*self.exact(own_time(self.turn) or self.turn.said_at), self.conversation]
-        if self.question and not (kept and Clues(kept).question == self.question):
+        if self.question and not (kept and kept.question == self.question):
             yield self.asked
         for message, pieces in list(zip(self.said, self.pieces, strict=True))[-1:]:
             for piece in pieces[-2 if message.text else -1 :]:

@@ -87,7 +87,8 @@ class Forgotten:
         """For a turn that is stored with no regard to those around it. Adds its page to `used`."""
         exact, same, _ = self._matches.get(at, _Matches())
         number = exact[-1] if exact else _unused(same, used, BEFORE_ALL, anywhere=False)
-        used.update([] if number is None else [number])
+        if number is not None:
+            used.add(number)
         return number is not None
 
     def in_history(
@@ -122,7 +123,8 @@ class Forgotten:
                     next_one = _unused(asked, used, latest, anywhere=False)
                     number = next_one if is_placed or next_one in stored else None
                 if number is not None:
-                    used.add(gone.setdefault(at, number))
+                    gone[at] = number
+                    used.add(number)
                     latest = max(latest, number)
         return gone
 
@@ -147,10 +149,12 @@ class Forgotten:
         for place, message in reversed(list(enumerate(turn.said))):
             ended = [_holds(self._of([turn.end(piece)]), number) for piece in turn.pieces[place]]
             if any(ended):
-                # It may have ended with a call that had no result yet.
-                is_whole = message.text or ended[-1]
-                owed = [] if is_whole else [replace(message.tool_calls[-1], arguments=None)]
-                return [Message("tool", tool_calls=owed)] * len(owed) + turn.said[place + 1 :]
+                rest = turn.said[place + 1 :]
+                if message.text or ended[-1]:
+                    return rest
+                # It ended with a call that had no result yet.
+                result = replace(message.tool_calls[-1], arguments=None)
+                return [Message("tool", tool_calls=[result]), *rest]
         return ()
 
     def without_asides(self, messages: Sequence[Message]) -> list[Message]:

@@ -72,9 +72,7 @@ async def get_memories(
 
 @router.get("/memories/{memory_id}", operation_id="getMemory", summary="Read a memory")
 async def get_memory(bank_id: PathId, memory_id: UUID, call: Caller) -> listings.Memory:
-    return listings.Memory.of(
-        (await get_page(call.gam, call.access.reading(bank_id), memory_id))[1]
-    )
+    return listings.Memory.of(await get_page(call.gam, call.access.reading(bank_id), memory_id))
 
 
 @router.get("/documents", operation_id="listBankDocuments", summary="List a bank's documents")

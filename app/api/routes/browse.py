@@ -107,7 +107,7 @@ async def get_count(query: Annotated[FilterQuery, Query()], call: Caller) -> Pag
 @router.get("/pages/{page_id}", operation_id="getPage", summary="Read a page whole")
 async def get_page(page_id: UUID, query: Annotated[OwnerQuery, Query()], call: Caller) -> PageInfo:
     owner_id = call.access.reading(query.owner_id)
-    _, page = await browse.get_page(call.gam, owner_id, page_id)
+    page = await browse.get_page(call.gam, owner_id, page_id)
     return await asyncio.to_thread(PageInfo.of, owner_id, page)
 
 

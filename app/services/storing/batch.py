@@ -63,7 +63,7 @@ class Batch:
 
     async def store(self, sendings: Sequence[Sending]) -> list[Stored]:
         if not all(one.is_plain for one in sendings):
-            await owners.lock(self._store, may_delete=any(one.may_delete for one in sendings))
+            await owners.lock(self._store, may_delete=not all(one.only_adds for one in sendings))
         added = [page for one in sendings if one.mode == "add" for page in one.pages]
         repeats = await find_repeats(self._store, added)
         found = zip(
@@ -86,7 +86,7 @@ class Batch:
         held = [page.id for _, page in sorted(change.held.items())]
         if earlier := [repeats[page.id] for page in sending.pages if page.id in repeats]:
             return Stored(list(dict.fromkeys(held + earlier)), False, change.forgotten)
-        if sending.mode in ("add", "append") and not sending.restore:
+        if sending.only_adds and not sending.restore:
             change.new = {
                 at: page for at, page in change.new.items() if not forgotten.alone(at, self._used)
             }
@@ -107,13 +107,13 @@ class Batch:
             self.deleted += len(change.removed)
         for number, old_tags in change.retagged.items():
             await retag(self._store, number, old_tags, change.relabelled[number].tags)
-        for page, turn, gained in change.grown:
+        for page, mark, gained in change.grown:
             page = change.relabelled.get(page.number, page)
-            longer = replace(page, messages=joined(page.messages, gained), mark=turn.mark)
+            longer = replace(page, messages=joined(page.messages, gained), mark=mark)
             await rewrite(self._gam, self._store, [(page, longer)])
         # They will come again in this form, and then perhaps with no neighbour to place them.
-        if retold := [*change.retold, *(turn for _, turn, _ in change.grown)]:
-            await tombstones.leave(self._gam, self._store, [(turn, turn) for turn in retold])
+        if change.retold:
+            await tombstones.leave(self._gam, self._store, [(turn, turn) for turn in change.retold])
         if change.redated:
             pages = await reading.by_number(self._store, change.redated)
             analyses = await analyse_all(list(pages.values()))

@@ -30,8 +30,9 @@ class Sending:
         return self.mode == "add" and not self.pages[0].idempotency_key
 
     @property
-    def may_delete(self) -> bool:
-        return self.mode not in ("add", "append")
+    def only_adds(self) -> bool:
+        """It is not set against what is stored, and so changes none of that."""
+        return self.mode in ("add", "append")
 
 
 @dataclass
@@ -41,10 +42,10 @@ class Change:
     new: dict[int, Page] = field(default_factory=dict)
     # How many turns are left out.
     forgotten: int = 0
-    # Those of them that came with another reply, each with its page's number.
+    # Forgotten or edited turns that came with another or a longer reply, with their pages' numbers.
     retold: list[Page] = field(default_factory=list)
-    # Edited pages whose turns have gone on: the page, the turn, and the messages to add.
-    grown: list[tuple[Page, Page, Sequence[Message]]] = field(default_factory=list)
+    # Edited pages whose turns have gone on: the page, its new mark, and the messages to add.
+    grown: list[tuple[Page, str, Sequence[Message]]] = field(default_factory=list)
     # By the pages' numbers.
     removed: list[int] = field(default_factory=list)
     relabelled: dict[int, Page] = field(default_factory=dict)

@@ -27,17 +27,17 @@ async def sifted(
     edited = await reading.by_number(store, [n for n in gone.values() if n >= 0]) if gone else {}
     for at, number in gone.items():
         mark, page = new.pop(at, marks[at]), edited.get(number)
-        turn = replace(sending.pages[at], number=number, mark=str(mark))
         is_same = forgotten.was(at, number)
-        if page and (is_same or not sending.restore):
-            change.held[at] = page
-            if gained := number == last and forgotten.gained(at, number):
-                change.grown.append((page, turn, gained))
-        elif sending.restore:
+        if sending.restore and not (page and is_same):
             new[at] = mark
             continue
+        gained = forgotten.gained(at, number) if page and number == last else ()
+        if page:
+            change.held[at] = page
+            if gained:
+                change.grown.append((page, str(mark), gained))
         change.forgotten += not (page and is_same)
-        if not is_same:
-            change.retold.append(turn)
+        if gained or not is_same:
+            change.retold.append(replace(sending.pages[at], number=number, mark=str(mark)))
     change.new = {at: replace(sending.pages[at], mark=str(new[at])) for at in sorted(new)}
     return change
