@@ -61,10 +61,11 @@ class ResearchAgent:
         today = (question.now or datetime.now(UTC)).astimezone(question.zone or UTC).date()
         # As in the search, the end of a long text matters most.
         asked = question.query[-QUESTION_CHARS:]
+        chat = "\n".join(message.signed_text for message in question.chat)
         task = {
             "mission": abridge(mission or "", MAX_MISSION_BYTES),
             "today": f"{today} ({today:%A})",
-            "recent_context": (question.recent_context or "")[-RECENT_CONTEXT_CHARS:],
+            "recent_context": chat[-RECENT_CONTEXT_CHARS:],
             "question": asked,
         }
         best, missing = leads(self._first, asked), ""

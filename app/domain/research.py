@@ -7,7 +7,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from app.domain.filters import EVERYTHING, Filter
-from app.domain.pages import Kind
+from app.domain.pages import Kind, Message
 
 Budget = Literal["low", "mid", "high"]
 # `headers` searches abstracts alone.
@@ -27,7 +27,10 @@ class Question:
     min_relevance: float | None = None
     budget: Budget | None = None
     by: SearchBy = "everything"
-    recent_context: str | None = None
+    # The messages before the query, oldest first. They say what it refers to.
+    chat: Sequence[Message] = ()
+    # Pages that the model was given earlier.
+    excluded: Sequence[UUID] = ()
     filter: Filter = EVERYTHING
     now: datetime | None = None
     timezone: tzinfo | None = None

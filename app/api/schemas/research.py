@@ -13,7 +13,7 @@ from app.api.schemas.filters import Filters
 from app.api.schemas.memorize import OwnerField
 from app.api.schemas.zones import TimeZone
 from app.domain.limits import MAX_OWNERS_SEARCHED
-from app.domain.pages import Kind
+from app.domain.pages import Kind, exchange
 from app.domain.research import Budget, Findings, Question
 from app.services.access import Access
 from app.text.terms import matching_words
@@ -63,7 +63,7 @@ class QuestionBody(Filters, Body):
             query=self.query,
             max_tokens=self.max_tokens,
             budget=self.budget,
-            recent_context=self.recent_context,
+            chat=exchange(self.recent_context or ""),
             now=self.now,
             timezone=ZoneInfo(self.timezone) if self.timezone else None,
             with_ids=self.include_ids,
