@@ -20,6 +20,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, Settin
 
 from app.domain.errors import SetupError
 from app.domain.limits import MAX_AGE_DAYS, MAX_CONTEXT_TOKENS
+from app.domain.research import DEFAULT_MIN_RELEVANCE
 
 
 def _split(value: object) -> object:
@@ -76,7 +77,7 @@ class Research(Section):
     max_iterations: Count = 5
     max_pages_per_iteration: Count = 10
     max_context_tokens: Annotated[int, Field(ge=1, le=MAX_CONTEXT_TOKENS)] = 8000
-    min_relevance_score: Annotated[float, Field(ge=0, le=1)] = 0.3
+    min_relevance_score: Annotated[float, Field(ge=0, le=1)] = DEFAULT_MIN_RELEVANCE
     deadline_seconds: Positive = 30
 
 

@@ -7,9 +7,10 @@ LoCoMo in Chinese: the translation in softArticle/mem1. The labels are their aut
 import json
 import re
 from bisect import bisect
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
-from itertools import accumulate, count, takewhile, zip_longest
+from itertools import accumulate, count, cycle, takewhile, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,8 @@ from app.text.splitting import sentences
 # Category 5 is made of questions with no answer in the conversation.
 _LOCOMO_KINDS = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
 _BEAM_ANSWER_FIELDS = ("answer", "ideal_answer", "ideal_response", "ideal_summary", "rubric")
+_ROLES = ("user", "assistant")
+_CALL = ("tool_name", "arguments", "result")
 
 
 @dataclass(frozen=True)
@@ -25,19 +28,30 @@ class Question:
     text: str
     kind: str
     evidence: list[str]
-    answer: str
+    answer: str = ""
+    # Where one history holds the questions of several sets.
+    source: str = ""
+    now: str | None = None
+    # How many of the history's turns had been said. With None, all of them.
+    after_turns: int | None = None
+    # The chat before it, oldest first, as {role, content}.
+    recent: Sequence[dict[str, str]] = ()
+    # Pairs of words that are no longer true, and the later words that say so.
+    retracted: Sequence[Sequence[str]] = ()
 
 
 @dataclass(frozen=True)
 class History:
     name: str
     # Bodies for /memorize, without an owner.
-    turns: list[dict[str, str]]
+    turns: list[dict[str, Any]]
     questions: list[Question]
 
 
 def load(path: Path) -> list[History]:
-    """A LoCoMo JSON file, XQuAD's folder, a folder of BEAM chats, or JSON Lines of histories."""
+    """A LoCoMo file, JSON Lines of histories, or a folder of XQuAD, BEAM or written histories."""
+    if files := sorted(path.glob("*.txt")):
+        return [written(file) for file in files]
     if path.suffix == ".jsonl":
         return [_line(json.loads(line)) for line in path.read_bytes().splitlines()]
     if files := sorted(path.glob("xquad.*.json")):
@@ -60,16 +74,38 @@ def _turn(user: str, assistant: str, when: datetime, conversation: str) -> dict[
 
 
 def _line(history: dict[str, Any]) -> History:
-    """For sets with no one format. A question's `source`, if it has one, stands for its kind."""
+    """For sets with no one format. A question has the fields of `Question`."""
     turns = [
         _turn(t["user"], t["assistant"], datetime.fromisoformat(t["when"]), t["conversation_id"])
         for t in history["turns"]
     ]
-    questions = [
-        Question(one["text"], one.get("source", one["kind"]), one["evidence"], "")
-        for one in history["questions"]
-    ]
-    return History(history["name"], turns, questions)
+    return History(history["name"], turns, [Question(**one) for one in history["questions"]])
+
+
+def written(file: Path) -> History:
+    """In the format that `training/examples/README.md` gives."""
+    turns, questions, retracted = [], [], []
+    for line in file.read_text("utf-8").replace("\n  ", " ").splitlines():
+        mark, (first, *rest) = line[:2], line.replace("\\n", "\n").removesuffix(" |").split(" | ")
+        if mark == "= ":
+            _, conversation, day = line.split()
+            when = datetime.fromisoformat(day).replace(hour=12, tzinfo=UTC)
+        elif mark == "? ":
+            *earlier, text = rest[0].split(" >> ")
+            recent = [{"role": x, "content": y} for x, y in zip(cycle(_ROLES), earlier)]
+            now = (when + timedelta(1)).isoformat()
+            questions.append(Question(text, first[2:], rest[1:], now=now, recent=recent))
+        elif mark == "! ":
+            retracted.append([first[2:], *rest])
+        elif line and not line.startswith("#"):
+            when += timedelta(minutes=1)
+            turn = _turn(first, "".join(rest[:1]), when, conversation)
+            if mark == ": ":
+                turn = {"title": first[2:], "text": rest[0], "timestamp": when.isoformat()}
+            elif rest[1:]:
+                turn["tool_calls"] = [dict(zip(_CALL, rest[1:], strict=False))]
+            turns.append(turn)
+    return History(file.stem, turns, [replace(one, retracted=retracted) for one in questions])
 
 
 def _xquad(file: Path) -> History:

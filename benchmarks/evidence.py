@@ -1,7 +1,7 @@
 """The measure of recall: how much of a question's labelled evidence is in what comes back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 CHARACTERS = 8_000
@@ -23,14 +23,24 @@ def recall(evidence: Sequence[str], results: Sequence[str], characters: int = CH
         read.append(f" {' '.join(_words(text[: max(characters, 0)]))} ")
         characters -= len(text)
     context = "|".join(read)
-    return fmean(fmean(f" {run} " in context for run in _runs(piece)) for piece in evidence)
+    return fmean(_share(piece, context) for piece in evidence)
+
+
+def shares_in(context: str, pieces: Iterable[str]) -> list[float]:
+    """For each piece, the share of its six-word runs that the context holds."""
+    read = f" {' '.join(_words(context))} "
+    return [_share(piece, read) for piece in pieces]
+
+
+def _share(piece: str, read: str) -> float:
+    return fmean(f" {run} " in read for run in runs(piece))
 
 
 def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
 
-def _runs(text: str) -> list[str]:
+def runs(text: str) -> list[str]:
     words = _words(text)
     shifted = zip(*(words[offset:] for offset in range(RUN_WORDS)), strict=False)
     return [" ".join(run) for run in shifted] or [" ".join(words)]

@@ -3,7 +3,7 @@
     python -m benchmarks.profile assistant-dev.jsonl [--turns 100000] [--keep FOLDER]
 
 The file pools LongMemEval's histories (Wu et al., 2025) with PrefEval's preferences (Zhao et al.,
-2025) planted in them. `benchmarks.recall` gives the recall of both.
+2025) planted in them. `benchmarks.context` gives the recall of both.
 """
 
 import argparse
@@ -40,7 +40,7 @@ def share_in_profile(client, histories, tokens):
     for history in histories:
         lines = client.get(f"/profile?owner_id={history.name}&max_tokens={tokens}")["statements"]
         text = " ".join(line["text"] for line in lines)
-        preferences = (one.evidence for one in history.questions if one.kind == "prefeval")
+        preferences = (one.evidence for one in history.questions if one.source == "prefeval")
         shares += [evidence.recall(one, [text], 2 * len(text) + 100) for one in preferences]
     return fmean(shares)
 

@@ -4,19 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import NamedTuple
+from uuid import UUID
 
 from app.agents.plans import Search
 from app.domain.filters import Filter
 from app.domain.pages import Page
-from app.domain.passages import PageRef
 from app.domain.research import Question
 from app.repository.index import excerpts
-from app.repository.index.excerpts import Excerpt
+from app.repository.index.excerpts import Excerpt, PageKey
 from app.repository.pages import reading
-from app.search.context import among, read_passages
-from app.search.gathering import Index
-from app.search.packing import WHOLE_TURN_TOKENS
-from app.search.ranking import Hit
+from app.search.candidates import Candidate, messages_of
+from app.search.retrieval import Index
 from app.search.search import search
 from app.search.timing import Stopwatch
 
@@ -26,36 +24,35 @@ _OPENING_PASSAGES = 4
 
 
 class Lead(NamedTuple):
-    """A page worth a look, with its hits and the words that found them."""
+    """A page worth a look, with its candidates and the words that found them."""
 
-    page: PageRef
-    hits: list[Hit]
+    page: PageKey
+    candidates: list[Candidate]
     query: str
 
     def after(self, earlier: "Lead | None") -> "Lead":
         """Joined to an earlier lead to the same page."""
-        if earlier is None:
-            return self
-        had = {hit.passage for hit in earlier.hits}
-        return earlier._replace(hits=earlier.hits + [h for h in self.hits if h.passage not in had])
+        return self._replace(candidates=earlier.candidates + self.candidates) if earlier else self
 
     @property
-    def passages(self) -> Iterable[int]:
-        is_short = self.page.tokens <= WHOLE_TURN_TOKENS
-        return self.page.shown if is_short else [hit.passage for hit in self.hits]
+    def parts(self) -> list[Excerpt]:
+        sources = {one.source.number: one.source for one in self.candidates}
+        return [sources[number] for number in sorted(sources)]
 
 
 class Evidence(NamedTuple):
     lead: Lead
     page: Page
-    parts: list[Excerpt]
 
 
-def leads(hits: Iterable[Hit], query: str, passages: int = _BEST_PASSAGES) -> list[Lead]:
-    by_page: dict[PageRef, list[Hit]] = {}
-    for hit in hits:
-        by_page.setdefault(hit.page, []).append(hit)
-    return [Lead(page, own[:passages], query) for page, own in by_page.items()]
+def leads(found: Iterable[Candidate], query: str, passages: int = _BEST_PASSAGES) -> list[Lead]:
+    """Best first."""
+    by_page: dict[PageKey, list[Candidate]] = {}
+    for one in sorted(found, key=lambda one: -one.score):
+        own = by_page.setdefault(one.source.page_key, [])
+        if len({other.source.number for other in (*own, one)}) <= passages:
+            own.append(one)
+    return [Lead(page, own, query) for page, own in by_page.items()]
 
 
 @dataclass(frozen=True)
@@ -68,39 +65,43 @@ class Searcher:
 
     async def find(self, asked: Search, limit: int) -> list[Lead]:
         """Best first. `limit` bounds a listing by date, which has no ranking to bound it."""
-        wanted = _narrowed(self.question.filter, asked, self.question.zone or UTC)
+        wanted = _narrowed(self.question.wanted, asked, self.question.zone or UTC)
         if not asked.query:
             return await self._list(wanted, len(asked.page_ids) or limit)
         by = "keywords" if self.degraded else asked.by
-        question = replace(self.question, query=asked.query, filter=wanted, by=by)
-        ranking = await search(self.index, question, Stopwatch())
+        question = replace(self.question, query=asked.query, chat=(), filter=wanted, by=by)
+        ranking = await search(self.index, question, self.min_score, Stopwatch())
         self.degraded.extend(ranking.degraded)
-        return leads(ranking.at_least(self.min_score), asked.query)
+        return leads(ranking.chosen, asked.query)
 
     async def read(self, wanted: Sequence[Lead]) -> list[Evidence]:
         """In the same order, less any page that is gone or was edited by now."""
-        database, whole = self.index.database, {}
-        for owner_id in {lead.page.owner_id for lead in wanted}:
-            numbers = [lead.page.number for lead in wanted if lead.page.owner_id == owner_id]
-            async with database.store(owner_id) as store:
-                whole[owner_id] = await reading.by_number(store, numbers)
-        read = await read_passages(database, self.question, {x.page: x.passages for x in wanted})
-        return [
-            Evidence(lead, whole[lead.page.owner_id][lead.page.number], parts)
-            for lead in wanted
-            if (parts := among(read, lead.page, lead.passages))
-        ]
+        whole: dict[PageKey, Page] = {}
+        for owner_id in {lead.page[0] for lead in wanted}:
+            numbers = [number for owner, number in (x.page for x in wanted) if owner == owner_id]
+            async with self.index.database.store(owner_id) as store:
+                pages = await reading.by_number(store, numbers)
+            whole |= {(owner_id, number): page for number, page in pages.items()}
+        stored = set(await self.still_stored(lead.candidates[0] for lead in wanted))
+        return [Evidence(x, whole[x.page]) for x in wanted if x.candidates[0] in stored]
+
+    async def still_stored(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        """A model's calls take long, and meanwhile a page may be forgotten, edited or retagged."""
+        found, stored = list(candidates), set[tuple[str, int, UUID]]()
+        for owner_id in {one.source.owner_id for one in found}:
+            numbers = [one.source.number for one in found if one.source.owner_id == owner_id]
+            async with self.index.database.store(owner_id) as store:
+                rows = await excerpts.existing(store, self.question.wanted, numbers)
+            stored |= {(owner_id, *row) for row in rows}
+        return [one for one in found if (*one.key[:2], one.source.id) in stored]
 
     async def _list(self, wanted: Filter, limit: int) -> list[Lead]:
         passages, found = _OPENING_PASSAGES if wanted.page_ids else _BEST_PASSAGES, []
         for owner_id in self.question.owner_ids:
             async with self.index.database.store(owner_id) as store:
                 found += await excerpts.openings(store, wanted, limit, passages)
-        return leads(
-            (Hit(one.page, one.number, one.tokens, self.min_score, {}) for one in found),
-            "",
-            passages,
-        )
+        messages = (one for source in found for one in messages_of(source))
+        return leads((replace(one, score=self.min_score) for one in messages), "", passages)
 
 
 def _narrowed(allowed: Filter, asked: Search, zone: tzinfo) -> Filter:

@@ -17,7 +17,7 @@ from app.text.splitting import sentences
 
 def preview(evidence: Evidence, max_chars: int, settings: Prompts) -> dict[str, Any]:
     page = evidence.page
-    parts = [p for p in evidence.parts if settings.include_tool_calls or p.part != Part.TOOL]
+    parts = [p for p in evidence.lead.parts if settings.include_tool_calls or p.part != Part.TOOL]
     text = "\n".join(labelled(one.part, one.label, one.text.strip()) for one in parts)
     # A page of tool calls alone has their names for its extractive abstract.
     abstract = abstract_of(page) if text or page.abstract else None

@@ -14,10 +14,10 @@ from app.agents.model import Model, NonsenseError
 from app.agents.plans import Finding, Plan, Reflection, Report, Search
 from app.agents.previews import preview
 from app.config import Research
-from app.domain.passages import PageRef
 from app.prompts import Name
+from app.repository.index.excerpts import PageKey
+from app.search.candidates import Candidate
 from app.search.packing import Room
-from app.search.ranking import Hit
 from app.search.timing import Stopwatch
 
 QUESTION_CHARS = 1_000
@@ -35,7 +35,7 @@ class ResearchAgent:
         self,
         model: Model,
         searcher: Searcher,
-        first: Sequence[Hit],
+        first: Sequence[Candidate],
         settings: Research,
         watch: Stopwatch,
     ) -> None:
@@ -46,13 +46,13 @@ class ResearchAgent:
         self._sizes = model.prompts.settings
         self._watch = watch
         self._tried: list[Search] = []
-        self._added: dict[PageRef, Lead] = {}
+        self._added: dict[PageKey, Lead] = {}
         # The pages that the model was shown.
         self.seen: dict[UUID, Lead] = {}
         self.findings: list[Finding] = []
         self.iterations = 1
 
-    def hits(self, room: Room) -> list[Hit]:
+    def candidates(self, room: Room) -> list[Candidate]:
         cited = {lead.page for lead in self._cited()}
         return merge(self._first, list(self._added.values()), cited, room)
 
@@ -153,7 +153,7 @@ class ResearchAgent:
 
 def _distinct(found: list[Lead]) -> list[Lead]:
     """The first lead to each page."""
-    by_page: dict[PageRef, Lead] = {}
+    by_page: dict[PageKey, Lead] = {}
     for lead in found:
         by_page.setdefault(lead.page, lead)
     return list(by_page.values())

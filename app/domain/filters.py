@@ -36,6 +36,7 @@ class Filter:
     # The page's own must contain it.
     metadata: Mapping[str, Any] | None = None
     page_ids: Sequence[UUID] | None = None
+    without_pages: Sequence[UUID] = ()
     # Leaves out the notes that make up documents.
     without_files: bool = False
 

@@ -1,9 +1,9 @@
 """What is derived from a page, to be searched."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from app.domain.pages import Page
 
@@ -55,8 +55,12 @@ class Passage:
     # Its distinct terms joined by spaces, and a count for each. A dict would take 20 times as much.
     terms: str
     counts: bytes
-    # Tells its repeats. None if it is never folded with them.
-    likeness: int | None = None
+    # Tells its duplicates. None if it is never folded with them.
+    likeness: int | None
+    # In a short turn's text, where each of the assistant's messages starts, joined by spaces.
+    replies: str
+    # The chance that the user's words in it change something that was said before.
+    correction: float
 
 
 @dataclass(frozen=True)
@@ -69,19 +73,3 @@ class Analysis:
     shown: Sequence[Passage]
     # What is searched as well, such as its abstract.
     derived: Sequence[Passage] = ()
-    # Hashes of the lines that open and close its messages, which may be boilerplate.
-    edge_lines: Collection[int] = ()
-
-
-class PageRef(NamedTuple):
-    """A stored page, and where its shown passages lie."""
-
-    owner_id: str
-    number: int
-    first_passage: int
-    passages: int
-    tokens: int
-
-    @property
-    def shown(self) -> range:
-        return range(self.first_passage, self.first_passage + self.passages)

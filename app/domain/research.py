@@ -1,13 +1,15 @@
 """A question, and what is found for it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from typing import Any, Literal
 from uuid import UUID
 
 from app.domain.filters import EVERYTHING, Filter
 from app.domain.pages import Kind, Message
+
+DEFAULT_MIN_RELEVANCE = 0.3
 
 Budget = Literal["low", "mid", "high"]
 # `headers` searches abstracts alone.
@@ -36,10 +38,19 @@ class Question:
     timezone: tzinfo | None = None
     # Whether each heading of the context names its page.
     with_ids: bool = False
+    # Whether each page has a heading of its own, for a caller that dates each page itself.
+    dates_each_page: bool = False
+    # By owner, passages to rank however they match, so that their scores can be told.
+    also: Mapping[str, Sequence[int]] = field(default_factory=dict)
     # Whether to raise `MovedError`, or else to go on with what is left.
     may_start_over: bool = False
     # Whether the context opens with the profile.
     with_profile: bool = False
+
+    @property
+    def wanted(self) -> Filter:
+        """The pages that may be returned."""
+        return replace(self.filter, without_pages=self.excluded)
 
     @property
     def zone(self) -> tzinfo | None:
@@ -68,12 +79,10 @@ class FoundPage:
     token_count: int
     relevance_score: float
     retrieved_by: list[str]
-    # What each ranking signal added, before the sum was scaled to a relevance score.
+    # What each signal added to the odds that it is needed.
     signals: Mapping[str, float]
     created_at: datetime
     local_time: datetime
-    # Orders the pages of one moment.
-    place: tuple[int, int]
     # How many pages it stands for.
     repeats: int
     conversation_id: str | None

@@ -23,4 +23,5 @@ OWN_TABLES = """
 def names() -> list[str]:
     """In the order of their making, so each comes after those that it refers to."""
     scripts = "".join(path.read_text("utf-8") for path in sorted(MIGRATIONS.glob("versions/*.py")))
-    return list(dict.fromkeys([*re.findall(r"CREATE TABLE (\w+)", scripts), VERSION_TABLE]))
+    made, dropped = (re.findall(rf"{verb} TABLE (\w+)", scripts) for verb in ("CREATE", "DROP"))
+    return [name for name in dict.fromkeys([*made, VERSION_TABLE]) if name not in dropped]

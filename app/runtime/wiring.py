@@ -13,6 +13,7 @@ from app.domain.errors import ProviderError, SetupError
 from app.domain.pages import now
 from app.jobs.background import background_work
 from app.jobs.vectors import adopt_models
+from app.models import load_models
 from app.prompts import load_prompts
 from app.providers.local import DEFAULT_MODEL, LocalEncoder
 from app.providers.remote import chat_model, remote_embedder
@@ -64,6 +65,7 @@ async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterato
         # These load tables, which would hold up the first request.
         await asyncio.to_thread(count_tokens, "")
         await asyncio.to_thread(dates.told_of, "yesterday", now().date())
+        ranker = await asyncio.to_thread(load_models)
         database = await Database.open(url, settings.database_pool_size)
         stack.push_async_callback(database.close)
         dimensions = await _check("the embedding provider", encoders.dimensions())
@@ -74,7 +76,9 @@ async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterato
                 database.extension = await bm25_extensions.adopt(db, settings.search.keyword_engine)
             secret = settings.forgetting.secret
             key = await tombstones.stored_key(db) + (secret.get_secret_value() if secret else "")
-        gam = Gam(settings, database, encoders, judge, chat, prompts, as_guest, key.encode())
+        gam = Gam(
+            settings, database, encoders, judge, ranker, chat, prompts, as_guest, key.encode()
+        )
         spaces = await adopt_models(gam, dimensions) if dimensions else None
         if as_guest and spaces:
             await _require_current(database, spaces)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date, datetime, timedelta, tzinfo
 
 from app.domain.pages import zone_at
-from app.repository.index.candidates import Candidate
+from app.repository.index.excerpts import Excerpt
 from app.text import dates
 
 # Below a day that was named, and above the days that only follow it.
@@ -24,10 +24,10 @@ def nearby(days: Mapping[str, float]) -> dict[str, float]:
     return {term: gap for term in beside if (gap := _NEARBY_WEIGHT - days.get(term, 0)) > 0}
 
 
-def shifts(found: Sequence[Candidate], days: Mapping[str, float], zone: tzinfo) -> list[float]:
-    """What each candidate's match of the days gains when its day is read in this zone."""
+def shifts(found: Sequence[Excerpt], days: Mapping[str, float], zone: tzinfo) -> list[float]:
+    """What each passage's match of the days gains when its day is read in this zone."""
 
-    def fit(one: Candidate, zone: tzinfo | None) -> float:
+    def fit(one: Excerpt, zone: tzinfo | None) -> float:
         day = local_time(one.said_at, one.utc_offset, zone).date()
         return sum(days.get(term, 0) for term in dates.said_on(day))
 

@@ -1,68 +1,84 @@
-"""Folding what was said many times into one hit, so that it cannot hide what was said once."""
+"""Folding what was said many times into one candidate, so that it hides nothing said once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
-from app.repository.index.candidates import Candidate
+from app.repository.index.excerpts import Excerpt
 from app.repository.index.repeats import Repeats
-from app.search.ranking import WEIGHTS, Hit
+from app.search.candidates import Candidate
+from app.search.days import local_time
+from app.search.request import Request
+from app.text import dates
+from app.text.terms import terms
 
-# How many pages make a routine: with the same words, or the same but for their numbers.
+# How many passages make a routine: with the same text, or the same but for their numbers.
 # Fewer of those are as likely to be a list of facts, and they all fit.
-SAME_PAGES = 5
-SIMILAR_PAGES = 16
+SAME_PASSAGES = 5
+SIMILAR_PASSAGES = 16
 _VARIANTS = 2**32
-# A keyword match this far above its weakest fellow's shows that the query names its number.
-_STANDS_OUT = 1.1
 
 # By owner, and by the range of likenesses that they share.
-Routines = Mapping[tuple[str, range], Repeats]
+Routines = dict[tuple[str, range], Repeats]
 
 
-def routines_among(found: Iterable[Candidate]) -> list[range]:
-    """Ranges of likeness, among one owner's candidates."""
+def routines_among(found: Iterable[Excerpt]) -> list[range]:
+    """Ranges of likeness, among one owner's passages."""
     by_template = defaultdict(list)
     for one in found:
         if one.likeness is not None:
-            by_template[one.likeness // _VARIANTS].append((one.likeness, one.page.number))
+            by_template[one.likeness // _VARIANTS].append(one.likeness)
     routines = []
     for template, alike in by_template.items():
-        if len(alike) < SAME_PAGES:
-            continue
-        pages = defaultdict(set)
-        for likeness, page in alike:
-            pages[likeness].add(page)
-        same = [range(one, one + 1) for one in pages if len(pages[one]) >= SAME_PAGES]
-        others = {page for one, page in alike if len(pages[one]) < SAME_PAGES}
+        same = {x for x in set(alike) if alike.count(x) >= SAME_PASSAGES}
         # Beside a routine of the very same words, a few pages with other numbers are the news.
-        is_similar = len(others) >= SIMILAR_PAGES
-        routines += (
-            [range(template * _VARIANTS, (template + 1) * _VARIANTS)] if is_similar else same
-        )
+        if sum(one not in same for one in alike) >= SIMILAR_PASSAGES:
+            routines.append(range(template * _VARIANTS, (template + 1) * _VARIANTS))
+        else:
+            routines += [range(one, one + 1) for one in same]
     return routines
 
 
-def fold(hits: list[Hit], routines: Routines, *, keep_numbers: bool) -> list[Hit]:
-    """The best of each routine stands for it, with a count."""
+def fold(
+    ranked: list[Candidate], every: Sequence[Candidate], routines: Routines, request: Request
+) -> list[Candidate]:
+    """The best of each routine stands for it, with a count. A sum or a list gets all of it."""
     for (owner_id, likenesses), repeats in routines.items():
-        numbers, differ = set(repeats.passages), len(likenesses) > 1
-        alike = [hit for hit in hits if hit.passage in numbers and hit.page.owner_id == owner_id]
-        if not alike or (differ and keep_numbers):
+        members = {(owner_id, number) for number in repeats.passages}
+        if not (alike := [one for one in ranked if one.key[:2] in members]):
             continue
-        dropped = set(map(id, alike)) - set(map(id, _telling(alike, repeats) if differ else ()))
-        hits = [
-            hit._replace(repeats=repeats) if hit is alike[0] else hit
-            for hit in hits
-            if hit is alike[0] or id(hit) not in dropped
+        best, differ = alike[0], len(likenesses) > 1
+        # The same side of each, and of the best one, all that is worth showing.
+        sides = [one for one in every if one.key[:2] in members and one.part == best.part]
+        sides = [one for one in sides if one.text == one.message and one.source is not best.source]
+        own = [one for one in alike if one.source is best.source]
+        if not (differ and request.wants_every_part):
+            sides = _singled_out(best, sides, repeats, request) if differ else []
+        if len(sides) + 1 < repeats.pages:
+            best.repeats = repeats
+        kept = [
+            replace(one, score=best.score, reasons=one.reasons or best.reasons) for one in sides
         ]
-    return hits
+        at = ranked.index(best)
+        rest = (one for one in ranked[at:] if one.key[:2] not in members)
+        ranked = [*ranked[:at], *own, *kept, *rest]
+    return ranked
 
 
-def _telling(alike: Sequence[Hit], repeats: Repeats) -> list[Hit]:
-    """Where numbers differ: the newest, and those whose date or number the query names."""
-    weakest = min(hit.signals["keyword"] for hit in alike)
+def _singled_out(
+    best: Candidate, others: Sequence[Candidate], repeats: Repeats, request: Request
+) -> list[Candidate]:
+    """The newest, and those with a word, number or date of the request that not all have."""
+    asked = {*request.query.keywords, *(day for day, x in request.query.days.items() if x >= 1)}
+
+    def named(one: Candidate) -> set[str]:
+        day = local_time(one.source.said_at, one.source.utc_offset, None).date()
+        return asked.intersection([*terms(one.text), *dates.said_on(day)])
+
+    held = [named(one) for one in others]
+    common = named(best).intersection(*held)
     return [
-        *(hit for hit in alike if hit.passage == repeats.passages[0]),
-        *(hit for hit in alike if hit.signals["date"] >= WEIGHTS.date),
-        *(hit for hit in alike if hit.signals["keyword"] > _STANDS_OUT * weakest),
+        one
+        for one, own in zip(others, held, strict=True)
+        if own - common or one.source.number == repeats.passages[0]
     ]

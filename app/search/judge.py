@@ -13,14 +13,13 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 
+from app.models.words import cue_weight, cues
 from app.providers.base import Vectors, unit
 from app.providers.local import LocalEncoder
 from app.repository.index.spaces import Space
@@ -36,7 +35,6 @@ _MATTER_SHARE = 0.3
 # A sentence whose matters score less than this is only faintly on them.
 _CLEAR_MATTER = 0.4
 _DIMENSIONS_WITHOUT_ENCODER = 256
-_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]|[\p{L}\p{M}]+|\d+")
 
 
 class Verdict(NamedTuple):
@@ -73,8 +71,8 @@ class Judge:
 
     def point(self, text: str, vector: Vectors | None) -> Vectors:
         """Its direction, then its matters. `vector` is the encoder's, if it can read the text."""
-        (fit, own), cues = self._fit_for(vector), _known_cues(text)
-        said = fit.matters[len(own) :][cues].sum(axis=0) * _share(len(cues))
+        (fit, own), known = self._fit_for(vector), _known_cues(text)
+        said = fit.matters[len(own) :][known].sum(axis=0) * cue_weight(len(known))
         matters = np.maximum(own @ fit.matters[: len(own)] + said + fit.matters[-1], 0)
         matters /= max(float(np.linalg.norm(matters)), _CLEAR_MATTER)
         # The first is no matter at all, which two sentences cannot have in common.
@@ -178,8 +176,8 @@ def _likeness(cosines: Vectors, shared_cues: Vectors, has_vectors: bool) -> Vect
 
 def _shared_cues(text: str) -> Vectors:
     """With each example, as a cosine."""
-    (has_cue, shares), cues = _example_cues(), _known_cues(text)
-    shared: Vectors = has_cue[cues].sum(axis=0, dtype=np.float32) * shares * _share(len(cues))
+    (has_cue, shares), known = _example_cues(), _known_cues(text)
+    shared: Vectors = has_cue[known].sum(axis=0, dtype=np.float32) * shares * cue_weight(len(known))
     return shared
 
 
@@ -189,29 +187,17 @@ def _example_cues() -> tuple[NDArray[np.bool_], Vectors]:
     has_cue = np.zeros((len(_vocabulary()), len(examples())), np.bool_)
     for column, example in zip(has_cue.T, examples(), strict=True):
         column[_known_cues(example.text)] = True
-    return has_cue, np.array([_share(count) for count in has_cue.sum(axis=0)], np.float32)
-
-
-def _cues(text: str) -> set[str]:
-    """Words, pairs of words and endings, which carry person, tense and mood."""
-    found = _WORD.findall(text.casefold().replace("'", "").replace("’", ""))
-    words = ["0" if word.isdigit() else word for word in found]
-    endings = (f"-{word[-3:]}" for word in words if len(word) > 5)
-    return {*words, *map(" ".join, pairwise(["^", *words])), *endings}
+    return has_cue, np.array([cue_weight(count) for count in has_cue.sum(axis=0)], np.float32)
 
 
 def _known_cues(text: str) -> list[int]:
     vocabulary = _vocabulary()
-    return sorted(vocabulary[cue] for cue in _cues(text) if cue in vocabulary)
-
-
-def _share(cues: int) -> float:
-    return float(max(cues, 4) ** -0.5)
+    return sorted(vocabulary[cue] for cue in cues(text) if cue in vocabulary)
 
 
 @cache
 def _vocabulary() -> dict[str, int]:
-    counts = Counter(cue for example in examples() for cue in _cues(example.text))
+    counts = Counter(cue for example in examples() for cue in cues(example.text))
     return {cue: at for at, cue in enumerate(sorted(cue for cue in counts if counts[cue] > 1))}
 
 

@@ -7,14 +7,14 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from app.providers.base import Vectors
+from app.domain.filters import EVERYTHING, Filter
+from app.models.network import Column
 from app.repository.database import Database
 from app.repository.index import bm25_extensions
 from app.repository.index.postings import Postings
 from app.search.bm25 import Scores, bm25, holding, other_forms
 from app.search.query import Query
 
-# An extension gives only its best matches, and a filter is applied to those.
 EXTENSION_MATCHES = 1_000
 # What another form of a word counts for, against 1 for the word as typed.
 OTHER_FORM_WEIGHT = 0.7
@@ -30,13 +30,11 @@ class KeywordMatches(NamedTuple):
     keyword: Scores
     identifier: Scores
     date: Scores
-    speaker: Scores
-    # What proposes candidates. All that a speaker ever said does not.
+    # What proposes candidates.
     leads: Scores
 
-    def of(self, passages: Sequence[int]) -> list[Vectors]:
-        numbers = np.array(passages, dtype=np.int64)
-        return [scores.of(numbers) for scores in self[:-1]]
+    def of(self, passages: Column) -> list[Column]:
+        return [scores.of(passages) for scores in self[:-1]]
 
 
 async def off_the_loop_if_many(found: Iterable[Postings], work: Callable[[], _T]) -> _T:
@@ -51,14 +49,17 @@ async def match_keywords(
     query: Query,
     weights: Mapping[str, float],
     nearby_days: Mapping[str, float],
+    wanted: Filter,
 ) -> KeywordMatches:
-    given = await _by_extension(database, owner_id, found, weights) if database.extension else None
+    # An extension gives only its best matches, and a filter might pass none of those.
+    is_served = database.extension and wanted == EVERYTHING
+    given = await _by_extension(database, owner_id, found, weights) if is_served else None
 
     def match() -> KeywordMatches:
         keyword = (given or bm25(found, weights)).plus(_other_forms(found, query, weights))
         identifier, date = holding(found, query.identifiers), holding(found, query.days)
         leads = keyword.plus(date).plus(identifier).plus(holding(found, nearby_days))
-        return KeywordMatches(keyword, identifier, date, holding(found, query.speakers), leads)
+        return KeywordMatches(keyword, identifier, date, leads)
 
     return await off_the_loop_if_many([found], match)
 

@@ -18,7 +18,7 @@ _WORD_BITS = 64
 
 @dataclass(frozen=True)
 class QueryTokens:
-    """The query's telling tokens, with weights that sum to 1."""
+    """The query's tokens but for stopwords, weightiest first. The weights sum to 1."""
 
     vectors: Vectors
     weights: Vectors
@@ -49,22 +49,32 @@ def weigh(query: Encoded, term_weights: Mapping[str, float]) -> QueryTokens | No
     return QueryTokens(query.token_vectors[kept], weights[kept] / weights[kept].sum())
 
 
-def late_scores(query: QueryTokens | None, passages: Sequence[bytes | None]) -> Vectors:
-    """The weighted mean of each query token's best cosine. NaN where there are no tokens yet."""
-    scores = np.full(len(passages), np.nan, dtype=np.float32)
-    filled = [at for at, signs in enumerate(passages) if signs]
-    if not (query and filled):
-        return scores
+def token_matches(
+    query: QueryTokens, passages: Sequence[bytes | None], shares: NDArray[np.float64]
+) -> Vectors:
+    """For each of the query's tokens, its best cosine in each passage, or NaN if that has none.
+
+    `shares` has two rows: where the stretch of each passage that is read starts, and where it ends.
+    """
+    matches = np.full((len(query.weights), len(passages)), np.nan, dtype=np.float32)
     asked = _signs(query.vectors).view(np.uint64)
-    stored = np.frombuffer(b"".join(filter(None, passages)), np.uint64).reshape(-1, asked.shape[1])
-    sizes = np.array([len(signs) for signs in passages if signs]) // asked[0].nbytes
+    width = asked[0].nbytes
+    counts = np.array([len(signs or b"") // width for signs in passages])
+    starts = np.minimum((shares[0] * counts).round(), counts - 1).astype(int)
+    ends = np.clip((shares[1] * counts).round(), starts + 1, counts).astype(int)
+    spans = zip(passages, (starts * width).tolist(), (ends * width).tolist(), strict=True)
+    read = b"".join(signs[start:end] for signs, start, end in spans if signs)
+    stored, sizes = (
+        np.frombuffer(read, np.uint64).reshape(-1, asked.shape[1]),
+        (ends - starts)[counts > 0],
+    )
     distances = np.zeros((len(asked), len(stored)), dtype=np.uint16)
     for asked_word, stored_word in zip(asked.T, np.ascontiguousarray(stored.T), strict=True):
         distances += np.bitwise_count(asked_word[:, None] ^ stored_word)
     closest = np.minimum.reduceat(distances, np.cumsum(sizes) - sizes, axis=1)
     # The share of signs that differ is about the angle's share of a half turn.
-    scores[filled] = query.weights @ np.cos(closest * (np.pi / query.vectors.shape[1]))
-    return scores
+    matches[:, counts > 0] = np.cos(closest * (np.pi / query.vectors.shape[1]))
+    return matches
 
 
 def _terms_by_token(tokens: list[tuple[str, str]]) -> list[list[str]]:

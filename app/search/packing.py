@@ -1,94 +1,118 @@
-"""Choosing what goes into the token budget."""
+"""Choosing what goes into the token budget. The budget is a ceiling, and not a target."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
-from app.domain.passages import PageRef
-from app.search.ranking import Hit
+from app.repository.index.excerpts import Excerpt
+from app.search.candidates import LABEL_TOKENS, Candidate
+from app.text.extractive import best_sentence
+from app.text.layout import GAP, REPEATED
+from app.text.splitting import sentences
+from app.text.terms import matching_words, words
 
-# A turn up to this long comes back whole.
-WHOLE_TURN_TOKENS = 200
-# With budget to spare, so does one up to this long: half a recipe is of little use.
-COMPLETED_TURN_TOKENS = 1_000
-# Past this share of the budget, other pages go ahead of more passages of a page already in.
-DEPTH_SHARE = 0.5
+# Lines that are shown already are cut to their first words, if they are at least this long.
+REPEATED_CHARS = 60
+OPENING_WORDS = 3
+# What the count of a routine takes.
+REPEATS_TOKENS = 24
 
-# Upper bounds on what the layout adds, so that the context need not be counted again.
-TITLE_TOKENS = 4
-ENDING_TOKENS = 6
-SECTION_TOKENS = 16
-REPEATS_TOKENS = 26
-PASSAGE_TOKENS = 4
-GAP_TOKENS = 3
-ID_TOKENS = 40
+
+class Piece(NamedTuple):
+    """A candidate as it is shown."""
+
+    candidate: Candidate
+    text: str
+    tokens: int
 
 
 class Room(NamedTuple):
     tokens: int
-    # What each page's heading takes.
-    heading: int = SECTION_TOKENS
-
-    @property
-    def for_pages(self) -> int:
-        return self.tokens - TITLE_TOKENS - ENDING_TOKENS
+    # Passages with the same key stand under one heading, which takes so many tokens.
+    heading_key: Callable[[Excerpt], Hashable]
+    heading_tokens: int
 
 
-@dataclass(slots=True)
-class Choice:
-    """A page in the context: its best hit, and the passages to show."""
+def pack(
+    ordered: Sequence[Candidate], room: Room, asked: set[str], known: Collection[str] = ()
+) -> list[list[Piece]]:
+    """Take candidates in order, each with what it needs, and pass over any that no longer fits.
 
-    best: Hit
-    passages: set[int] = field(default_factory=set)
-    tokens: int = 0
+    `asked` has the query's terms, and `known` the sentences that the profile has shown.
+    """
+    groups: list[list[Piece]] = []
+    taken: dict[Hashable, list[Piece]] = defaultdict(list)
+    headings, lines, left = set[Hashable](), set[str](), room.tokens
 
+    def take(wanted: Sequence[Candidate]) -> bool:
+        nonlocal left
+        group: list[Piece] = []
+        cost = 0
+        for one in wanted:
+            others = [x for x in (*taken[one.key], *group) if x.candidate.key == one.key]
+            if not any(x.candidate.covers(one) for x in others) and (
+                piece := _piece(one, () if others else lines, known)
+            ):
+                group.append(piece)
+                cost += piece.tokens - sum(x.tokens for x in others if one.covers(x.candidate))
+        new = {room.heading_key(piece.candidate.source) for piece in group} - headings
+        if (cost := cost + len(new) * room.heading_tokens) > left:
+            return False
+        left -= cost
+        headings.update(new)
+        for piece in group:
+            taken[piece.candidate.key].append(piece)
+            lines.update(line.strip() for line in piece.candidate.text.splitlines())
+        groups.extend(filter(None, [group]))
+        return True
 
-def choose(hits: Sequence[Hit], room: Room) -> list[Choice]:
-    """Take hits in order, passing over any that no longer fits."""
-    left = room.for_pages
-    chosen: dict[PageRef, Choice] = {}
-    put_off: list[Hit] = []
-    for at, hit in enumerate(chain(hits, put_off)):
-        choice = chosen.get(hit.page)
-        if choice and hit.passage in choice.passages:
+    for one in ordered:
+        if take([one, *one.needs]):
             continue
-        if choice and at < len(hits) and left < room.tokens * (1 - DEPTH_SHARE):
-            put_off.append(hit)
-            continue
-        cost, passages = addition(hit, is_new_page=choice is None)
-        extra = 0 if choice else room.heading
-        if cost + extra <= left:
-            choice = chosen.setdefault(hit.page, Choice(hit))
-            choice.passages.update(passages)
-            choice.tokens += cost
-            left -= cost + extra
-        elif not chosen:
-            # The best hit is never passed over. It is cut down when its text is at hand.
-            return [Choice(hit, {hit.passage})]
-    _complete(chosen.values(), left)
-    return list(chosen.values())
+        # Where a claim and its correction do not both fit, the correction is what is true.
+        if later := [need for need in one.needs if "later" in need.reasons]:
+            take(later[-1:])
+        elif not groups:
+            free = left - room.heading_tokens - sum(need.tokens for need in one.needs)
+            take([cut_down(one, asked, free), *one.needs])
+    return groups
 
 
-def _complete(chosen: Iterable[Choice], left: int) -> None:
-    for choice in chosen:
-        page = choice.best.page
-        if len(choice.passages) < page.passages and page.tokens <= COMPLETED_TURN_TOKENS:
-            cost, passages = _whole(page)
-            if cost - choice.tokens <= left:
-                choice.passages.update(passages)
-                left -= cost - choice.tokens
+def _piece(one: Candidate, lines: Collection[str], known: Collection[str]) -> Piece | None:
+    """No tokens go to what the context has already. None if that is all of it."""
+    text = one.text
+    for sentence in sorted((x for x in known if x in text), key=len, reverse=True):
+        text = text.replace(sentence, GAP)
+    if text != one.text and not words(text):
+        return None
+    if len(text) >= REPEATED_CHARS:
+        text = "".join(_without_repeats(text, lines))
+    tokens = (one.tokens - LABEL_TOKENS) * len(text) // max(len(one.text), 1) + LABEL_TOKENS
+    return Piece(one, text, tokens + REPEATS_TOKENS * bool(one.repeats))
 
 
-def _whole(page: PageRef) -> tuple[int, range]:
-    return page.tokens + PASSAGE_TOKENS * page.passages, page.shown
+def _without_repeats(text: str, shown: Collection[str]) -> Iterator[str]:
+    """A run of lines keeps its opening words, by which the reader finds it where it is whole."""
+    for is_shown, lines in groupby(text.splitlines(keepends=True), lambda x: x.strip() in shown):
+        run = "".join(lines)
+        if is_shown and len(run.strip()) >= REPEATED_CHARS:
+            opening = " ".join(run.split()[:OPENING_WORDS])[: REPEATED_CHARS // 2]
+            spaces = run[: len(run) - len(run.lstrip())], run[len(run.rstrip()) :]
+            run = f"{opening} {REPEATED}".join(spaces)
+        yield run
 
 
-def addition(hit: Hit, *, is_new_page: bool) -> tuple[int, range]:
-    """The tokens that a hit adds under its page's heading, and the passages."""
-    count = REPEATS_TOKENS * bool(hit.repeats and is_new_page)
-    if hit.page.passages > 1 and hit.page.tokens <= WHOLE_TURN_TOKENS:
-        cost, passages = _whole(hit.page)
-        return cost + count, passages
-    marks = PASSAGE_TOKENS + GAP_TOKENS * (1 + is_new_page) if hit.page.passages > 1 else 0
-    return hit.tokens + marks + count, range(hit.passage, hit.passage + 1)
+def cut_down(one: Candidate, asked: set[str], tokens: int) -> Candidate:
+    """About so many tokens of it, from the sentence that best matches the query."""
+    pieces = sentences(one.text) or [""]
+    best = best_sentence(pieces, asked)
+    start = one.start + sum(map(len, pieces[:best]))
+    size = max(len(one.text) * (tokens - 2 * LABEL_TOKENS) // one.tokens, 0)
+    if len(pieces[best]) > size and (found := matching_words(pieces[best], asked)):
+        start += max(pieces[best].find(found[0]), 0)
+    end = min(start + size, one.end)
+    if end < one.end and (space := one.message.rfind(" ", start + 1, end + 1)) > 0:
+        end = space
+    return replace(one, start=start, end=end, repeats=None)

@@ -11,9 +11,8 @@ from app.domain.statements import SURE, Profile, ProfileLine
 from app.repository.index import statements
 from app.repository.index.statements import Pinned, Said
 from app.search.days import local_time
-from app.search.gathering import Index, await_vectors
 from app.search.matters import Matters
-from app.search.packing import ID_TOKENS
+from app.search.retrieval import Index, await_vectors
 from app.text.layout import PROFILE_TITLE, one_line
 from app.text.splitting import split
 from app.text.tokens import count_tokens
@@ -26,6 +25,7 @@ NEWEST_CHANGES = 64
 # Upper bounds on what the layout adds.
 _TITLE_TOKENS = 5
 _LINE_TOKENS = 10
+ID_TOKENS = 40
 _SHORTEST_LINE_TOKENS = _LINE_TOKENS + 3
 
 

@@ -1,59 +1,43 @@
-"""Reading a query: which of its words count, and for how much."""
+"""A text to search with: which of its words count, and for how much."""
 
-import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property, reduce
 
+import numpy as np
+
+from app.models.words import framing_terms
 from app.repository.index.postings import Postings
 from app.search.bm25 import idf
-from app.search.request import QUERY_CHARS, shortened
-from app.search.threads import is_about_a_thread, subject_of
+from app.search.long_queries import shortened
 from app.text import dates
-from app.text.analyser import SPEAKER_MARK
 from app.text.keywords import Keyword, keywords
 from app.text.terms import terms
 
-# What stands around the request of a long query may weigh this much, against the question's 1.
+# What stands around the request may weigh this much, against the request's 1.
 LEAD_IN_WEIGHT = 0.3
-# A date is matched as a date, so its words count for little.
-DATE_WORD_WEIGHT = 0.2
+# For the words of a date, which is matched as a date, and words such as "discuss" or "user".
+FRAMING_WEIGHT = 0.2
+# A line whose words come together in so many passages, and seldom apart, is boilerplate.
+BOILERPLATE_PASSAGES = 4
 
 _IDENTIFIER = re.compile(r"(?=.{5})(?=.*[^\W\d_]).*[\d_./]")
-# Agents ask what "the user" does "now", and no memory is the better for holding those words.
-_FRAMING = re.compile(r"(?<![\w./@-])(?:now|latest|user)(?![\w/@-]|\.\w)", re.IGNORECASE)
-# Words that ask about the memories themselves, and not about any subject.
-_NO_SUBJECT = frozenset(
-    terms(
-        "talk chat discuss conversation say said tell told mention know remember recall memory"
-        " summary summarize summarise recap happen anything everything far earlier recently please"
-    )
-)
-_LAST_TIME = re.compile(
-    r"(?<!the )\blast time\b|\b(?:last|previous|latest|most recent) (?:conversation|chat|session)\b"
-    r"|\bwhere (?:did |do |had |have )?we (?:leave|left) (?:it )?off\b|\bwhere were we\b"
-    r"|\b(?:the last time|when) we (?:last )?(?:spoke|talked|chatted)\b",
-    re.IGNORECASE,
-)
+# A stamp in brackets, or a tag, may share its line with the request.
+_LINE_END = re.compile(r"\n|(?<=[\]>])")
 
 
 @dataclass(frozen=True)
 class Query:
-    # The part of the query that is read.
+    # The part of the text that is read, and within it, the request.
     text: str
+    request: str
     # By term.
     keywords: dict[str, Keyword]
-    lead_in: set[str]
-    date_words: set[str]
+    date_words: set[str] = field(default_factory=set)
     # Date terms, each with how well it fits the time asked about.
-    days: dict[str, float]
-    is_broad: bool = False
-    is_about_last_time: bool = False
-
-    @property
-    def words(self) -> list[str]:
-        return list(self.keywords)
+    days: dict[str, float] = field(default_factory=dict)
 
     @property
     def terms(self) -> list[str]:
@@ -65,68 +49,52 @@ class Query:
         """The text without its stopwords, as the encoder's time grows with each word."""
         return " ".join(word for word in self.text.split() if terms(word)) or self.text
 
-    @property
-    def is_open_ended(self) -> bool:
-        """As "what did we talk about?", which no page matches and any may answer."""
-        return all(
-            word in _NO_SUBJECT or word in self.date_words or (keyword.is_common and self.days)
-            for word, keyword in self.keywords.items()
+    @cached_property
+    def has_subject(self) -> bool:
+        """False for "what did we talk about?", which no page matches and any may answer."""
+        return not all(
+            self._is_framing(word) or keyword.is_common for word, keyword in self.keywords.items()
         )
 
     @property
     def identifiers(self) -> dict[str, float]:
         """Words such as `ERR_4012` and `pool.py`, for which only an exact match will do."""
-        found = [
-            word for word in self.words if word not in self.lead_in and _IDENTIFIER.match(word)
-        ]
-        return dict.fromkeys(found, 1 / max(len(found), 1))
-
-    @property
-    def speakers(self) -> dict[str, float]:
-        """Any word may be a speaker's name."""
-        return {SPEAKER_MARK + word: 1 for word in self.words if word not in self.lead_in}
-
-    @property
-    def lookups(self) -> list[str]:
-        return list(dict.fromkeys([*self.terms, *self.days, *self.speakers]))
+        found = [word for word in terms(self.request) if _IDENTIFIER.match(word)]
+        return dict.fromkeys(found, 1 / max(len(set(found)), 1))
 
     def weights(self, found: Sequence[Postings]) -> dict[str, float]:
-        """Each word's IDF as a share of all."""
+        """Each word's IDF, lessened if it is not of the request's subject."""
         weights = {
-            word: idf(found, word, stems)
-            * (DATE_WORD_WEIGHT if word in self.date_words else weight)
+            word: idf(found, word, stems) * (FRAMING_WEIGHT if self._is_framing(word) else weight)
             for word, (weight, stems) in self.keywords.items()
         }
-        lead_in = sum(weights[word] for word in self.lead_in)
-        question = sum(weights.values()) - lead_in
-        for word in self.lead_in:
-            weights[word] *= min(1, LEAD_IN_WEIGHT * question / lead_in)
-        total = sum(weights.values())
-        return {word: weight / total for word, weight in weights.items()}
+        lines = _LINE_END.split(self.request)
+        if len(lines) == 1 and self.request == self.text:
+            return weights
+        own = (line for line in lines if not _is_boilerplate(line, found))
+        asked = weights.keys() & keywords(" ".join(own))
+        request, lead_in = (sum(weights[x] for x in xs) for xs in (asked, weights.keys() - asked))
+        # A request such as "Why?" has no words of its own, so those around it stand for it.
+        share = min(1, LEAD_IN_WEIGHT * request / lead_in) if request and lead_in else 1
+        return {word: weight * (1 if word in asked else share) for word, weight in weights.items()}
+
+    def _is_framing(self, word: str) -> bool:
+        return word in self.date_words or word in framing_terms()
 
 
-async def read_off_the_loop(query: str, today: date) -> Query:
-    """In a thread if it may be the first in its language, whose dates must then be loaded."""
-    if len(query) <= QUERY_CHARS and dates.is_loaded_for(query):
-        return read_query(query, today)
-    return await asyncio.to_thread(read_query, query, today)
+def read_query(text: str, today: date) -> Query:
+    text, request = shortened(text.strip())
+    days, phrases = dates.asked_about(request, today)
+    return Query(text, request, keywords(text), set(terms(" ".join(phrases))), days)
 
 
-def read_query(query: str, today: date) -> Query:
-    query = query.strip()
-    text, question = shortened(query)
-    is_broad = is_about_a_thread(question)
-    days, phrases = dates.asked_about(question, today)
-    if is_broad and (subject := subject_of(question)):
-        text = question = subject
-    # A query of one word means that word.
-    found = keywords(_FRAMING.sub("", _LAST_TIME.sub("", text)) if " " in text else text)
-    return Query(
-        text=text,
-        keywords=found,
-        lead_in=set() if question is text else set(found) - set(terms(question)),
-        date_words=set(terms(" ".join(phrases))) if phrases else set(),
-        days=days,
-        is_broad=is_broad,
-        is_about_last_time=bool(_LAST_TIME.search(question)),
-    )
+def _is_boilerplate(line: str, owners: Sequence[Postings]) -> bool:
+    """Such as a channel's header or a signature, whose numbers may change."""
+    words = {word for word in terms(line) if not any(map(str.isdigit, word))}
+    for found in owners if len(words) > 1 else ():
+        holders = [found.entries[word]["passage"] for word in words if word in found.entries]
+        together = len(reduce(np.intersect1d, holders)) if len(holders) > 1 else 0
+        is_known = 2 * len(holders) > len(words) and together >= BOILERPLATE_PASSAGES
+        if is_known and 2 * together > min(map(len, holders)):
+            return True
+    return False

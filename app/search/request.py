@@ -1,53 +1,106 @@
-"""Finding what a long query asks, among the transcript or the pasted text around it."""
+"""Reading a question: what it asks, of what kind it is, and what its chat adds."""
 
-import re
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, time
 
-from app.text.splitting import sentences
+from app.domain.pages import Message, now
+from app.domain.research import Question
+from app.models.words import classifier
+from app.repository.database import Database
+from app.search.latest import latest_zone
+from app.search.long_queries import QUERY_CHARS
+from app.search.query import Query, read_query
+from app.text import dates
+from app.text.escapes import with_letters, written
+from app.text.keywords import Keyword, keywords
+from app.text.noise import cleaned, cleaned_request
 
-# Of a longer query, this much around its request is read.
-QUERY_CHARS = 500
-_LONGEST_REQUEST_CHARS = 300
-
-_PARAGRAPH_END = re.compile(r"(?<=\n)[ \t\r]*\n")
-_ASKS = re.compile(r"[?？؟][^\w?？؟]*+$")
-_ORDERS = re.compile(
-    r"\W*(?:(?:user|human): )?(?:(?:now|so|ok|okay|and|also|then),? )?"
-    r"(?:please|(?:can|could|would|will) you|i (?:need|want|would like)|i'd like|let's|tell|remind"
-    r"|give|show|find|help|write|draft|suggest|recommend|plan|explain|check|fix|summari[sz]e|list"
-    r"|make|send|book|review|reply|what|where|when|which|who|how)\b",
-    re.IGNORECASE,
-)
-_PERSONAL = re.compile(r"\b(?:i|me|my|we|our|us)\b", re.IGNORECASE)
+# Of the chat, so many of the last messages are searched with, and this much of both ends of each.
+CHAT_MESSAGES = 6
+CHAT_END_CHARS = 120
+# Of a longer chat, the end is looked through for what the model already has.
+HELD_CHARS = 1_000_000
 
 
-def shortened(query: str) -> tuple[str, str]:
-    """The part to read, and within it, the request."""
-    if len(query) <= QUERY_CHARS:
-        return query, query
-    paragraphs = [
-        [s for s in sentences(p) if any(map(str.isalnum, s))] for p in _PARAGRAPH_END.split(query)
-    ]
-    found = [(sentence, len(own)) for own in paragraphs for sentence in own]
-    if not found:
-        return query[-QUERY_CHARS:], query[-QUERY_CHARS:]
+@dataclass(frozen=True)
+class Request:
+    query: Query
+    # The chat is a signal of its own: pasted before the query, it would drown a new subject.
+    chat: Query | None
+    # By kind of request, the chance that it is one. `training/examples/requests.txt` has the kinds.
+    kinds: dict[str, float]
+    # All that the chat holds, with its spacing made plain.
+    held: str
 
-    def likelihood(at: int) -> tuple[float, int]:
-        sentence, in_paragraph = found[at]
-        wording = 2 * bool(_ASKS.search(sentence)) + 1.5 * bool(_ORDERS.match(sentence))
-        # People put their request first, last, or apart from what they paste.
-        place = max(2 * (at >= len(found) - 2), 1.5 * (at == 0), at >= len(found) - 4)
-        is_apart = in_paragraph <= 2 and len(paragraphs) > 1
-        return min(wording, 2.5) + 0.5 * bool(_PERSONAL.search(sentence)) + place + is_apart, at
+    @property
+    def kind(self) -> str:
+        return max(self.kinds, key=self.kinds.__getitem__)
 
-    best = max(range(len(found)), key=likelihood)
-    # What closes a query often says more of its request.
-    end = len(found) if best >= len(found) - 2 else best + 1
-    request = " ".join(sentence.strip() for sentence, _ in found[best:end])[
-        -_LONGEST_REQUEST_CHARS:
-    ]
-    room = QUERY_CHARS - len(request)
-    before = " ".join(sentence.strip() for sentence, _ in found[max(best - 20, 0) : best])[-room:]
-    after = " ".join(sentence.strip() for sentence, _ in found[end : end + 20])[
-        : room - len(before)
-    ]
-    return " ".join(filter(None, [before, request, after])), request
+    @property
+    def wants_every_part(self) -> bool:
+        """As a sum or a list does. Too many parts do less harm than too few, so a doubt counts."""
+        return 2 * self.kinds["all"] > self.kinds[self.kind]
+
+    def holds(self, text: str) -> bool:
+        """Whether the chat has these very words, and not only as part of longer ones."""
+        if not self.held:
+            return False
+        plain = " ".join(text.split())
+        at = self.held.find(plain)
+        around = self.held[max(at - 1, 0) : at] + self.held[at + len(plain) :][:1]
+        return at >= 0 and not any(map(str.isalnum, around))
+
+
+async def read_request(database: Database, question: Question) -> Request:
+    """Its dates are read on the owner's calendar."""
+    moment = question.now or now()
+    today = moment.astimezone(question.zone or UTC).date()
+    request = await _read_off_the_loop(question, today)
+    if request.query.days and not question.zone:
+        zone = await latest_zone(database, question.owner_ids[0], moment)
+        their_today = moment.astimezone(zone).date()
+        # A date alone is the day that it names, wherever the owner is.
+        if their_today != today and moment.time() != time():
+            return await _read_off_the_loop(question, their_today)
+    return request
+
+
+async def _read_off_the_loop(question: Question, today: date) -> Request:
+    """In a thread if it is long, or the first in its language, whose dates must then be loaded."""
+    text = question.query
+    if len(text) <= QUERY_CHARS and not question.chat and dates.is_loaded_for(text):
+        return _read(question, today)
+    return await asyncio.to_thread(_read, question, today)
+
+
+def _read(question: Question, today: date) -> Request:
+    query = read_query(cleaned_request(question.query), today)
+    held = "\0".join(_texts(question.chat))[-HELD_CHARS:]
+    kinds = classifier("requests").chances(query.request)
+    return Request(query, _read_chat(question.chat), kinds, " ".join(held.split()))
+
+
+def _texts(chat: Sequence[Message]) -> Iterator[str]:
+    for message in chat:
+        yield message.text
+        yield from (with_letters(written(call.result)) for call in message.tool_calls)
+
+
+def _read_chat(chat: Sequence[Message]) -> Query | None:
+    spoken = [one.text for one in chat if one.role in ("user", "assistant") and one.text.strip()]
+    texts = [_ends(cleaned(text)) for text in spoken[-CHAT_MESSAGES:]]
+    found: dict[str, Keyword] = {}
+    for at, text in enumerate(texts, 1):
+        # The latest exchange counts in full, the one before it half, and so on.
+        age = 1 + (len(texts) - at) // 2
+        found |= {term: x._replace(weight=x.weight / age) for term, x in keywords(text).items()}
+    text = "\n".join(texts)
+    return Query(text, text, found) if found else None
+
+
+def _ends(text: str) -> str:
+    if len(text) > 2 * CHAT_END_CHARS:
+        text = f"{text[:CHAT_END_CHARS]} {text[-CHAT_END_CHARS:]}"
+    return " ".join(text.split())

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.providers.local import LocalEncoder
-from app.search.late_interaction import late_scores, query_vector, token_signs, weigh
+from app.search.late_interaction import query_vector, token_matches, token_signs, weigh
 from app.text.terms import terms
 
 # Each question is answered by its own statement, and has nothing to do with the others.
@@ -79,12 +79,13 @@ async def measure_scale(encoder: LocalEncoder) -> Scale:
         [f"{said[at]}\n{said[at - 1]}" for at in places], [said[at - 2] for at in places]
     )
     vectors, signs = np.array([one.vector for one in passages]), list(map(token_signs, passages))
-    cosines, late = [], []
+    cosines, late, whole = [], [], np.array([[0.0], [1.0]])
     for at, question in enumerate(PROBES):
         asked = await encoder.encode_query(question)
         tokens = weigh(asked, dict.fromkeys(terms(question), 1))
+        assert tokens
         cosines.append(np.roll(vectors @ query_vector(asked, tokens), -at))
-        late.append(np.roll(late_scores(tokens, signs), -at))
+        late.append(np.roll(tokens.weights @ token_matches(tokens, signs, whole), -at))
     return Scale(_span(np.array(cosines)) or _VECTOR, _span(np.array(late)))
 
 

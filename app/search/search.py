@@ -1,81 +1,73 @@
-"""One search, with no LLM: read the query, gather candidates, and rank them."""
+"""One search, with no LLM: read the request, draw candidates, measure them, and rank them."""
 
-import asyncio
-from dataclasses import dataclass, field
-from datetime import UTC, time
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
-from app.domain.pages import now
 from app.domain.research import Question
-from app.providers.base import Vectors
-from app.repository.database import Database
-from app.repository.index.edge_lines import boilerplate_among
-from app.repository.index.excerpts import Excerpts
+from app.domain.statements import PROFILE_TOKENS
+from app.repository.index import excerpts
+from app.search import profile
+from app.search.candidates import Candidate, messages_of, quotation
 from app.search.folding import fold
-from app.search.gathering import Allowed, Index, gather
-from app.search.latest import latest_conversation, latest_zone
-from app.search.query import Query, read_off_the_loop
-from app.search.ranking import Hit, rank
-from app.search.request import QUERY_CHARS
-from app.search.small_talk import damped, is_small_talk
+from app.search.latest import latest_conversation, latest_pages
+from app.search.matching import match
+from app.search.ranking import by_worth, rank
+from app.search.request import Request, read_request
+from app.search.retrieval import Index, retrieve
 from app.search.timing import Stopwatch
-from app.text.boilerplate import edges_of, unwrapped
-from app.text.noise import cleaned_request
+
+# How many of the newest pages answer "what did we talk about?".
+OVERVIEW_PAGES = 40
 
 
 @dataclass(frozen=True)
 class Ranking:
-    hits: list[Hit]
+    request: Request
+    # Those that reach the floor, in the order in which they are packed.
+    chosen: list[Candidate]
+    # All that were measured. Only the chosen have scores.
+    every: list[Candidate]
     degraded: list[str]
-    query: Query
-    # The passages that have been read already.
-    excerpts: Excerpts
-    # The query's by the local encoder, if the search made one.
-    local_vector: Vectors | None = None
-    allowed: Allowed = field(default_factory=dict)
-
-    def at_least(self, score: float) -> list[Hit]:
-        return [hit for hit in self.hits if hit.score >= score]
 
 
-async def search(index: Index, question: Question, watch: Stopwatch) -> Ranking:
-    query = await _read(index.database, question)
-    if query.is_about_last_time and query.is_open_ended and not query.days:
-        hits = await latest_conversation(index.database, question, question.now or now())
-        return Ranking(hits, [], query, {})
-    found = await gather(index, question, query, watch)
-    hits = rank(
-        found.candidates,
-        found.matches,
-        found.passages,
-        open_ended=query.is_open_ended,
-        broad=query.is_broad,
+async def search(index: Index, question: Question, floor: float, watch: Stopwatch) -> Ranking:
+    request = await read_request(index.database, question)
+    listed = await _listed(index, question, request)
+    if listed and request.kind == "last_time":
+        return Ranking(request, listed, listed, [])
+    found = await retrieve(index, question, request, watch)
+    matched = match(index.encoders, question, request, found)
+    ranked = rank(index.ranker.needed, request, matched, floor) if matched.candidates else []
+    ranked = by_worth(
+        index.ranker.needed, fold(ranked, matched.candidates, found.routines, request)
     )
-    hits = fold(hits, found.routines, keep_numbers=query.is_broad)
-    if is_small_talk(query.text):
-        hits = damped(hits)
     watch.lap("rank")
-    read = {(one.page.owner_id, one.number): one.excerpt for one in found.candidates if one.excerpt}
-    return Ranking(hits, found.degraded, query, read, found.local_vector, found.allowed)
+    return Ranking(request, [*listed, *ranked], matched.candidates, found.degraded)
 
 
-async def _read(database: Database, question: Question) -> Query:
-    """The query as the owner's messages are read: without its wrapping, and on their calendar."""
-    text, moment = question.query, question.now or now()
-    if "\n" in text or text.startswith(("[", "<")) or len(text) > QUERY_CHARS:
-        text = await asyncio.to_thread(cleaned_request, text)
-        lines, boilerplate = await asyncio.to_thread(edges_of, text), set[int]()
-        for owner_id in question.owner_ids if lines else ():
-            async with database.store(owner_id) as store:
-                boilerplate |= await boilerplate_among(store, lines)
-        if boilerplate:
-            text = await asyncio.to_thread(unwrapped, text, boilerplate)
+async def _listed(index: Index, question: Question, request: Request) -> list[Candidate]:
+    """A request with no subject has nothing to match. It gets the profile, or the newest pages."""
+    if request.query.has_subject or request.query.days:
+        return []
+    found: Iterable[Candidate] = ()
+    if request.kind == "self" and not question.with_profile:
+        found = await _profile(index, question)
+    elif request.kind == "last_time":
+        found = (
+            x for y in await latest_conversation(index.database, question) for x in messages_of(y)
+        )
+    elif request.kind == "overview":
+        newest = await latest_pages(index.database, question, OVERVIEW_PAGES)
+        found = (messages_of(source)[0] for source in newest)
+    reasons = ("profile" if request.kind == "self" else "date",)
+    return [replace(one, score=1, reasons=reasons) for one in found if not request.holds(one.text)]
 
-    today = moment.astimezone(question.zone or UTC).date()
-    query = await read_off_the_loop(text, today)
-    if query.days and not question.zone:
-        zone = await latest_zone(database, question.owner_ids[0], moment)
-        their_today = moment.astimezone(zone).date()
-        # A date alone is the day that it names, wherever the owner is.
-        if their_today != today and moment.time() != time():
-            return await read_off_the_loop(text, their_today)
-    return query
+
+async def _profile(index: Index, question: Question) -> list[Candidate]:
+    found: list[Candidate] = []
+    for owner_id in question.owner_ids:
+        chosen = await profile.choose(index, owner_id, question.wanted, PROFILE_TOKENS)
+        async with index.database.store(owner_id) as store:
+            quotes = [(one.source.page, one.text) for one in chosen.entries]
+            found += [quotation(*one) for one in await excerpts.holding(store, quotes)]
+    return found

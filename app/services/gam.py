@@ -6,12 +6,13 @@ from datetime import timedelta
 from app.agents.model import Model
 from app.config import Settings
 from app.domain.passages import JobKind
+from app.models import Ranker
 from app.prompts import PromptProvider
 from app.providers.calls import ChatModel
 from app.repository.database import Database
 from app.search.encoders import Encoders
-from app.search.gathering import Index
 from app.search.judge import Judge
+from app.search.retrieval import Index
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Gam:
     database: Database
     encoders: Encoders
     judge: Judge
+    ranker: Ranker
     chat: ChatModel | None
     prompts: PromptProvider
     # A guest may have been started without the server's settings, so it keeps the server's choices.
@@ -32,7 +34,8 @@ class Gam:
 
     @property
     def index(self) -> Index:
-        return Index(self.database, self.encoders, self.judge, self.settings.enrichment.enabled)
+        awaits_vectors = self.settings.enrichment.enabled
+        return Index(self.database, self.encoders, self.judge, self.ranker, awaits_vectors)
 
     @property
     def model(self) -> Model | None:

@@ -2,21 +2,25 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from bisect import bisect
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import accumulate
 
 from app.agents.evidence import Searcher
 from app.agents.plans import summarise
 from app.agents.research import ResearchAgent
 from app.domain.errors import safe_message
 from app.domain.owners import Owner
-from app.domain.research import Findings, FoundPage, MovedError, Question, Step
+from app.domain.research import Findings, MovedError, Question, Step
+from app.domain.statements import PROFILE_TOKENS, Profile
 from app.repository import owners
-from app.search.context import pages_for, room_for
-from app.search.packing import Room
-from app.search.search import Ranking, search
-from app.search.standing import context_for
+from app.search.candidates import Candidate
+from app.search.context import context_of, owner_marks, room_for
+from app.search.links import link
+from app.search.profile import read_profile
+from app.search.search import search
 from app.search.timing import Stopwatch
 from app.services.gam import Gam
 from app.telemetry.metrics import record_steps
@@ -25,7 +29,7 @@ from app.telemetry.metrics import record_steps
 _CONTEXT_SECONDS = 0.25
 _RESTARTS = 3
 # How much of what was found is looked at for text that the encoder cannot read.
-_SAMPLED_PAGES, _SAMPLED_TOKENS = 5, 2_000
+_SAMPLED = 5
 
 log = logging.getLogger(__name__)
 
@@ -41,30 +45,35 @@ async def research(
 
 
 async def _research(gam: Gam, question: Question, watch: Stopwatch) -> Findings:
-    floor, room = bounds(gam, question)
-    ranking = await search(gam.index, question, watch)
-    hits, degraded = ranking.at_least(floor), ranking.degraded
+    floor, max_tokens = bounds(gam, question)
+    ranking = await search(gam.index, question, floor, watch)
+    chosen, every, degraded = ranking.chosen, ranking.every, ranking.degraded
+    asked = set(ranking.request.query.terms)
 
     agent = None
-    if question.budget in ("high", None) and room.tokens and (model := gam.model):
+    if question.budget in ("high", None) and max_tokens and (model := gam.model):
         # Its calls are paid for, so they are not made again.
         question = replace(question, may_start_over=False)
         searcher = Searcher(gam.index, question, floor, degraded)
-        agent = ResearchAgent(model, searcher, hits, gam.settings.research, watch)
+        agent = ResearchAgent(model, searcher, chosen, gam.settings.research, watch)
         if cause := await _run(gam, agent, question, watch):
             degraded.append(f"the research agent stopped early: {cause}")
-        hits = agent.hits(room)
+        found = agent.candidates(room_for(question, max_tokens))
+        chosen = await searcher.still_stored(x for x in found if not ranking.request.holds(x.text))
+        every = await searcher.still_stored(every)
     elif question.budget == "high" and not gam.chat:
         degraded.append("the research agent was skipped: no LLM is configured")
 
-    context = await context_for(gam.index, question, ranking, hits, floor, room)
+    profile, in_profile = await opening_profile(gam, question)
+    max_tokens -= profile.total_tokens
+    chosen = _within_reach(chosen, max_tokens)
+    await link(gam.index, question, ranking.request, chosen, every)
+    context = context_of(question, chosen, max_tokens, asked, in_profile)
     # Of a provider's failure, the search has told already.
     if not gam.encoders.remote:
-        # With nothing found, what came nearest may still show why.
-        nearest = context.pages or await _nearest(gam, question, ranking)
-        degraded += gam.encoders.notices(
-            [question.query, *(p.content for p in nearest[:_SAMPLED_PAGES])]
-        )
+        # With nothing found, what was drawn may still show why.
+        sampled = (chosen or every)[:_SAMPLED]
+        degraded += gam.encoders.notices([question.query, *(one.text for one in sampled)])
     summary = None
     if agent and agent.findings:
         if len(await searcher.read(list(agent.seen.values()))) == len(agent.seen):
@@ -75,28 +84,43 @@ async def _research(gam: Gam, question: Question, watch: Stopwatch) -> Findings:
     record_steps(watch.steps)
     return Findings(
         pages=context.pages,
-        formatted_context=context.text,
-        total_tokens=context.tokens,
+        formatted_context="\n\n".join(filter(None, [profile.formatted_context, context.text])),
+        total_tokens=profile.total_tokens + context.tokens,
         duration_ms=watch.elapsed_ms,
         iterations=agent.iterations if agent else 1,
         summary=summary,
         degraded=list(dict.fromkeys(degraded)),
         steps=watch.steps,
-        terms=set(ranking.query.terms),
+        terms=asked,
     )
 
 
-async def _nearest(gam: Gam, question: Question, ranking: Ranking) -> list[FoundPage]:
-    hits, room = ranking.hits[:_SAMPLED_PAGES], room_for(question, _SAMPLED_TOKENS)
-    return await pages_for(gam.database, question, hits, room, ranking.excerpts, ranking.query)
+def _within_reach(chosen: Sequence[Candidate], max_tokens: int) -> list[Candidate]:
+    """Some are passed over, but one that stands this far back is never packed."""
+    ends = list(accumulate(one.tokens for one in chosen))
+    return list(chosen[: bisect(ends, 2 * max_tokens) + 1])
 
 
-def bounds(gam: Gam, question: Question) -> tuple[float, Room]:
-    """The least relevance that a page must have, and the room that the context has."""
+async def opening_profile(gam: Gam, question: Question) -> tuple[Profile, set[str]]:
+    """With all the wordings in it. Empty, unless the question asks for it."""
+    if not question.with_profile:
+        return Profile([], "", 0), set()
+    return await read_profile(
+        gam.index,
+        owner_marks(question),
+        question.filter,
+        min(PROFILE_TOKENS, bounds(gam, question)[1] // 2),
+        with_ids=question.with_ids,
+        zone=question.zone,
+    )
+
+
+def bounds(gam: Gam, question: Question) -> tuple[float, int]:
+    """The least relevance that a page must have, and the most tokens that the context may."""
     settings, floor, tokens = gam.settings.research, question.min_relevance, question.max_tokens
     return (
         settings.min_relevance_score if floor is None else floor,
-        room_for(question, settings.max_context_tokens if tokens is None else tokens),
+        settings.max_context_tokens if tokens is None else tokens,
     )
 
 

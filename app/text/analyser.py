@@ -1,13 +1,14 @@
 """From a page to the passages and terms that are searched."""
 
 import asyncio
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from app.domain.pages import Page
 from app.domain.passages import LANES, Analysis, Lane, Part, Passage
+from app.models.words import classifier
 from app.text import dates
-from app.text.boilerplate import edge_lines, unwrapped_page
 from app.text.documents import searched_sections, split_at_lines
 from app.text.escapes import readings
 from app.text.languages import languages
@@ -15,21 +16,19 @@ from app.text.layout import (
     Block,
     blocks,
     joined,
+    labelled,
     note_label,
     searchable,
-    speaker_before,
     titled,
     tokens_under,
 )
-from app.text.noise import ROUTINE_LINES, likeness, routine_runs, without_noise
-from app.text.splitting import fitted, split
+from app.text.noise import likeness, routine_runs, without_noise
+from app.text.splitting import fitted, sentences, split
 from app.text.terms import index_terms, terms
 
 # Raise it when a page would give other passages or terms. Stored pages are then rebuilt.
 VERSION = 3
 PASSAGE_CHARS = 800
-# Before the terms of who is speaking. No word's term starts with it.
-SPEAKER_MARK = ">"
 # Up to here, analysing a page takes less time than handing it to a thread.
 _SHORT_PAGE_CHARS = 2_000
 
@@ -40,13 +39,10 @@ async def analyse_all(pages: Sequence[Page]) -> list[Analysis]:
     return await asyncio.to_thread(lambda: [analyse(page) for page in pages])
 
 
-def analyse(page: Page, boilerplate: Collection[int] = ()) -> Analysis:
+def analyse(page: Page) -> Analysis:
     """Takes time in step with the text's length."""
     plain = without_noise(page)
-    edges = edge_lines(plain) if page.kind == "turn" else ()
-    if boilerplate:
-        plain = unwrapped_page(plain, boilerplate)
-    return Analysis(page, VERSION, _passages(plain, _pieces(plain)), abstract_passages(page), edges)
+    return Analysis(page, VERSION, _passages(plain, _pieces(plain)), abstract_passages(page))
 
 
 def abstract_passages(page: Page) -> list[Passage]:
@@ -75,7 +71,7 @@ def _pieces(page: Page) -> Iterator[Block]:
             yield from (Block(Part.NOTE, label, x) for x in split_at_lines(text, size))
         return
     rest = blocks(page)
-    talk = [block for block in rest if block.part in (Part.USER, Part.ASSISTANT)]
+    talk = _talk(rest)
     said = "".join(block.text for block in talk)
     if talk and len(said) <= fitted(PASSAGE_CHARS, said):
         yield Block(Part.TURN, page.title or "", joined(talk))
@@ -95,53 +91,42 @@ def _split(whole: Iterable[Block]) -> Iterator[Block]:
 
 
 def _passages(page: Page, pieces: Iterable[Block]) -> list[Passage]:
-    day, found, pieces = page.said_at.date(), [], list(pieces)
-    routine, speakers = _routine_terms(pieces), _speakers(page)
-    for at, (part, label, text) in enumerate(pieces):
-        read = searchable(label, text)
-        if part == Part.ROUTINE:
-            counts = Counter(term for term in terms(text) if at in routine.get(term, [at]))
-        else:
-            times = {*dates.said_on(day), *dates.told_of(read, day)}
-            counts = Counter(
-                [*index_terms(read), *times, *_speaker_terms(page, part, speakers.get(label))]
-            )
-            # After an escaped line end, a word would be known only as `nword`.
-            if (unescaped := readings(read)[-1]) != read:
-                counts |= Counter(index_terms(unescaped))
-        packed = " ".join(counts), bytes(min(count, 255) for count in counts.values())
-        alike = likeness(read, page.tags) if LANES[part] != Lane.ABSTRACT else None
-        found.append(Passage(part, label, text, tokens_under(part, label, text), *packed, alike))
-    return found
+    return [_passage(page, *piece) for piece in pieces]
 
 
-def _routine_terms(pieces: Sequence[Block]) -> dict[str, tuple[int, ...]]:
-    """What routine lines keep repeating, each with the only pieces of them that it finds.
+def _passage(page: Page, part: Part, label: str, text: str) -> Passage:
+    day, read = page.said_at.date(), searchable(label, text)
+    if part == Part.ROUTINE:
+        counts = Counter(terms(text))
+    else:
+        counts = Counter([*index_terms(read), *{*dates.said_on(day), *dates.told_of(read, day)}])
+        # After an escaped line end, a word would be known only as `nword`.
+        if (unescaped := readings(read)[-1]) != read:
+            counts |= Counter(index_terms(unescaped))
+    sides = _talk(blocks(page)) if part == Part.TURN else [Block(part, label, text)]
+    starts = accumulate((len(labelled(*side)) + 1 for side in sides), initial=0)
+    replies = [at for at, side in zip(starts, sides, strict=False) if side.part == Part.ASSISTANT]
+    # A log's routine passages are alike, whatever names their lines hold.
+    template = str(page.id) if part == Part.ROUTINE else None
+    is_own = part != Part.NOTE or not page.document_id
+    return Passage(
+        part,
+        label,
+        text,
+        tokens_under(part, label, text),
+        terms=" ".join(counts),
+        counts=bytes(min(count, 255) for count in counts.values()),
+        likeness=None if LANES[part] == Lane.ABSTRACT else likeness(read, page.tags, template),
+        replies=" ".join(map(str, replies)) if part == Part.TURN else "",
+        correction=correction_chance(x.text for x in sides if is_own and LANES[x.part] == Lane.OWN),
+    )
 
-    Those are the first and the last that hold it, unless it finds the page's other text.
-    """
-    places = defaultdict(list)
-    for at, one in enumerate(pieces):
-        for line in one.text.splitlines() if one.part == Part.ROUTINE else ():
-            for term in set(terms(line)):
-                places[term].append(at)
-    if not places:
-        return {}
-    said = {term for one in pieces if one.part != Part.ROUTINE for term in terms(one.text)}
-    return {
-        term: () if term in said else (held[0], held[-1])
-        for term, held in places.items()
-        if len(held) >= ROUTINE_LINES
-    }
+
+def correction_chance(texts: Iterable[str]) -> float:
+    """That one of their sentences changes or takes back something that was said before."""
+    found = (sentence for text in texts for sentence in sentences(text))
+    return max((classifier("correction").chances(one)["correction"] for one in found), default=0)
 
 
-def _speakers(page: Page) -> dict[str, str]:
-    """By the labels of their words."""
-    return {titled(page, one.speaker): one.speaker for one in page.messages if one.speaker}
-
-
-def _speaker_terms(page: Page, part: Part, speaker: str | None) -> set[str]:
-    names = [speaker]
-    if part == Part.TURN:
-        names = [one.speaker or speaker_before(one.text) for one in page.messages]
-    return {SPEAKER_MARK + term for name in names if name for term in terms(name)}
+def _talk(whole: Iterable[Block]) -> list[Block]:
+    return [block for block in whole if block.part in (Part.USER, Part.ASSISTANT)]

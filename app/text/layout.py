@@ -13,6 +13,7 @@ from app.text.tokens import count_tokens
 
 TITLE = "# Relevant Memory Context"
 GAP = "[...]"
+REPEATED = "[... repeated]"
 PROFILE_TITLE = "# Relevant Memory Profile"
 # For text that has no speaker or title of its own.
 LABELS = {

@@ -26,13 +26,13 @@ _ONLY_A_GAP = re.compile(r"(?:.{0,200}:)?\s*+(?:\[\.\.\.\]\s*+)+")
 _NEXT_MEMORY = re.compile(r"\n\r?\n## Memory from \d")
 # How Hindsight's plug-ins wrap what they recall.
 _PLUG_IN = re.compile(r"<(hindsight_memories|relevant_memories)>(?:(?!<\1>).)*?</\1>", re.DOTALL)
-# Base64 or hex, on one line or wrapped. Nobody searches for anything this long.
+# Base64 or hex: one long value, or lines wrapped as MIME and PEM wrap them.
 _ENCODED = re.compile(
-    r"(?<![\w+/-])(?:(?>(?:[\w+/-]{60,}+\r?\n){3,})(?:[\w+/-]++(?! ))?|[\w+/-]{200,}+)={0,2}",
+    r"(?<![\w+/-])(?:(?:[A-Za-z\d+/]{64}(?:[A-Za-z\d+/]{12})?\r?\n){3,}+(?:[A-Za-z\d+/]++(?! ))?"
+    r"|[\w+/-]{200,}+)={0,2}",
     re.ASCII,
 )
-# A list of SHA-256 digests, one to a line, is not one value that was wrapped.
-_DIGESTS = re.compile(r"(?>(?:[\da-f]{64}\r?\n)+)[\w+/-]*", re.ASCII | re.IGNORECASE)
+_HEX = re.compile(r"[\da-f]+", re.IGNORECASE)
 _NUMBERED = re.compile(r"\d[\da-f]*(?:[-:.,/]\d[\da-f]*)*")
 _LETTERS = re.compile(r"[^\W\d_]+")
 
@@ -67,7 +67,7 @@ def cleaned(text: str) -> str:
         text = before + "".join(map(_after_context, recalled))
     if "_memories>" in text:
         text = _PLUG_IN.sub(GAP, text)
-    return _ENCODED.sub(lambda run: GAP if _is_random(run[0]) else run[0], text)
+    return _ENCODED.sub(lambda run: GAP if _is_encoded(run[0]) else run[0], text)
 
 
 def cleaned_request(text: str) -> str:
@@ -112,12 +112,12 @@ def routine_runs(text: str) -> Iterator[tuple[str, bool]]:
         yield "".join(lines[at] for run in joined for at in run), is_routine
 
 
-def likeness(text: str, tags: Iterable[str]) -> int:
-    """The same for texts of the same words. Its upper half is, too, if only numbers differ."""
-    plain = " ".join(re.findall(r"\w+|[^\x00-\x7f]", text.lower()))
-    template = " ".join(_LETTERS.findall(_NUMBERED.sub(" ", plain)))
-    if template.count(" ") + 1 < _TEMPLATE_WORDS:
-        template = plain
+def likeness(text: str, tags: Iterable[str], template: str | None = None) -> int:
+    """The same for the same text. Its upper half is, too, if only numbers differ."""
+    plain = " ".join(text.lower().split())
+    if template is None:
+        masked = _NUMBERED.sub("0", plain)
+        template = masked if len(_LETTERS.findall(masked)) >= _TEMPLATE_WORDS else plain
     words = (zlib.crc32(template.encode()) >> 1) << 32 | zlib.crc32(plain.encode())
     return words ^ tag_bits(tags)
 
@@ -138,11 +138,16 @@ def _after_context(rest: str) -> str:
     return GAP + rest[last.end() if last else start :]
 
 
-def _is_random(run: str) -> bool:
-    """Unlike a long path or name, it keeps changing between letters and digits."""
-    if _DIGESTS.fullmatch(run):
-        return False
-    return len(re.findall(r"[A-Za-z]\d", run[:2_000])) * 40 > min(len(run), 2_000) or "AAAA" in run
+def _is_encoded(run: str) -> bool:
+    """Unlike a path, a name or a list of hashes, base64 has about as many capitals as not."""
+    sample = run[:2_000]
+    if _HEX.fullmatch(sample) or "AAAAAAAA" in run:
+        return True
+    lines = sample.split()
+    # Where a few lines are all of one length, each is a key of its own.
+    is_list = 1 < len(lines) < ROUTINE_LINES // 2 and len(set(map(len, lines))) == 1
+    upper, lower = (sum(map(test, sample)) for test in (str.isupper, str.islower))
+    return not is_list and 2 * min(upper, lower) > max(upper, lower) > len(sample) / 4
 
 
 def _cleaned_json(value: Any) -> Any:

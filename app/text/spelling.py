@@ -16,6 +16,11 @@ def is_unspaced(word: str) -> bool:
     return not word.isascii() and bool(_UNSPACED.match(word))
 
 
+def stem_start(stem: str) -> str:
+    """What the words with this stem start with. A stem may end in a letter that they lack."""
+    return stem[: max(len(stem) - 1, 4)]
+
+
 def fold(text: str) -> str:
     """Without case or accents. The four Turkish i's become one."""
     if text.isascii():

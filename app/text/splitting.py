@@ -15,6 +15,7 @@ _SENTENCE_END = (
 )
 _BREAKS = [re.compile(f".*(?:{end})", re.DOTALL) for end in (_SENTENCE_END, r"\S(?=\s)|[，、；：]")]
 _SENTENCE = re.compile(rf".+?(?:{_SENTENCE_END}|\Z)", re.DOTALL)
+_ASKS = re.compile(r"[?？؟][^\w?？؟]*+$")
 # Each of these says about as much as two and a half letters do.
 _DENSE = re.compile("[ぁ-ヿ一-鿿가-힣]")
 _DENSE_EXTRA = 1.5
@@ -40,6 +41,10 @@ def split(text: str, size: int) -> Iterator[str]:
         yield text[start:end]
         start = end
     yield text[start:]
+
+
+def is_question(text: str) -> bool:
+    return bool(_ASKS.search(text[-8:]))
 
 
 def sentences(text: str) -> list[str]:

@@ -73,6 +73,7 @@ class RecallRequest(OpenBody):
             max_tokens=self.max_tokens,
             budget=self.budget,
             now=self.query_timestamp,
+            dates_each_page=True,
             filter=Filter(tags=TagGroup("and", parts) if parts else None),
         )
 

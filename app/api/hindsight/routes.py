@@ -23,6 +23,7 @@ from app.api.hindsight.reflect import Reflection, ReflectRequest
 from app.api.hindsight.retain import RetainRequest, RetainResponse
 from app.domain.errors import NotFoundError
 from app.domain.filters import Filter
+from app.domain.pages import exchange
 from app.services import banks
 from app.services.browse import get_page
 from app.services.forget import Selection, forget
@@ -52,7 +53,9 @@ async def post_recall(bank_id: PathId, body: RecallRequest, call: Caller) -> Rec
 
 @router.post("/reflect", operation_id="reflect", summary="Answer a question from memory")
 async def post_reflect(bank_id: PathId, body: ReflectRequest, call: Caller) -> Reflection:
-    question = replace(body.question(call.access.reading(bank_id)), recent_context=body.context)
+    question = replace(
+        body.question(call.access.reading(bank_id)), chat=exchange(body.context or "")
+    )
     return body.reflection(await banks.reflect(call.gam, question))
 
 

@@ -1,14 +1,13 @@
 """The passages worth ranking for one query, with all that ranking needs, in one statement."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pgvector import HalfVector
 
 from app.domain.filters import Filter
-from app.domain.passages import Lane, PageRef
+from app.domain.passages import Lane
 from app.repository.index import excerpts, nearest
 from app.repository.index.excerpts import Excerpt
 from app.repository.index.spaces import Space
@@ -16,9 +15,10 @@ from app.repository.pages.filters import PAGE_OF, Where
 from app.repository.pages.order import AFTER, BEFORE
 from app.repository.store import Store
 
-# How many of each retriever's best bring the turns before and after them along.
-KEYWORD_SEEDS = 4
-MEANING_SEEDS = 1
+# So many of each retriever's best bring the turns beside them, and the start of their own page.
+SEEDS = 2
+SEED_TURNS = 2
+SEED_PASSAGES = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,42 +29,26 @@ class Wanted:
     vector: HalfVector | None
     space: Space | None
     token_space: Space | None
-    # Saves a round trip where most candidates will be shown.
-    with_text: bool
     # All that pass the filter, if they are few.
     allowed: Sequence[int] | None = None
     # Passages that are not looked for by meaning.
     skipped: Sequence[int] = ()
+    # Passages that come however they match, if they pass the filter.
+    also: Sequence[int] = ()
 
 
-class Candidate(NamedTuple):
-    page: PageRef
-    number: int
-    part: int
-    tokens: int
-    likeness: int | None
-    conversation_id: str
-    said_at: datetime
-    utc_offset: int
-    previous_page: int | None
-    cosine: float | None
-    signs: bytes | None
-    excerpt: Excerpt | None = None
-
-    @property
-    def thread(self) -> Hashable:
-        """The conversation, or for a turn outside any, its day."""
-        return self.conversation_id or (self.said_at.timestamp() + self.utc_offset) // 86_400
-
-
-# Those between the page and the excerpt.
-_OWN_COLUMNS = len(Candidate._fields) - 2
+class Drawn(NamedTuple):
+    source: Excerpt
+    previous_page: int | None = None
+    # As pgvector sends it.
+    vector: bytes | None = None
+    signs: bytes | None = None
 
 
 async def find(
     store: Store, wanted: Wanted, by_keyword: Mapping[Lane, Sequence[int]], owner_passages: int
-) -> list[Candidate]:
-    """`by_keyword` is best first. Under a wide filter it holds more, as any may not pass."""
+) -> list[Drawn]:
+    """`by_keyword` is best first. Under a wide filter it holds every match, as any may not pass."""
     space = wanted.space
     if space and wanted.allowed is None and nearest.is_worth_hnsw(space, owner_passages):
         async with store.connection.transaction():
@@ -75,7 +59,7 @@ async def find(
 
 async def _fetch(
     store: Store, wanted: Wanted, by_keyword: Mapping[Lane, Sequence[int]], *, hnsw: bool
-) -> list[Candidate]:
+) -> list[Drawn]:
     where, found = Where(wanted.filter), dict[str, str]()
     passes = where.passes(PAGE_OF.format("passage")) if wanted.allowed is None else "true"
     if wanted.skipped:
@@ -84,61 +68,64 @@ async def _fetch(
         depth, ranked = wanted.depths.get(lane, 0), f"$keyword_{lane:d}::integer[]"
         if passes != "true":
             ranked = f"ARRAY(SELECT * FROM unnest({ranked}) passage WHERE {passes} LIMIT {depth})"
-        if not (wanted.space and depth):
+        if not (wanted.space and wanted.vector and depth):
             near = "'{}'::integer[]"
         elif wanted.allowed is None:
             near = nearest.among_all(wanted.space, lane, depth, passes, hnsw=hnsw)
         else:
             near = nearest.among_allowed(lane, depth)
         found |= {f"keyword_{lane.name}": ranked, f"meaning_{lane.name}": near}
-    is_narrow = wanted.allowed is not None
+    is_measured = wanted.vector and wanted.allowed is not None
     rows = await store.rows(
         f"""
-        WITH {nearest.measuring_allowed(wanted.space) if wanted.space and is_narrow else ""}
+        WITH {nearest.measuring_allowed(wanted.space) if wanted.space and is_measured else ""}
         best AS MATERIALIZED (
             SELECT {", ".join(f"{array} AS {name}" for name, array in found.items())}
         ),
+        seeds AS MATERIALIZED (
+            SELECT here.* FROM (
+                SELECT DISTINCT {PAGE_OF.format("seed")} AS page FROM best, unnest(
+                    keyword_own[:{SEEDS}] || meaning_own[:{SEEDS}]
+                    || keyword_reply[:1] || meaning_reply[:1]
+                ) AS seed
+            ) AS seed, LATERAL (
+                SELECT conversation_id, said_at, turn_number, number, first_passage, passages
+                FROM pages WHERE owner = $owner AND number = seed.page OFFSET 0
+            ) AS here
+        ),
         chosen AS (
-            SELECT unnest({" || ".join(found)}) AS number FROM best
+            SELECT unnest({" || ".join(found)} || $also::integer[]) AS number FROM best
             UNION
             SELECT (SELECT first_passage FROM pages
-                    WHERE owner = $owner AND number = {PAGE_OF.format("abstract")})
-            FROM best, unnest(keyword_abstract || meaning_abstract) AS abstract
+                    WHERE owner = $owner AND number = {PAGE_OF.format("later")})
+            FROM best,
+            unnest(keyword_reply || meaning_reply || keyword_abstract || meaning_abstract) AS later
             UNION
-            SELECT pages.first_passage
-            FROM best, unnest(keyword_own[:{KEYWORD_SEEDS}] || meaning_own[:{MEANING_SEEDS}]) seed,
-            LATERAL (SELECT conversation_id, said_at, turn_number, number FROM pages
-                     WHERE owner = $owner AND number = {PAGE_OF.format("seed")} OFFSET 0) AS here,
-            LATERAL ((SELECT * {BEFORE} LIMIT 1) UNION ALL (SELECT * {AFTER} LIMIT 1)) AS pages
-            WHERE {where.sql}
+            SELECT first_passage + generate_series(0, least(passages, {SEED_PASSAGES}) - 1)
+            FROM seeds
+            UNION
+            SELECT pages.first_passage FROM seeds AS here, LATERAL (
+                (SELECT * {BEFORE} LIMIT {SEED_TURNS})
+                UNION ALL (SELECT * {AFTER} LIMIT {SEED_TURNS})
+            ) AS pages
         )
-        SELECT {excerpts.PAGE_REF}, passage.number, passage.part, passage.tokens,
-               passage.likeness, here.conversation_id, here.said_at, here.utc_offset,
-               (SELECT number {BEFORE} LIMIT 1),
-               {_of_passage("-(vector <#> $vector)", "vectors", wanted.space)},
+        SELECT {excerpts.COLUMNS}, (SELECT number {BEFORE} LIMIT 1),
+               {_of_passage("halfvec_send(vector)", "vectors", wanted.space)},
                {_of_passage("signs", "token_vectors", wanted.token_space)}
-               {f", {excerpts.COLUMNS}" if wanted.with_text else ""}
         FROM chosen,
         LATERAL (SELECT * FROM passages
                  WHERE owner = $owner AND number = chosen.number OFFSET 0) AS passage,
         LATERAL (SELECT * FROM pages
-                 WHERE owner = $owner AND number = passage.page OFFSET 0) AS here
+                 WHERE owner = $owner AND number = passage.page AND {where.sql} OFFSET 0) AS here
         """,
         vector=wanted.vector,
         skipped=wanted.skipped,
+        also=wanted.also,
         allowed=wanted.allowed and sorted({*wanted.allowed} - {*wanted.skipped}),
         **{f"keyword_{lane:d}": by_keyword.get(lane, ()) for lane in Lane},
         **where.values,
     )
-    return [_candidate(store.owner_id, *row) for row in rows]
-
-
-def _candidate(
-    owner_id: str, page: int, first: int, passages: int, tokens: int, *columns: Any
-) -> Candidate:
-    own, text = columns[:_OWN_COLUMNS], columns[_OWN_COLUMNS:]
-    ref = PageRef(owner_id, page, first, passages, tokens)
-    return Candidate._make((ref, *own, Excerpt._make(text) if text else None))
+    return [Drawn(excerpts.excerpt(store, row), *row[excerpts.WIDTH :]) for row in rows]
 
 
 def _of_passage(value: str, table: str, space: Space | None) -> str:

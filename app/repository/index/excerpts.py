@@ -1,26 +1,36 @@
 """Reading passages, each with what a context shows of its page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from app.domain.filters import Filter
 from app.domain.pages import Kind
-from app.domain.passages import PageRef
+from app.domain.passages import Part
 from app.repository.pages import order
-from app.repository.pages.filters import Where
+from app.repository.pages.filters import PAGE_OF, Where
 from app.repository.store import Store
+
+# By owner and number.
+PageKey = tuple[str, int]
 
 
 class Excerpt(NamedTuple):
+    owner_id: str
     number: int
     part: int
     label: str
     text: str
     tokens: int
+    likeness: int | None
+    replies: list[int]
+    correction: float
+    page: int
     # From here, of its page.
     id: UUID
+    first_passage: int
+    passages: int
     kind: Kind
     title: str | None
     said_at: datetime
@@ -32,57 +42,83 @@ class Excerpt(NamedTuple):
     metadata: str
     context: str | None
 
+    @property
+    def page_key(self) -> PageKey:
+        return self.owner_id, self.page
 
-# By owner and number.
-Excerpts = Mapping[tuple[str, int], Excerpt]
+    @property
+    def when(self) -> tuple[datetime, int, int]:
+        """Sorts pages in the order in which they were said."""
+        return self.said_at, self.turn_number or 0, self.page
+
+    @property
+    def thread(self) -> Hashable:
+        """The conversation, or for a turn outside any, its day."""
+        day = self.conversation_id or (self.said_at.timestamp() + self.utc_offset) // 86_400
+        return self.owner_id, day
 
 
-class Opening(NamedTuple):
-    """One of a page's first passages."""
-
-    page: PageRef
-    number: int
-    tokens: int
-    said_at: datetime
-    utc_offset: int
-    conversation_id: str
-
-
-_OWN = Excerpt._fields.index("id")
-# Of the rows `passage` and `here`, its page.
+# Of the rows `passage` and `here`, its page. A statement selects them first.
 COLUMNS = ", ".join(
-    f"{'passage' if at < _OWN else 'here'}.{name}" for at, name in enumerate(Excerpt._fields)
+    f"{'passage' if at < Excerpt._fields.index('id') else 'here'}.{name}"
+    for at, name in enumerate(Excerpt._fields)
+    if at
 )
-PAGE_REF = "here.number, here.first_passage, here.passages, here.tokens"
+WIDTH = len(Excerpt._fields) - 1
+# The passage of the page `here` that holds the words `one.text`, or failing that, their start.
+HOLDING = f"""
+    LATERAL (
+        SELECT * FROM passages WHERE owner = $owner AND page = here.number
+        AND part NOT IN ({Part.SUMMARY:d}, {Part.HEADERS:d})
+        AND strpos(text, left(one.text, 20)) > 0
+        ORDER BY strpos(text, one.text) = 0, number LIMIT 1
+    ) AS passage
+"""
 
 
-async def read(store: Store, wanted: Filter, passages: Sequence[int]) -> Excerpts:
-    """The filter is applied again, as the owner may have changed since."""
+def excerpt(store: Store, row: Any) -> Excerpt:
+    return Excerpt(store.owner_id, *row[:WIDTH])
+
+
+async def existing(store: Store, wanted: Filter, passages: Sequence[int]) -> list[tuple[int, UUID]]:
+    """Those that are still stored and pass the filter, each with its page's id."""
     where = Where(wanted)
-    rows = await store.rows(
+    return await store.rows(
         f"""
-        SELECT {COLUMNS} FROM unnest($passages::integer[]) AS wanted, LATERAL (
-            SELECT * FROM passages WHERE owner = $owner AND number = wanted OFFSET 0
-        ) AS passage, LATERAL (
-            SELECT * FROM pages WHERE owner = $owner AND number = passage.page AND {where.sql}
-            OFFSET 0
+        SELECT wanted, id FROM unnest($passages::integer[]) AS wanted, LATERAL (
+            SELECT id FROM pages
+            WHERE owner = $owner AND number = {PAGE_OF.format("wanted")} AND {where.sql} OFFSET 0
         ) AS here
         """,
         passages=passages,
         **where.values,
     )
-    return {(store.owner_id, row[0]): Excerpt._make(row) for row in rows}
 
 
-async def openings(store: Store, wanted: Filter, pages: int, passages: int) -> list[Opening]:
+async def holding(store: Store, quotes: Sequence[tuple[int, str]]) -> list[tuple[Excerpt, str]]:
+    """For each page's number and words of that page, the passage in which they stand."""
+    rows = await store.rows(
+        f"""
+        SELECT {COLUMNS}, one.text
+        FROM unnest($pages::integer[], $texts::text[]) WITH ORDINALITY AS one (page, text, place),
+        LATERAL (SELECT * FROM pages WHERE owner = $owner AND number = one.page OFFSET 0) AS here,
+        {HOLDING} ORDER BY one.place
+        """,
+        pages=[page for page, _ in quotes],
+        texts=[text for _, text in quotes],
+    )
+    return [(excerpt(store, row), row[WIDTH]) for row in rows]
+
+
+async def openings(store: Store, wanted: Filter, pages: int, passages: int) -> list[Excerpt]:
     """The first passages of the newest pages that pass the filter."""
     where = Where(wanted)
     rows = await store.rows(
         f"""
-        SELECT {PAGE_REF}, passage.*, said_at, utc_offset, conversation_id FROM (
+        SELECT {COLUMNS} FROM (
             SELECT pages.* FROM {where.pages} ORDER BY {order.place("pages", "DESC")} LIMIT $pages
         ) AS here, LATERAL (
-            SELECT number, tokens FROM passages WHERE owner = $owner AND number >= first_passage
+            SELECT * FROM passages WHERE owner = $owner AND number >= first_passage
             AND number < first_passage + least(here.passages, $passages) OFFSET 0
         ) AS passage
         ORDER BY {order.place("here", "DESC")}, passage.number
@@ -91,4 +127,40 @@ async def openings(store: Store, wanted: Filter, pages: int, passages: int) -> l
         passages=passages,
         **where.values,
     )
-    return [Opening(PageRef(store.owner_id, *row[:4]), *row[4:]) for row in rows]
+    return [excerpt(store, row) for row in rows]
+
+
+async def beside(
+    store: Store, wanted: Filter, before: Sequence[int], after: Sequence[int]
+) -> dict[tuple[int, int], Excerpt]:
+    """The end of the turn before some pages, and the start of the turn after others.
+
+    They are by the page's number, and -1 or 1. Turns with no conversation's id are neighbours
+    only within an hour.
+    """
+    where = Where(wanted)
+    rows = await store.rows(
+        f"""
+        WITH beside AS (
+            SELECT wanted, step, pages.* FROM (
+                SELECT unnest($before::integer[]), -1 UNION ALL SELECT unnest($after::integer[]), 1
+            ) AS asked (wanted, step),
+            LATERAL (SELECT * FROM pages WHERE owner = $owner AND number = wanted OFFSET 0) AS here,
+            LATERAL (
+                (SELECT * {order.BEFORE} LIMIT (step < 0)::integer) UNION ALL
+                (SELECT * {order.AFTER} LIMIT (step > 0)::integer)
+            ) AS pages
+            WHERE {where.sql} AND pages.kind = 'turn' AND (
+                here.conversation_id <> '' OR (pages.said_at - here.said_at) * step < '1 hour'
+            )
+        )
+        SELECT {COLUMNS}, wanted, step FROM beside AS here, LATERAL (
+            SELECT * FROM passages WHERE owner = $owner AND page = here.number
+            AND part <= {Part.ASSISTANT:d} ORDER BY number * step LIMIT 1
+        ) AS passage
+        """,
+        before=before,
+        after=after,
+        **where.values,
+    )
+    return {row[WIDTH:]: excerpt(store, row) for row in rows}

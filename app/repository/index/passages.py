@@ -22,6 +22,8 @@ _NEW = Rows(
     terms="text",
     counts="bytea",
     likeness="bigint",
+    replies="text",
+    correction="real",
 )
 
 # Counting passages into the owner's row locks it, and hands out their numbers.
@@ -56,8 +58,11 @@ def adding(page: str, extension: str | None, new_pages: str = "") -> str:
     clause = f"""
         {new_pages}
         new_passages AS (
-            INSERT INTO passages (owner, number, page, part, label, text, tokens, terms, likeness)
-            SELECT $owner, first.number + place, {page}, part, label, text, tokens, length, likeness
+            INSERT INTO passages (
+                owner, number, page, part, label, text, tokens, terms, likeness, replies, correction
+            )
+            SELECT $owner, first.number + place, {page}, part, label, text, tokens, length,
+                   likeness, string_to_array(replies, ' ')::smallint[], correction
             FROM first, {_NEW.table} RETURNING 1
         ),
         new_entries AS NOT MATERIALIZED (

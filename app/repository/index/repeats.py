@@ -42,13 +42,6 @@ async def of(store: Store, wanted: Filter, likenesses: Sequence[range]) -> dict[
     return {one: Repeats(*row) for one, row in zip(likenesses, rows, strict=True) if row[0]}
 
 
-async def include(store: Store, repeats: Repeats, page: int) -> bool:
-    own = await store.column(
-        "SELECT number FROM passages WHERE owner = $owner AND page = $page", page=page
-    )
-    return not set(repeats.passages).isdisjoint(own)
-
-
 async def retag(store: Store, page: int, old: Sequence[str], new: Sequence[str]) -> None:
     """Make a page's passages repeats of those with its new tags, and of no others."""
     await store.run(

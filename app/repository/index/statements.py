@@ -18,7 +18,7 @@ from app.domain.statements import (
     Statement,
 )
 from app.repository.index import excerpts
-from app.repository.index.excerpts import Excerpt, Excerpts
+from app.repository.index.excerpts import Excerpt
 from app.repository.pages import order
 from app.repository.pages.filters import Where
 from app.repository.store import Rows, Store
@@ -38,8 +38,8 @@ _NEW = Rows(
     space="integer",
     point="halfvec",
 )
-# Each is compared with all that is looked through.
-_MAX_FOLLOWED = 24
+# How many of an owner's weightiest statements a search looks through.
+SEARCHED = 2_000
 _ALL = "statements WHERE owner = $owner"
 _OF_ALLOWED = f"""
     unnest($allowed::integer[]) AS allowed,
@@ -199,87 +199,90 @@ async def said_before(
     return dict(rows)
 
 
-class Sought(NamedTuple):
-    """The `limit` statements with the most nearness to `point` plus `lean` times lasting."""
+class Nearest(NamedTuple):
+    """A statement near a query, in the passage that holds it."""
 
-    point: HalfVector | None
-    space: int
-    least_nearness: float
-    lean: float
-    limit: int
-    # How many of the owner's weightiest are looked through.
-    among: int
+    source: Excerpt
+    text: str
+    nearness: float
+    lasting: float
+    weight: float
 
 
-async def for_search(
+async def nearest(
     store: Store,
     wanted: Filter,
     allowed: Sequence[int] | None,
-    sought: Sought,
-    first_passages: Sequence[int],
-) -> tuple[list[Said], Excerpts]:
-    """All the statements of the pages sought and of these, and later ones that may follow them.
+    point: HalfVector,
+    space: int,
+    limit: int,
+) -> list[Nearest]:
+    """`allowed` has the passages that pass a narrow filter. A wide one tests what is found."""
+    where = Where(wanted)
+    rows = await store.rows(
+        f"""
+        WITH found AS (
+            SELECT * FROM (
+                SELECT page, text, -(point <#> $point) AS nearness, lasting, weight FROM (
+                    SELECT * FROM {_ALL if allowed is None else _OF_ALLOWED} {_WEIGHTIEST}
+                ) AS weightiest WHERE space = $space ORDER BY nearness DESC OFFSET 0
+            ) AS measured WHERE {where.passes("page")} LIMIT $limit
+        )
+        SELECT {excerpts.COLUMNS}, one.text, nearness, lasting, weight
+        FROM {_WITH_PAGES}, {excerpts.HOLDING}
+        """,
+        point=point,
+        space=space,
+        limit=limit,
+        among=SEARCHED,
+        allowed=allowed,
+        **where.values,
+    )
+    return [Nearest(excerpts.excerpt(store, row), *row[excerpts.WIDTH :]) for row in rows]
 
-    With them come their pages' first passages. `allowed` has the passages that pass a narrow
-    filter. A wide one tests what is found, as it would take long to list its pages.
-    """
+
+class Superseded(NamedTuple):
+    page: int
+    text: str
+    # The later statement, in the passage that holds it.
+    source: Excerpt
+    later: str
+
+
+async def superseded(store: Store, wanted: Filter, firsts: Sequence[int]) -> list[Superseded]:
+    """The statements of the pages with these first passages that a later one may have changed."""
     where = Where(wanted)
     rows = await store.rows(
         f"""
         WITH pool AS MATERIALIZED (
-            SELECT page, passage, place, said_at, is_change, matter, lasting, point FROM (
-                SELECT * FROM {_ALL if allowed is None else _OF_ALLOWED} {_WEIGHTIEST}
-            ) AS weightiest WHERE space = $space
-        ),
-        bearing AS (
-            SELECT passage FROM (
-                SELECT page, passage, lasting, -(point <#> $point) AS nearness FROM pool OFFSET 0
-            ) AS measured
-            WHERE nearness >= $least_nearness AND {where.passes("page")}
-            ORDER BY nearness + $lean * lasting DESC LIMIT $limit
-        ),
-        seeds AS MATERIALIZED (
-            SELECT seed.* FROM (TABLE bearing UNION SELECT unnest($passages::integer[])) AS pages,
-            LATERAL (
-                SELECT * FROM statements WHERE owner = $owner AND passage = pages.passage OFFSET 0
-            ) AS seed
-        ),
-        later AS (
-            SELECT near.passage, near.place
-            FROM (SELECT * FROM seeds ORDER BY weight DESC LIMIT {_MAX_FOLLOWED}) AS seed, LATERAL (
-                SELECT * FROM (
-                    SELECT page, passage, place, is_change, matter,
-                           -(point <#> seed.point) AS nearness
-                    FROM pool WHERE said_at >= seed.said_at AND passage <> seed.passage
-                    AND seed.space = $space
-                    AND (is_change OR lasting >= {SURE} AND matter = seed.matter) OFFSET 0
-                ) AS measured
-                WHERE nearness >= CASE
-                    WHEN NOT is_change OR matter <> seed.matter THEN {NEAR_IF_SINGLE}
-                    WHEN matter IN {SINGLE_MATTERS} THEN {NEAR_FOR_CHANGE_IF_SINGLE}
-                    ELSE {NEAR_FOR_CHANGE} END AND {where.passes("page")}
-                ORDER BY nearness DESC LIMIT 6
-            ) AS near
-            EXCEPT SELECT passage, place FROM seeds
+            SELECT * FROM (SELECT * FROM {_ALL} {_WEIGHTIEST}) AS weightiest
+            WHERE is_change OR lasting >= {SURE} AND matter IN {SINGLE_MATTERS}
         ),
         found AS (
-            TABLE seeds UNION ALL SELECT one.* FROM later, LATERAL (
-                SELECT * FROM statements
-                WHERE owner = $owner AND passage = later.passage AND place = later.place OFFSET 0
-            ) AS one
+            SELECT seed.page AS seed_page, seed.text AS seed_text, later.*
+            FROM unnest($firsts::integer[]) AS first,
+            LATERAL (SELECT * FROM {_ALL} AND passage = first OFFSET 0) AS seed,
+            LATERAL (
+                SELECT page, text FROM pool
+                WHERE (said_at, page) > (seed.said_at, seed.page) AND gist <> seed.gist
+                AND speaker IS NOT DISTINCT FROM seed.speaker AND CASE
+                    WHEN space <> seed.space OR NOT is_change AND matter <> seed.matter THEN false
+                    WHEN NOT is_change OR matter <> seed.matter
+                        THEN -(point <#> seed.point) >= {NEAR_IF_SINGLE}
+                    WHEN matter IN {SINGLE_MATTERS}
+                        THEN -(point <#> seed.point) >= {NEAR_FOR_CHANGE_IF_SINGLE}
+                    ELSE -(point <#> seed.point) >= {NEAR_FOR_CHANGE} END
+                AND {where.passes("page")} ORDER BY said_at DESC LIMIT 2
+            ) AS later
         )
-        SELECT {excerpts.COLUMNS}, {_SAID} FROM {_WITH_PAGES}, LATERAL (
-            SELECT * FROM passages WHERE owner = $owner AND number = one.passage OFFSET 0
-        ) AS passage
+        SELECT {excerpts.COLUMNS}, seed_page, seed_text, one.text
+        FROM {_WITH_PAGES}, {excerpts.HOLDING}
         """,
-        passages=first_passages,
-        allowed=allowed,
-        **sought._asdict(),
+        firsts=firsts,
+        among=SEARCHED,
         **where.values,
     )
-    split = len(Excerpt._fields)
-    sources = {(store.owner_id, row[0]): Excerpt._make(row[:split]) for row in rows}
-    return [_said(row[split:]) for row in rows], sources
+    return [Superseded(row[-3], row[-2], excerpts.excerpt(store, row), row[-1]) for row in rows]
 
 
 def _said(row: Any) -> Said:

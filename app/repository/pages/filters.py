@@ -34,6 +34,9 @@ class Where:
             parts.append(self._tags(wanted.tags))
         if wanted.without_files:
             parts.append("(pages.kind = 'turn' OR pages.document_id IS NULL)")
+        if wanted.without_pages:
+            ids = f"unnest({self._bind(wanted.without_pages)}::uuid[])"
+            parts.append(f"pages.id NOT IN (SELECT {ids})")
         table = "pages"
         if wanted.page_ids is not None:
             # Looked up one by one, or the planner might compare each page with every id.

@@ -8,7 +8,7 @@ from typing import Any
 
 from app.domain.pages import Page
 from app.domain.passages import Analysis, JobKind, Passage
-from app.repository.index import edge_lines, passages, vectors
+from app.repository.index import passages, vectors
 from app.repository.jobs import claims
 from app.repository.pages import rows
 from app.repository.store import Rows, Store
@@ -22,17 +22,7 @@ _CHANGED = Rows("new", number="integer", **rows.TYPES)
 
 
 async def insert(store: Store, pages: Sequence[Analysis], to_do: Sequence[JobKind]) -> None:
-    """It is atomic with or without a transaction around it, and as a rule one statement."""
-    if not any(one.edge_lines for one in pages):
-        await _insert(store, pages, to_do)
-        return
-    unwrapped = await edge_lines.unwrap(store, pages)
-    async with store.connection.transaction():
-        await _insert(store, unwrapped.pages, to_do)
-        await edge_lines.save(store, unwrapped)
-
-
-async def _insert(store: Store, pages: Sequence[Analysis], to_do: Sequence[JobKind]) -> None:
+    """It is one statement, and so atomic with or without a transaction around it."""
 
     def values() -> dict[str, Any]:
         extents = _extents(pages)
@@ -80,10 +70,6 @@ async def reindex(store: Store, pages: Mapping[int, Analysis]) -> None:
     A passage whose text stays the same keeps its vectors, and the others are queued for theirs.
     """
     numbers = list(pages)
-    await edge_lines.drop_others(store, {n: one.edge_lines for n, one in pages.items()})
-    unwrapped = await edge_lines.unwrap(store, list(pages.values()))
-    await edge_lines.save(store, unwrapped)
-    pages = dict(zip(numbers, unwrapped.pages, strict=True))
     first = await passages.add(store, [(number, _all(one)) for number, one in pages.items()])
     await vectors.pass_on(store, numbers, first)
     await passages.remove(store, numbers, below=first)

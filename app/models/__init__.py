@@ -1,0 +1,19 @@
+"""The small fitted models. `python -m training` writes their numbers, the JSON files here."""
+
+from typing import NamedTuple
+
+from app.models.network import Network, network
+from app.models.words import classifier, framing_terms
+
+
+class Ranker(NamedTuple):
+    # Whether a candidate is needed.
+    needed: Network
+    # Whether a later message takes a candidate back.
+    superseded: Network
+
+
+def load_models() -> Ranker:
+    """Also reads the others, so that no request waits for a file."""
+    classifier("requests"), classifier("correction"), framing_terms()
+    return Ranker(network("needed"), network("superseded"))

@@ -1,0 +1,50 @@
+"""A small neural network that turns named features into a chance."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Column = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Network:
+    """One hidden layer of rectified units. It reads a table with a row for each feature."""
+
+    features: Sequence[str]
+    # Each feature's mean in training.
+    centre: Column
+    hidden: Column
+    hidden_bias: Column
+    output: Column
+    output_bias: float
+    # The least chance that is acted on.
+    cut: float
+
+    def chances(self, table: Column) -> Column:
+        logits = np.maximum(self._units(table), 0) @ self.output + self.output_bias
+        chances: Column = 0.5 + 0.5 * np.tanh(logits.astype(np.float64) / 2)
+        return chances
+
+    def contributions(self, table: Column) -> Column:
+        """For each column, about what each feature adds to the log odds by not being average."""
+        slopes = ((self._units(table) > 0) * self.output) @ self.hidden.T
+        contributions: Column = slopes * (table.T - self.centre)
+        return contributions
+
+    def _units(self, table: Column) -> Column:
+        units: Column = (table.T - self.centre) @ self.hidden + self.hidden_bias
+        return units
+
+
+@cache
+def network(name: str) -> Network:
+    saved = json.loads(files(__package__).joinpath(f"{name}.json").read_bytes())
+    arrays = ("centre", "hidden", "hidden_bias", "output")
+    return Network(**saved | {key: np.array(saved[key], np.float32) for key in arrays})

@@ -1,0 +1,88 @@
+"""What competes for a place in the context: a stretch of one message, from a word to all of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Self
+
+from app.domain.passages import Part
+from app.repository.index.excerpts import Excerpt
+from app.repository.index.repeats import Repeats
+from app.text.layout import LABELS, speaker_before
+
+# What a label and the line's end take.
+LABEL_TOKENS = 3
+
+
+@dataclass(slots=True, eq=False)
+class Candidate:
+    source: Excerpt
+    # The message: one side of a short turn, or else the whole passage.
+    offset: int
+    part: int
+    label: str
+    message: str
+    # The stretch of it that is shown.
+    start: int
+    end: int
+    # From 0 to 1, rising with the chance that it is needed.
+    score: float = 0
+    # What found it, and what each signal added to its odds.
+    reasons: tuple[str, ...] = ()
+    signals: Mapping[str, float] = field(default_factory=dict)
+    # What it is never shown without: its question, its answer, or what corrects it.
+    needs: tuple[Self, ...] = ()
+    # If it stands for others like it.
+    repeats: Repeats | None = None
+
+    @property
+    def text(self) -> str:
+        return self.message[self.start : self.end]
+
+    @property
+    def key(self) -> tuple[str, int, int]:
+        """The same for every stretch of one message."""
+        return self.source.owner_id, self.source.number, self.offset
+
+    @property
+    def tokens(self) -> int:
+        """An estimate, as counting would take longer than ranking does."""
+        share = (self.end - self.start) / max(len(self.source.text), 1)
+        return LABEL_TOKENS + int(share * self.source.tokens) + 1
+
+    @property
+    def is_users(self) -> bool:
+        """A note is the user's too, unless it is part of a document."""
+        return self.part == Part.USER or (self.part == Part.NOTE and not self.source.document_id)
+
+    @property
+    def speaker(self) -> str:
+        """The name that it was sent with, or that it opens with. Empty for none."""
+        if self.part not in (Part.USER, Part.ASSISTANT):
+            return ""
+        label = self.label.rpartition(" > ")[2]
+        return speaker_before(self.message) if label in LABELS.values() else label
+
+    def covers(self, other: Self) -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+    def narrowed(self, words: str) -> Self:
+        """To these words, or where they run past its end, to as much of them as it holds."""
+        start = max(self.message.find(words if words in self.message else words[:20]), 0)
+        return replace(self, start=start, end=min(start + len(words), len(self.message)))
+
+
+def messages_of(source: Excerpt) -> list[Candidate]:
+    if source.part != Part.TURN:
+        return [Candidate(source, 0, source.part, source.label, source.text, 0, len(source.text))]
+    found = []
+    for start, end in pairwise(sorted({0, *source.replies, len(source.text) + 1})):
+        label, _, text = source.text[start : end - 1].partition(": ")
+        part = Part.ASSISTANT if start in source.replies else Part.USER
+        found.append(Candidate(source, start, part, label, text, 0, len(text)))
+    return found
+
+
+def quotation(source: Excerpt, words: str) -> Candidate:
+    messages = messages_of(source)
+    return next((one for one in messages if words in one.message), messages[0]).narrowed(words)

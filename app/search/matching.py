@@ -1,0 +1,188 @@
+"""Cutting what was retrieved into candidates, and measuring how each matches the request."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.domain.passages import LANES, Lane, Part
+from app.domain.research import Question
+from app.models.network import Column
+from app.repository.index.candidates import Drawn
+from app.repository.index.excerpts import PageKey
+from app.search import days
+from app.search.candidates import Candidate, messages_of, quotation
+from app.search.encoders import Encoders
+from app.search.late_interaction import token_matches
+from app.search.request import Request
+from app.search.retrieval import Probe, Retrieved
+from app.text.spelling import fold, stem_start
+
+# The chat's signals have the same names, after this.
+CHAT = "chat_"
+# So many of the best passages stand for what the request is about.
+FEEDBACK_PASSAGES = 4
+
+
+@dataclass(frozen=True)
+class Matched:
+    candidates: list[Candidate]
+    # By signal, a value for each candidate. NaN is for not known.
+    signals: dict[str, Column]
+    # What is known of the request as a whole.
+    overall: dict[str, float]
+    # For each candidate, the number of the page before its own in the conversation.
+    previous_pages: list[int | None]
+
+
+def match(encoders: Encoders, question: Question, request: Request, found: Retrieved) -> Matched:
+    """What the chat already holds is no candidate."""
+    drawn = {(x.source.owner_id, x.source.number): Drawn(x.source) for _, x in found.statements}
+    drawn |= found.passages
+    passages, rows = list(drawn.values()), {key: row for row, key in enumerate(drawn)}
+    whole = [x for one in passages if not _is_abstract(one) for x in messages_of(one.source)]
+    candidates, standing = _with_statements(whole, found)
+    kept = [not request.holds(one.text) for one in candidates]
+    candidates = [one for one, is_kept in zip(candidates, kept, strict=True) if is_kept]
+    if not candidates:
+        return Matched([], {}, {}, [])
+
+    row_of = np.array([rows[one.key[:2]] for one in candidates])
+    signals = {name: values[kept] for name, values in standing.items()}
+    overall = {"searched": float(found.searched), "calibrated": float(not encoders.remote)}
+    vectors = _vectors(passages)
+    for prefix, probe in zip(("", CHAT), found.probes, strict=False):
+        own = _passage_signals(encoders, question, probe, passages, vectors)
+        own = {name: values[row_of] for name, values in _with_abstracts(own, passages).items()}
+        own["words"] = _shared_words(probe, candidates)
+        own |= _token_signals(encoders, probe, candidates, passages, row_of)
+        signals |= {prefix + name: values for name, values in own.items()}
+        overall |= {
+            f"{prefix}specificity": probe.specificity,
+            f"{prefix}terms": len(probe.weights),
+        }
+    previous = [passages[row].previous_page for row in row_of.tolist()]
+    return Matched(candidates, signals, overall, previous)
+
+
+def _is_abstract(one: Drawn) -> bool:
+    return LANES[Part(one.source.part)] == Lane.ABSTRACT
+
+
+def _with_statements(
+    whole: list[Candidate], found: Retrieved
+) -> tuple[list[Candidate], dict[str, Column]]:
+    """A statement is a candidate of its own, and lends its signals to the message that holds it."""
+    candidates = list(whole)
+    places = {(one.key, one.start, one.end): at for at, one in enumerate(whole)}
+    names = ("nearness", f"{CHAT}nearness", "lasting", "weight")
+    table = np.zeros((len(names), len(whole) + len(found.statements)))
+    for probe, near in found.statements:
+        one = quotation(near.source, near.text)
+        at = places.setdefault((one.key, one.start, one.end), len(candidates))
+        if at == len(candidates):
+            candidates.append(one)
+        values = [near.nearness * (probe == 0), near.nearness * probe, near.lasting, near.weight]
+        for column in (at, places[one.key, 0, len(one.message)]):
+            table[:, column] = np.maximum(table[:, column], values)
+    return candidates, dict(zip(names, table[:, : len(candidates)], strict=True))
+
+
+def _vectors(passages: Sequence[Drawn]) -> Column | None:
+    """NaN for those that are still pending."""
+    known = [one.vector for one in passages if one.vector]
+    if not known:
+        return None
+    # pgvector sends two short integers, and then the numbers.
+    stored = np.frombuffer(b"".join(known), ">f2").reshape(len(known), -1)[:, 2:]
+    vectors = np.full((len(passages), stored.shape[1]), np.nan, np.float32)
+    vectors[[bool(one.vector) for one in passages]] = stored
+    return vectors
+
+
+def _passage_signals(
+    encoders: Encoders,
+    question: Question,
+    probe: Probe,
+    passages: Sequence[Drawn],
+    vectors: Column | None,
+) -> dict[str, Column]:
+    sources = [one.source for one in passages]
+    numbers, owners = np.array([x.number for x in sources]), np.array([x.owner_id for x in sources])
+    by_owner = (np.array(own.of(numbers)) * (owners == x) for x, own in probe.keywords.items())
+    keyword, identifier, date = sum(by_owner, np.zeros((3, len(sources))))
+    if question.zone and probe.query.days:
+        date = date + days.shifts(sources, probe.query.days, question.zone)
+    cosine = feedback = np.full(len(sources), np.nan)
+    if vectors is not None and probe.vector is not None:
+        cosine = encoders.scale.of_vectors(np.einsum("ij,j", vectors, probe.vector))
+        known = np.flatnonzero(~np.isnan(cosine))
+        best = known[np.argsort(-(cosine + keyword / 2)[known])[:FEEDBACK_PASSAGES]]
+        topic = vectors[best].mean(axis=0) - vectors[known].mean(axis=0)
+        feedback = np.einsum("ij,j", vectors, topic)
+    return {
+        "keyword": keyword,
+        "identifier": identifier,
+        "date": np.minimum(date, 1),
+        "vector": cosine,
+        "feedback": feedback,
+    }
+
+
+def _with_abstracts(signals: dict[str, Column], passages: Sequence[Drawn]) -> dict[str, Column]:
+    """A page's best passage matches as well as its abstract does."""
+    by_page, abstracts = defaultdict[PageKey, list[int]](list), list[int]()
+    for row, one in enumerate(passages):
+        (abstracts if _is_abstract(one) else by_page[one.source.page_key]).append(row)
+    signals |= {name: np.zeros(len(passages)) for name in ("summary", "headers")}
+    strength = signals["keyword"] + np.nan_to_num(signals["vector"])
+    for row in abstracts:
+        source = passages[row].source
+        for best in sorted(by_page[source.page_key], key=lambda at: -strength[at])[:1]:
+            signals[Part(source.part).name.lower()][best] = max(strength[row] - strength[best], 0)
+            for name in ("keyword", "identifier", "vector"):
+                signals[name][best] = np.fmax(signals[name][best], signals[name][row])
+    return signals
+
+
+def _shared_words(probe: Probe, candidates: Sequence[Candidate]) -> Column:
+    """The index knows only passages. This tells, roughly, which side of one holds the words."""
+    texts = [fold(one.text) for one in candidates]
+    shared = np.zeros(len(texts))
+    for word, weight in probe.weights.items():
+        start = stem_start(word)
+        shared += weight * np.array([start in text for text in texts])
+    return shared
+
+
+def _token_signals(
+    encoders: Encoders,
+    probe: Probe,
+    candidates: Sequence[Candidate],
+    passages: Sequence[Drawn],
+    row_of: Column,
+) -> dict[str, Column]:
+    signs = [passages[row].signs for row in row_of.tolist()]
+    names = ("late", "late_passage", "late_weakest", "late_anywhere", "late_nowhere")
+    if not (probe.tokens and any(signs)):
+        return dict.fromkeys(names, np.full(len(candidates), np.nan))
+    # A stretch of the text has about the same stretch of its passage's tokens.
+    starts = np.array([one.offset + one.start for one in candidates])
+    sizes = [one.end - one.start + len(one.label) + 3 for one in candidates]
+    lengths = np.array([max(len(one.source.text), 1) for one in candidates])
+    shares = np.array([starts, starts + sizes]) / lengths
+    own = encoders.scale.of_tokens(token_matches(probe.tokens, signs, shares))
+    of_passage = np.full((len(passages), len(own)), np.nan)
+    np.fmax.at(of_passage, row_of, own.T)
+    weights, everywhere = probe.tokens.weights, np.ones(len(candidates))
+    # For each token, its best match in all that was found, which shows a word that memory lacks.
+    anywhere, rarest = np.fmax.reduce(own, axis=1), slice(0, (len(own) + 1) // 2)
+    values = (
+        weights @ own,
+        (of_passage @ weights)[row_of],
+        own[rarest].min(axis=0),
+        weights @ anywhere * everywhere,
+        anywhere[rarest].min() * everywhere,
+    )
+    return dict(zip(names, values, strict=True))

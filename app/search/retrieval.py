@@ -1,0 +1,300 @@
+"""Drawing the passages and statements that may matter, by keyword and by meaning."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Any, TypeVar
+
+from pgvector import HalfVector
+
+from app.domain.errors import ProviderError
+from app.domain.filters import EVERYTHING
+from app.domain.passages import Lane
+from app.domain.research import MovedError, Question
+from app.models import Ranker
+from app.providers.base import Vectors
+from app.providers.embedding import Embedder
+from app.providers.local import Encoded
+from app.repository.database import Database
+from app.repository.index import candidates, narrowing, postings, repeats, statements
+from app.repository.index.candidates import Drawn, Wanted
+from app.repository.index.postings import Postings
+from app.repository.index.statements import Nearest
+from app.repository.store import Store
+from app.search import days
+from app.search.bm25 import Scores
+from app.search.encoders import Encoders
+from app.search.folding import Routines, routines_among
+from app.search.judge import Judge
+from app.search.keywords import KeywordMatches, match_keywords, off_the_loop_if_many
+from app.search.late_interaction import QueryTokens, query_vector, weigh
+from app.search.query import Query
+from app.search.request import Request
+from app.search.timing import Stopwatch
+
+# How many passages each retriever takes from each lane, and how many statements are taken.
+THOROUGH_DEPTHS = {Lane.OWN: 50, Lane.REPLY: 12, Lane.ABSTRACT: 20}
+QUICK_DEPTHS = {Lane.OWN: 20, Lane.REPLY: 4, Lane.ABSTRACT: 5}
+THOROUGH_STATEMENTS, QUICK_STATEMENTS = 12, 6
+# The most of a routine's passages that are drawn for a sum, a count or a list.
+MAX_PARTS = 500
+# Past this, a search goes on by keyword alone.
+EMBEDDING_SECONDS = 5
+# A question often follows a turn at once. It waits this long for that turn's vectors.
+FRESH_VECTORS_SECONDS = 0.25
+# If another process makes them, no notice comes.
+_LOOK_AGAIN_SECONDS = 0.05
+# Routines can fill the list of candidates. It is then drawn again without them, this often.
+_REDRAWS = 3
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Index:
+    """What a search runs on."""
+
+    database: Database
+    encoders: Encoders
+    judge: Judge
+    ranker: Ranker
+    # False where a separate worker makes them, as it would seldom notice in time.
+    awaits_vectors: bool
+
+
+@dataclass
+class Probe:
+    """The query or its chat, in each form in which passages are compared with it."""
+
+    query: Query
+    # Of its words. They sum to 1, and `specificity` is what they summed to before.
+    weights: dict[str, float]
+    specificity: float
+    # By owner.
+    keywords: dict[str, KeywordMatches]
+    tokens: QueryTokens | None = None
+    vector: Vectors | None = None
+    # For statements.
+    point: Vectors | None = None
+
+
+@dataclass
+class Retrieved:
+    # The query's, and then the chat's if there is one.
+    probes: list[Probe] = field(default_factory=list)
+    # By owner and number.
+    passages: dict[tuple[str, int], Drawn] = field(default_factory=dict)
+    # Each with the place of the probe that found it.
+    statements: list[tuple[int, Nearest]] = field(default_factory=list)
+    routines: Routines = field(default_factory=dict)
+    # How many passages were searched.
+    searched: int = 0
+    degraded: list[str] = field(default_factory=list)
+
+
+async def retrieve(
+    index: Index, question: Question, request: Request, watch: Stopwatch
+) -> Retrieved:
+    database, queries = index.database, [request.query, *filter(None, [request.chat])]
+    # The encoder runs in its thread while the keywords are looked up.
+    encodings = [_encode(index, question, query, query is request.chat) for query in queries]
+    nearby = days.nearby(request.query.days) if question.zone else {}
+    lookups = list({*chain(*(query.terms for query in queries)), *request.query.days, *nearby})
+    read = await _all(_postings(database, owner, lookups) for owner in question.owner_ids)
+    owners = {x: found for x, found in zip(question.owner_ids, read, strict=True) if found.passages}
+    if not owners:
+        return Retrieved()
+    probes = [await _probe(database, question, query, owners, nearby) for query in queries]
+    text = request.query.text
+    cut: dict[str, Any] = {} if text == question.query.strip() else {"read": text}
+    named = [day[1:] for day in request.query.days]
+    watch.lap("keywords", terms=list(request.query.keywords), dates=named, **cut)
+
+    found = Retrieved(probes, searched=sum(one.passages for one in owners.values()))
+    faults = await _all(
+        _add_vectors(index, question, *one) for one in zip(probes, encodings, strict=True)
+    )
+    found.degraded = list(filter(None, faults))
+    if index.awaits_vectors and probes[0].vector is not None:
+        await _all(await_vectors(database, one) for one in owners if owners[one].vectors_imminent)
+    watch.lap("encode")
+
+    await _all(_draw(index, question, request, found, *owner) for owner in owners.items())
+    watch.lap("candidates", count=len(found.passages) + len(found.statements))
+    return found
+
+
+async def _all(work: Iterable[Awaitable[_T]]) -> list[_T]:
+    """Side by side. One alone, as is usual, needs no task."""
+    started = list(work)
+    return [await started[0]] if len(started) == 1 else await asyncio.gather(*started)
+
+
+def _encode(
+    index: Index, question: Question, query: Query, is_chat: bool
+) -> Awaitable[Encoded] | None:
+    local = index.encoders.local
+    if question.by == "keywords" or not local or local.unreadable(query.text):
+        return None
+    return local.encode_query(query.gist if is_chat or question.budget == "low" else query.text)
+
+
+async def _postings(database: Database, owner_id: str, terms: list[str]) -> Postings:
+    async with database.store(owner_id) as store:
+        return await postings.read(store, terms)
+
+
+async def _probe(
+    database: Database,
+    question: Question,
+    query: Query,
+    owners: Mapping[str, Postings],
+    nearby: Mapping[str, float],
+) -> Probe:
+    # From all the owners' statistics together, so that their scores are on one scale.
+    every = list(owners.values())
+    weights = await off_the_loop_if_many(every, lambda: query.weights(every))
+    total = sum(weights.values())
+    weights = {word: weight / total for word, weight in weights.items()}
+    asked = {} if question.by == "meaning" else weights
+    matched = await _all(
+        match_keywords(database, *owner, query, asked, nearby, question.wanted)
+        for owner in owners.items()
+    )
+    return Probe(query, weights, total, dict(zip(owners, matched, strict=True)))
+
+
+async def _add_vectors(
+    index: Index, question: Question, probe: Probe, encoding: Awaitable[Encoded] | None
+) -> str | None:
+    """Returns why the provider's vector is missing, if it is."""
+    if question.by == "keywords":
+        return None
+    encoded = await encoding if encoding else None
+    if encoded:
+        probe.tokens = weigh(encoded, probe.weights)
+        probe.vector = query_vector(encoded, probe.tokens)
+    probe.point = index.judge.point(probe.query.text, encoded.vector if encoded else None)
+    if not index.encoders.remote:
+        return None
+    probe.vector, fault = await _ask_provider(index.encoders.remote, probe.query.text)
+    return fault
+
+
+async def _ask_provider(provider: Embedder, text: str) -> tuple[Vectors | None, str | None]:
+    try:
+        async with asyncio.timeout(EMBEDDING_SECONDS):
+            return await provider.embed_query(text), None
+    except TimeoutError:
+        cause = f"{provider.name} did not answer in {EMBEDDING_SECONDS} seconds"
+    except ProviderError as error:
+        cause = str(error)
+    return None, f"vector search was skipped: {cause}"
+
+
+async def _draw(
+    index: Index,
+    question: Question,
+    request: Request,
+    found: Retrieved,
+    owner_id: str,
+    keywords: Postings,
+) -> None:
+    """Add one owner's passages and statements to those found."""
+    encoders, is_quick, allowed = index.encoders, question.budget == "low", None
+    if question.filter != EVERYTHING:
+        async with index.database.store(owner_id) as store:
+            allowed = await narrowing.allowed_by(store, question.wanted, keywords.passages)
+    sizes = [len(probe.vector) for probe in found.probes if probe.vector is not None]
+
+    async def passages(at: int, probe: Probe) -> None:
+        wanted = Wanted(
+            filter=question.wanted,
+            depths=_depths(question, shares=2 if at else 1),
+            vector=None if probe.vector is None else HalfVector(probe.vector),
+            space=encoders.space(sizes[0]) if sizes else None,
+            token_space=None if is_quick or not sizes else encoders.token_space,
+            allowed=allowed,
+            also=question.also.get(owner_id, ()),
+        )
+        leads = probe.keywords[owner_id].leads
+        async with index.database.store(owner_id) as store:
+            await _draw_passages(store, question, request, found, wanted, leads, keywords.passages)
+
+    async def near_statements(at: int, point: Vectors) -> None:
+        limit = QUICK_STATEMENTS if is_quick or at else THOROUGH_STATEMENTS
+        async with index.database.store(owner_id) as store:
+            near = await statements.nearest(
+                store, question.wanted, allowed, HalfVector(point), index.judge.space, limit
+            )
+        found.statements += [(at, one) for one in near]
+
+    points = [] if question.by == "headers" else [probe.point for probe in found.probes]
+    await asyncio.gather(
+        *(passages(*probe) for probe in enumerate(found.probes)),
+        *(near_statements(at, point) for at, point in enumerate(points) if point is not None),
+    )
+
+
+def _depths(question: Question, shares: int) -> Mapping[Lane, int]:
+    depths = QUICK_DEPTHS if question.budget == "low" else THOROUGH_DEPTHS
+    if question.by == "headers":
+        depths = {Lane.ABSTRACT: depths[Lane.OWN]}
+    # Several owners share one budget, so each needs fewer candidates.
+    shares *= min(len(question.owner_ids) + 1, 6)
+    return {lane: max(depth * 2 // shares, 1) for lane, depth in depths.items()}
+
+
+async def _draw_passages(
+    store: Store,
+    question: Question,
+    request: Request,
+    found: Retrieved,
+    wanted: Wanted,
+    leads: Scores,
+    owner_passages: int,
+) -> None:
+    owner_id, met = store.owner_id, set[range]()
+    is_wide = wanted.allowed is None and wanted.filter != EVERYTHING
+    if wanted.allowed is not None:
+        leads = leads.among(wanted.allowed)
+    for _ in range(1 + _REDRAWS):
+        best = await _best(leads, wanted.depths, every=is_wide)
+        drawn = await candidates.find(store, wanted, best, owner_passages)
+        found.passages |= {(owner_id, one.source.number): one for one in drawn}
+        is_gone = any((owner_id, one) not in found.passages for one in chain(*best.values()))
+        if question.may_start_over and not is_wide and is_gone:
+            raise MovedError
+        if not (new := [x for x in routines_among(one.source for one in drawn) if x not in met]):
+            return
+        met.update(new)
+        routines = await repeats.of(store, wanted.filter, new)
+        found.routines |= {(owner_id, likenesses): x for likenesses, x in routines.items()}
+        members = [number for alike in routines.values() for number in alike.passages]
+        # The newest of each may not have been drawn yet.
+        kept = MAX_PARTS if request.wants_every_part else 1
+        also = [number for alike in routines.values() for number in alike.passages[:kept]]
+        wanted = replace(wanted, skipped=[*wanted.skipped, *members], also=also)
+        leads = leads.among(members, invert=True)
+
+
+async def _best(
+    leads: Scores, depths: Mapping[Lane, int], *, every: bool
+) -> Mapping[Lane, Sequence[int]]:
+    if not every:
+        return {lane: leads.best(lane, depth) for lane, depth in depths.items()}
+    return await asyncio.to_thread(lambda: {x: leads.best(x, len(leads.passages)) for x in depths})
+
+
+async def await_vectors(database: Database, owner_id: str) -> None:
+    """The same job makes the statements, so this waits for those too."""
+
+    async def are_made() -> bool:
+        async with database.store(owner_id) as store:
+            return not await postings.vectors_are_fresh(store)
+
+    with suppress(TimeoutError):
+        async with asyncio.timeout(FRESH_VECTORS_SECONDS):
+            await database.work_done.until(are_made, _LOOK_AGAIN_SECONDS)

@@ -1,0 +1,98 @@
+"""More histories and questions, made from the given ones, for cases that public sets lack.
+
+Those sets are large, and ask whole questions that have answers. Real owners start with one page,
+and real requests are also search words, follow-ups, small talk and trivia.
+"""
+
+import zlib
+from dataclasses import replace
+
+from app.text.terms import terms, words
+from benchmarks.datasets import History, Question
+from training.words import labelled
+
+MAX_QUESTIONS = 160
+SMALL_OWNERS = 14
+SMALL_SIZES = (1, 2, 3, 5, 8, 12, 20, 40)
+SMALL_CHARS = 10_000
+_REQUESTS = labelled("requests")
+
+
+def varied(history, rng):
+    """The history with more questions, and then small owners cut from it."""
+    asked = rng.sample(history.questions, min(len(history.questions), MAX_QUESTIONS))
+    plain = [one for one in asked if not one.recent and one.after_turns is None]
+    added = [*_unrelated(rng, 8), *_search_words(history.turns, rng, 8)]
+    for one in rng.sample(plain, len(plain) // 10):
+        added += [_after_another_subject(one, history, rng), _as_follow_up(one, rng)]
+    yield replace(history, questions=[*asked, *added])
+    answerable = [one for one in asked if one.evidence]
+    for one in rng.sample(answerable, min(len(answerable), SMALL_OWNERS)):
+        yield _small_owner(history, one, rng.sample(asked, min(len(asked), 3)), rng)
+
+
+def _texts(turn):
+    calls = (call.get("result", "") for call in turn.get("tool_calls", ()))
+    return [*(turn.get(x, "") for x in ("user_message", "assistant_message", "text")), *calls]
+
+
+def _requests(rng, count, *kinds):
+    return rng.sample([text for text, kind in _REQUESTS.items() if kind in kinds], count)
+
+
+def _unrelated(rng, count):
+    return [Question(x, "unrelated", []) for x in _requests(rng, count, "general", "small_talk")]
+
+
+def _search_words(turns, rng, count):
+    """One or two words of a message. The evidence is every line that has them, if few have."""
+    lines = [line for turn in turns for text in _texts(turn) for line in text.splitlines()]
+    for _ in range(count):
+        own = [
+            word
+            for word in words(rng.choice(_texts(rng.choice(turns))[:3]) or rng.choice(lines))
+            if terms(word)
+        ]
+        start = rng.randrange(len(own) or 1)
+        if chosen := own[start : start + rng.choice((1, 1, 2))]:
+            wanted, first = set(terms(" ".join(chosen))), chosen[0][:4].lower()
+            holding = [x for x in lines if first in x.lower() and wanted <= set(terms(x))]
+            if len(holding) <= 12:
+                yield Question(" ".join(chosen), "search words", holding)
+
+
+def _after_another_subject(question, history, rng):
+    start = rng.randrange(len(history.turns))
+    recent = [
+        {"role": role, "content": turn[f"{role}_message"]}
+        for turn in history.turns[start : start + rng.choice((1, 2, 3))]
+        for role in ("user", "assistant")
+        if turn.get(f"{role}_message")
+    ]
+    return replace(question, recent=recent)
+
+
+def _as_follow_up(question, rng):
+    [text] = _requests(rng, 1, "follow_up")
+    return replace(question, text=text, recent=[{"role": "user", "content": question.text}])
+
+
+def _small_owner(history, question, others, rng):
+    """The question's evidence among a few other turns, which may not answer the other questions."""
+
+    def holds(turn, piece):
+        return any(piece.strip() in text for text in _texts(turn))
+
+    places = range(len(history.turns))
+    needed = [at for at in places if any(holds(history.turns[at], x) for x in question.evidence)]
+    kept, chars = set(), 0
+    for at in [*needed, *rng.sample(places, len(places))][: rng.choice(SMALL_SIZES)]:
+        if chars < SMALL_CHARS:
+            kept.add(at)
+            chars += sum(map(len, _texts(history.turns[at])))
+    turns = [history.turns[at] for at in sorted(kept)]
+    asked = [replace(one, after_turns=None) for one in (question, *others)]
+    name = f"{history.name}-{zlib.crc32(repr(turns).encode())}"
+    return History(
+        name, turns, [*asked, *_unrelated(rng, 1), *_search_words(turns, rng, 2)]
+    )
