@@ -30,6 +30,7 @@ SUMMARIES = "summaries of earlier turns"
 NOT_TEXT = "parts that are not text"
 MEDIA = ("image", "image_url", "input_image", "input_audio", "file")
 FILES = (*MEDIA, "input_file", "document")
+FILE_MARKS = {kind: f"[{kind.removeprefix('input_').removesuffix('_url')}]" for kind in FILES}
 THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
 TEXTS = ("text", "input_text", "output_text")
 _PARTS = (*TEXTS, "image", "input_image", "image-data", "media")

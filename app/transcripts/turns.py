@@ -24,6 +24,11 @@ def turns(entries: Iterable[Entry], **labels: Any) -> Iterator[Page]:
             yield Page(messages=messages, **fields)
 
 
+def in_order(entries: Iterable[Entry]) -> list[Message]:
+    """The messages that the pages of one conversation would hold."""
+    return _messages(_results_first(entries))
+
+
 def _grouped(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
     """Messages of several conversations may alternate, as in a log."""
     waiting: dict[str | None, list[Entry]] = {}

@@ -41,7 +41,7 @@ class ExplainResponse(BaseModel):
 @router.post("/research/explain", operation_id="explain", summary="Tell why pages are left out")
 async def post_explain(body: ExplainRequest, call: Caller) -> ExplainResponse:
     """It never calls an LLM: for the budget `high`, it explains the agent's first search."""
-    question = body.question(call.access)
+    question = await body.question(call.access)
     if body.page_id:
         verdicts = [await explain_page(call.gam, question, body.page_id)]
     else:

@@ -55,7 +55,7 @@ async def post_batch(body: MemorizeBatchRequest, call: Caller) -> MemorizeBatchR
 
 @router.post("/research", operation_id="research", summary="Find what matters for a question")
 async def post_research(body: ResearchRequest, call: Caller) -> ResearchResponse:
-    findings = await research(call.gam, body.question(call.access))
+    findings = await research(call.gam, await body.question(call.access))
     return ResearchResponse.of(findings, trace=body.trace)
 
 

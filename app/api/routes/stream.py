@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 async def _asked(body: ResearchRequest, call: Caller) -> tuple[Question, bool]:
     # A dependency, so that a refusal comes before the stream's 200 does.
-    return body.question(call.access), body.trace
+    return await body.question(call.access), body.trace
 
 
 @router.post(

@@ -12,7 +12,7 @@ from app.domain import limits
 from app.domain.errors import InvalidInputError
 from app.transcripts.messages import (
     CONTENT_FIELDS,
-    FILES,
+    FILE_MARKS,
     NOT_TEXT,
     ROLE_FIELDS,
     ROLES,
@@ -82,8 +82,8 @@ class _Reader(Reader):
             case {"source": {"content": content}} | {"content": list(content)}:
                 self.add_content(quoted := Entry("user"), content)
                 return quoted.text
-            case {"type": str(kind)} if kind in FILES:
-                return f"[{kind.removeprefix('input_').removesuffix('_url')}]"
+            case {"type": str(kind)} if kind in FILE_MARKS:
+                return FILE_MARKS[kind]
         return ""
 
     def other_item(self, record: Record, kind: str) -> Entry | None:

@@ -1,5 +1,6 @@
 """What `/research` takes and gives."""
 
+import asyncio
 from collections.abc import Mapping
 from datetime import datetime
 from typing import Annotated, Any, Self
@@ -11,12 +12,15 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from app.api.schemas.fields import AnyCase, Body, Id, MaxTokens, QueryText, Text, Time
 from app.api.schemas.filters import Filters
 from app.api.schemas.memorize import OwnerField
+from app.api.schemas.messages import ChatMessage, entries
 from app.api.schemas.zones import TimeZone
-from app.domain.limits import MAX_OWNERS_SEARCHED
-from app.domain.pages import Kind, exchange
+from app.domain.limits import MAX_MESSAGES, MAX_OWNERS_SEARCHED, MAX_PAGE_IDS
+from app.domain.pages import Kind, Message, exchange
 from app.domain.research import Budget, Findings, Question
 from app.services.access import Access
 from app.text.terms import matching_words
+from app.transcripts.requests import split_request
+from app.transcripts.turns import in_order
 
 
 class QuestionBody(Filters, Body):
@@ -31,14 +35,25 @@ class QuestionBody(Filters, Body):
             description="In place of `owner_id`: several owners, in one ranking and one budget.",
         )
     )
-    query: QueryText
+    query: QueryText | None = None
+    messages: list[ChatMessage] = Field(
+        [],
+        max_length=MAX_MESSAGES,
+        description="In place of `query`: the chat so far, whose last user message is the request."
+        " What it holds is not returned.",
+    )
+    exclude_page_ids: list[UUID] = Field(
+        [], max_length=MAX_PAGE_IDS, description="Pages to leave out, as the model has them."
+    )
     max_tokens: MaxTokens | None = Field(None, description="The most that the context may hold.")
     budget: Annotated[Budget | None, AnyCase] = Field(
         None,
         description="`low` is the quickest search and `mid` the best; `high` runs the research"
         " agent. Left out, `high` if the server has an LLM, else `mid`.",
     )
-    recent_context: Text | None = Field(None, description="The conversation so far.")
+    recent_context: Text | None = Field(
+        None, description="Earlier talk as plain text, read as one message."
+    )
     min_relevance: Annotated[float, Field(ge=0, le=1, strict=True)] | None = Field(
         None, description="Left out, the server's setting."
     )
@@ -55,21 +70,35 @@ class QuestionBody(Filters, Body):
             raise ValueError("give owner_id or owner_ids, and not both")
         return self
 
-    def question(self, access: Access) -> Question:
+    @model_validator(mode="after")
+    def _one_way_to_ask(self) -> Self:
+        if self.query and self.messages:
+            raise ValueError("give query or messages, and not both")
+        if not (self.query or self.messages):
+            raise ValueError("query: required, or else messages")
+        return self
+
+    async def question(self, access: Access) -> Question:
         several = [access.reading(one, "owner_ids") for one in dict.fromkeys(self.owner_ids or ())]
+        owner_ids = several or [access.reading(self.owner_id)]
+        query, chat = (self.query, []) if self.query else await asyncio.to_thread(self._request)
         return Question(
-            owner_ids=several or [access.reading(self.owner_id)],
+            owner_ids=owner_ids,
             min_relevance=self.min_relevance,
-            query=self.query,
+            query=query,
             max_tokens=self.max_tokens,
             budget=self.budget,
-            chat=exchange(self.recent_context or ""),
+            chat=[*exchange(self.recent_context or ""), *chat],
+            excluded=self.exclude_page_ids,
             now=self.now,
             timezone=ZoneInfo(self.timezone) if self.timezone else None,
             with_ids=self.include_ids,
             with_profile=self.profile,
             filter=self.filter(),
         )
+
+    def _request(self) -> tuple[str, list[Message]]:
+        return split_request(in_order(entries(self.messages, "messages")))
 
 
 class ResearchRequest(QuestionBody):

@@ -57,7 +57,7 @@ async def _memorize(call: Call, body: MemorizeRequest) -> ToolOutput:
 
 
 async def _research(call: Call, body: QuestionBody) -> ToolOutput:
-    findings = await research(call.gam, body.question(call.access))
+    findings = await research(call.gam, await body.question(call.access))
     return ToolOutput(
         content=findings.formatted_context or "No relevant memories found.",
         metadata={
@@ -153,7 +153,14 @@ TOOLS = (
         parameters={
             "query": _of("string", "A whole question, with the names and dates that it is about."),
             "max_tokens": _of("integer", "The most tokens to return. Usually left out."),
-            "include_ids": _of("boolean", "True adds page ids, which only gam_forget needs."),
+            "include_ids": _of(
+                "boolean", "True adds page ids, for gam_forget or exclude_page_ids."
+            ),
+            "exclude_page_ids": _of(
+                "array",
+                "Leave out these pages, which an earlier search with include_ids gave you.",
+                items={"type": "string"},
+            ),
             **_FILTERS,
         },
         required=("query",),

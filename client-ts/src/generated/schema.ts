@@ -1078,7 +1078,26 @@ export interface components {
              */
             owner_ids?: string[] | null;
             /** Query */
-            query: string;
+            query?: string | null;
+            /**
+             * Messages
+             * @description In place of `query`: the chat so far, whose last user message is the request. What it holds is not returned.
+             */
+            messages?: ({
+                /** @example user */
+                role?: string;
+                content?: string | unknown[];
+                /** @description The speaker. */
+                name?: string;
+                timestamp?: string | number;
+            } & {
+                [key: string]: unknown;
+            })[];
+            /**
+             * Exclude Page Ids
+             * @description Pages to leave out, as the model has them.
+             */
+            exclude_page_ids?: string[];
             /**
              * Max Tokens
              * @description The most that the context may hold.
@@ -1091,7 +1110,7 @@ export interface components {
             budget?: ("low" | "mid" | "high") | null;
             /**
              * Recent Context
-             * @description The conversation so far.
+             * @description Earlier talk as plain text, read as one message.
              */
             recent_context?: string | null;
             /**
@@ -2034,7 +2053,26 @@ export interface components {
              */
             owner_ids?: string[] | null;
             /** Query */
-            query: string;
+            query?: string | null;
+            /**
+             * Messages
+             * @description In place of `query`: the chat so far, whose last user message is the request. What it holds is not returned.
+             */
+            messages?: ({
+                /** @example user */
+                role?: string;
+                content?: string | unknown[];
+                /** @description The speaker. */
+                name?: string;
+                timestamp?: string | number;
+            } & {
+                [key: string]: unknown;
+            })[];
+            /**
+             * Exclude Page Ids
+             * @description Pages to leave out, as the model has them.
+             */
+            exclude_page_ids?: string[];
             /**
              * Max Tokens
              * @description The most that the context may hold.
@@ -2047,7 +2085,7 @@ export interface components {
             budget?: ("low" | "mid" | "high") | null;
             /**
              * Recent Context
-             * @description The conversation so far.
+             * @description Earlier talk as plain text, read as one message.
              */
             recent_context?: string | null;
             /**
@@ -2329,7 +2367,26 @@ export interface components {
              */
             owner_ids?: string[] | null;
             /** Query */
-            query: string;
+            query?: string | null;
+            /**
+             * Messages
+             * @description In place of `query`: the chat so far, whose last user message is the request. What it holds is not returned.
+             */
+            messages?: ({
+                /** @example user */
+                role?: string;
+                content?: string | unknown[];
+                /** @description The speaker. */
+                name?: string;
+                timestamp?: string | number;
+            } & {
+                [key: string]: unknown;
+            })[];
+            /**
+             * Exclude Page Ids
+             * @description Pages to leave out, as the model has them.
+             */
+            exclude_page_ids?: string[];
             /**
              * Max Tokens
              * @description The most that the context may hold.
@@ -2342,7 +2399,7 @@ export interface components {
             budget?: ("low" | "mid" | "high") | null;
             /**
              * Recent Context
-             * @description The conversation so far.
+             * @description Earlier talk as plain text, read as one message.
              */
             recent_context?: string | null;
             /**

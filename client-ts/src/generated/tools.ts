@@ -41,7 +41,14 @@ export const TOOLS = {
         },
         "include_ids": {
           "type": "boolean",
-          "description": "True adds page ids, which only gam_forget needs."
+          "description": "True adds page ids, for gam_forget or exclude_page_ids."
+        },
+        "exclude_page_ids": {
+          "type": "array",
+          "description": "Leave out these pages, which an earlier search with include_ids gave you.",
+          "items": {
+            "type": "string"
+          }
         },
         "after": {
           "type": "string",
