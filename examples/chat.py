@@ -46,10 +46,10 @@ def call(path, **body):
 
 
 def reply_to(said):
-    context = "\n".join(f"{message['role']}: {message['content']}" for message in recent)
-    found = call("/research", query=said, recent_context=context, max_tokens=2000)
-    system = {"role": "system", "content": f"{INSTRUCTIONS}\n\n{found['formatted_context']}"}
     recent.append({"role": "user", "content": said})
+    # GAM reads what "it" refers to from these, and leaves out what they hold.
+    found = call("/research", messages=recent, max_tokens=2000)
+    system = {"role": "system", "content": f"{INSTRUCTIONS}\n\n{found['formatted_context']}"}
     completion = llm.chat.completions.create(model=options.model, messages=[system, *recent])
     reply = completion.choices[0].message.content or ""
     recent.append({"role": "assistant", "content": reply})

@@ -32,7 +32,7 @@ export class GamClient {
     return this.#http.json({ ...call, once: changes.version != null }, "page_id");
   }
 
-  /** Find what matters for a question. */
+  /** Find what matters for a `query`, or for the chat in `messages`. */
   async research(request: T.ResearchRequest, options?: CallOptions): Promise<T.Research> {
     return this.#http.json(post("/research", request, options), "formatted_context");
   }
@@ -44,6 +44,11 @@ export class GamClient {
   ): AsyncGenerator<ResearchEvent> {
     const body = await this.#http.stream(post("/research/stream", request, options));
     yield* researchEvents(body, options?.signal);
+  }
+
+  /** Why `research` leaves out the page `page_id`, or else those that came nearest. */
+  async explain(request: T.ExplainRequest, options?: CallOptions): Promise<T.Explained> {
+    return this.#http.json(post("/research/explain", request, options), "verdicts");
   }
 
   /** What an agent should know of the owner before any question. */

@@ -23,18 +23,20 @@ type Parameters<Name extends keyof operations> = NonNullable<
 >;
 
 /** `messages` are passed on as a library made them, whatever their type. */
-type Storing<T> = WithDates<Omit<T, "messages">> & { messages?: readonly object[] };
+type WithMessages<T> = WithDates<Omit<T, "messages">> & { messages?: readonly object[] };
 
-export type MemorizeRequest = Storing<Schemas["MemorizeRequest"]>;
-export type BatchItem = Storing<Schemas["TurnBody"]>;
+export type MemorizeRequest = WithMessages<Schemas["MemorizeRequest"]>;
+export type BatchItem = WithMessages<Schemas["TurnBody"]>;
 export type EditRequest = Schemas["EditRequest"];
-export type ResearchRequest = WithDates<Schemas["ResearchRequest"]>;
+export type ResearchRequest = WithMessages<Schemas["ResearchRequest"]>;
+export type ExplainRequest = WithMessages<Schemas["ExplainRequest"]>;
 export type ForgetRequest = WithDates<Schemas["ForgetRequest"]>;
 export type CleanupRequest = WithDates<Schemas["CleanupRequest"]>;
 
 export type Stored = Schemas["MemorizeResponse"];
 export type StoredBatch = Schemas["MemorizeBatchResponse"];
 export type Research = Schemas["ResearchResponse"];
+export type Explained = Schemas["ExplainResponse"];
 export type Step = Schemas["TraceStep"];
 export type Profile = Schemas["ProfileResponse"];
 export type Forgotten = Schemas["ForgetResponse"];

@@ -94,6 +94,43 @@ for (const [name, run] of Object.entries(ways)) {
   });
 }
 
+/** The text of each item that a recall sends for these messages. */
+async function recalledWith(messages: ModelMessage[]): Promise<string[]> {
+  const sent: Record<string, string>[] = [];
+  const model = remembering(scripted().model, {
+    owner: newOwner(),
+    store: false,
+    fetch(url, init) {
+      sent.push(...JSON.parse(init!.body as string).messages);
+      return fetch(url, init);
+    },
+  });
+  await generateText({ model, system: "Be kind.", messages });
+  return sent.map((item) => (item.content ?? item.arguments ?? item.output)!);
+}
+
+test("a recall sends the chat, without instructions or files", async () => {
+  const used = { toolCallId: "c", toolName: "weather" };
+  const output = { type: "text", value: "Rain" } as const;
+  const picture = { type: "file", mediaType: "image/png", data: new Uint8Array(9) } as const;
+  const sent = await recalledWith([
+    { role: "user", content: "Is Oslo wet?" },
+    { role: "assistant", content: [{ type: "tool-call", ...used, input: {} }] },
+    { role: "tool", content: [{ type: "tool-result", ...used, output }] },
+    { role: "assistant", content: "Yes." },
+    { role: "user", content: [picture, { type: "text", text: "And here?" }] },
+  ]);
+  assert.deepEqual(sent, ["Is Oslo wet?", "{}", "Rain", "Yes.", "And here?"]);
+});
+
+test("a recall sends only the end of a long chat", async () => {
+  const said = (texts: string[]) => texts.map((content) => ({ role: "user" as const, content }));
+  const many = Array.from({ length: 150 }, (_, at) => `m${at}`);
+  assert.deepEqual(await recalledWith(said(many)), many.slice(-100));
+  const long = await recalledWith(said(Array(9).fill(`First ${"x ".repeat(50_000)} last?`)));
+  assert.deepEqual([long.length, long[3]!.slice(0, 5), long[3]!.slice(-5)], [4, "First", "last?"]);
+});
+
 test("with no handler, a failure is logged without any text", async (t) => {
   const warn = t.mock.method(console, "warn", () => {});
   const baseUrl = await serving(t, (_, out) => out.writeHead(422).end('{"detail": "secret"}'));

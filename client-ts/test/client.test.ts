@@ -23,6 +23,12 @@ test("messages are stored, found, edited and forgotten", async () => {
   assert.match(found.formatted_context, /2025-03-10\nAnn: I moved to Porto/);
   const events = await all(gam.researchStream({ owner_id, query: "Porto", speaker: "ann" }));
   assert.deepEqual([events[0]!.type, events.at(-1)!.type], ["step", "result"]);
+  const messages = [{ role: "user", parts: [{ type: "text", text: "Porto?" }] }];
+  const chat = { owner_id, messages, exclude_page_ids: [page_ids[1]!] };
+  assert.equal((await gam.research(chat)).pages[0]!.page_id, page_ids[0]);
+  assert.equal((await all(gam.researchStream(chat))).at(-1)!.type, "result");
+  const { verdicts } = await gam.explain({ ...chat, page_id: page_ids[0] });
+  assert.equal(verdicts[0]!.outcome, "returned");
 
   await gam.edit(page_ids[1]!, { owner_id, user_message: "My boat is green.", in_profile: true });
   const [edited] = (await gam.page(page_ids[1]!, { owner_id })).messages;
@@ -97,8 +103,8 @@ test("a refusal names its cause", async () => {
   await assert.rejects(gam.research(blank), { status: 422, detail: /query/ });
   await assert.rejects(all(gam.researchStream(blank)), { status: 422 });
   await assert.rejects(new GamClient({ apiKey: "wrong" }).research(blank), { status: 401 });
-  // @ts-expect-error: the types know that a query is required.
-  await assert.rejects(gam.research({ owner_id: "ann" }), { status: 422 });
+  // @ts-expect-error: the field is misspelt.
+  await assert.rejects(gam.research({ owner_id: "ann", qeury: "a" }), { status: 422 });
 });
 
 test("a value that JSON would drop never widens a delete", async () => {

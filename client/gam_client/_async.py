@@ -75,6 +75,7 @@ class AsyncGamClient:
     memorize_batch = _once(_native.memorize_batch)
     edit = _once(_native.edit)
     research = _once(_native.research)
+    explain = _once(_native.explain)
     profile = _once(_native.profile)
     forget = _once(_native.forget)
     preview_forget = _once(_native.preview_forget)

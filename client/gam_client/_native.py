@@ -13,6 +13,7 @@ from gam_client.models import (
     Budget,
     Conversation,
     Document,
+    Explained,
     Health,
     Imported,
     Message,
@@ -69,7 +70,9 @@ class Filters(TypedDict, total=False):
     metadata: Mapping[str, Any] | None
 
 
-class ResearchOptions(Filters, total=False):
+class QuestionOptions(Filters, total=False):
+    messages: Sequence[Any] | None
+    exclude_page_ids: Sequence[str] | None
     owner_ids: Sequence[str] | None
     max_tokens: int | None
     budget: Budget | None
@@ -78,8 +81,11 @@ class ResearchOptions(Filters, total=False):
     recent_context: str | None
     now: Time | None
     timezone: str | None
-    trace: bool
     include_ids: bool
+
+
+class ResearchOptions(QuestionOptions, total=False):
+    trace: bool
 
 
 class Selection(TypedDict, total=False):
@@ -131,20 +137,29 @@ def edit(
 def research(
     owner_id: str | EllipsisType = ..., query: str = "", **options: Unpack[ResearchOptions]
 ) -> Call[Research]:
-    """Find what matters for a question, in one owner's memory or in that of `owner_ids`."""
-    body = {"owner_id": owner_if_given(owner_id), "query": query, **options}
-    if (several := options.get("owner_ids")) is not None:
-        # A string is a sequence too, of other owners' names.
-        if isinstance(several, str):
-            raise ValueError("owner_ids: must be a list")
-        body["owner_ids"] = [checked("owner_ids", one) for one in several]
-    return Call("POST", "/research", Research, encode(body))
+    """Find what matters for a `query`, or for the chat in `messages`.
+
+    It searches one owner's memory, or that of `owner_ids`.
+    """
+    return Call("POST", "/research", Research, _question(owner_id, query, options))
 
 
 def research_stream(
     owner_id: str | EllipsisType, query: str, **options: Unpack[ResearchOptions]
 ) -> Call[Research]:
     return replace(research(owner_id, query, **options), path="/research/stream")
+
+
+def explain(
+    owner_id: str | EllipsisType = ...,
+    query: str = "",
+    *,
+    page_id: str | None = None,
+    **options: Unpack[QuestionOptions],
+) -> Call[Explained]:
+    """Why `research` leaves out this page, or else those that came nearest."""
+    body = _question(owner_id, query, {**options, "page_id": page_id})
+    return Call("POST", "/research/explain", Explained, body)
 
 
 def profile(
@@ -258,6 +273,16 @@ def health() -> Call[Health]:
 def _keyed(turn: Turn) -> dict[str, Any]:
     """The key makes a retry safe."""
     return {"idempotency_key": str(uuid4()), **given(vars(turn)), "owner_id": owner(turn.owner_id)}
+
+
+def _question(owner_id: str | EllipsisType, query: str, options: Mapping[str, Any]) -> bytes:
+    body = {"owner_id": owner_if_given(owner_id), "query": query or None, **options}
+    if (several := options.get("owner_ids")) is not None:
+        # A string is a sequence too, of other owners' names.
+        if isinstance(several, str):
+            raise ValueError("owner_ids: must be a list")
+        body["owner_ids"] = [checked("owner_ids", one) for one in several]
+    return encode(body)
 
 
 def _deletion(owner_id: str, **fields: object) -> bytes:

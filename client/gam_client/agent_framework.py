@@ -83,11 +83,12 @@ class GamProvider(ContextProvider):
         # The turn is kept on the run's context, as runs share the provider and a session's state.
         self._turn_key = f"{source_id}:{id(self)}:turn"
 
-    async def before_run(self, *, context: SessionContext, **_: Any) -> None:
+    async def before_run(self, *, agent: object, context: SessionContext, **_: Any) -> None:
         if not await self._enabled():
             return
         messages = _items(context.input_messages)
-        opening = self._memory.open(context, context.session_id, messages, self._filters)
+        prompt = _items([] if _compacts(agent) else context.get_messages(include_input=True))
+        opening = self._memory.open(context, context.session_id, messages, prompt, self._filters)
         turn = (await asyncio.gather(opening, self._send_mission()))[0]
         context.metadata[self._turn_key] = turn
         if turn and turn.instructions:
@@ -131,6 +132,12 @@ class GamProvider(ContextProvider):
             kept.append(one)
             room -= len(one["content"])
         return kept
+
+
+def _compacts(agent: object) -> bool:
+    """That happens after the providers have run, so it is not known what history is left."""
+    holders = (agent, getattr(agent, "client", None))
+    return any(getattr(one, "compaction_strategy", None) for one in holders)
 
 
 def _items(messages: Iterable[Message]) -> Iterator[Item]:

@@ -75,7 +75,9 @@ class GamMiddleware(AgentMiddleware[_State, Any]):
         messages, execution = request.state["messages"], request.runtime.execution_info
         thread = str(execution.thread_id) if execution and execution.thread_id else None
         run = _Run()
-        run.turn = await self._memory.open(request.runtime, thread, _items(messages))
+        run.turn = await self._memory.open(
+            request.runtime, thread, _items(messages), _items(request.messages)
+        )
         run.known = {one.id for one in messages}
         return run
 

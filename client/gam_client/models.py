@@ -118,6 +118,22 @@ class Research:
 
 
 @dataclass(frozen=True)
+class Verdict(Explanation):
+    outcome: str
+    # None if it was not ranked.
+    page: FoundPage | None
+    excluded_by: list[str]
+    tokens_needed: int | None
+
+
+@dataclass(frozen=True)
+class Explained:
+    verdicts: list[Verdict]
+    min_relevance_score: float
+    max_tokens: int
+
+
+@dataclass(frozen=True)
 class Owner:
     owner_id: str
     page_count: int

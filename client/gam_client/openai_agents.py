@@ -80,12 +80,14 @@ class _Run:
         await self._memory.close(turn, (one for one in reply if one not in turn.messages))
 
     async def _remind(self, call: CallModelData[Any]) -> ModelInputData:
-        if not self._is_open:
-            self._is_open = True
-            messages = _items(call.model_data.input)
-            self._turn = await self._memory.open(call.context, self._conversation, messages)
+        # A copy, since the application's filter may change the list.
+        messages = _items(list(call.model_data.input))
         filtered = self._own_filter(call) if self._own_filter else call.model_data
         data: ModelInputData = await filtered if inspect.isawaitable(filtered) else filtered
+        if not self._is_open:
+            self._is_open = True
+            prompt = _items(data.input)
+            self._turn = await self._memory.open(call.context, self._conversation, messages, prompt)
         if not (self._turn and self._turn.instructions):
             return data
         both = filter(None, [data.instructions, self._turn.instructions])

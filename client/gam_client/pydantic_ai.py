@@ -41,7 +41,8 @@ class GamMemory(AbstractCapability[Any]):
     ) -> ModelRequestContext:
         if not self._is_open:
             self._is_open = True
-            self._turn = await self._memory.open(ctx, ctx.conversation_id, _items(ctx.messages))
+            messages, prompt = _items(ctx.messages), _items(request_context.messages)
+            self._turn = await self._memory.open(ctx, ctx.conversation_id, messages, prompt)
         if self._turn and self._turn.instructions:
             parameters = request_context.model_request_parameters
             memories = InstructionPart(self._turn.instructions, dynamic=True)

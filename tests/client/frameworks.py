@@ -128,10 +128,10 @@ class PydanticAi:
     def context_of(run):
         return run.deps
 
-    def create(self, **options):
+    def create(self, *capabilities, **options):
         chat = OpenAIChatModel("scripted", provider=OpenAIProvider(openai_client=self.model.openai))
         options = {"instructions": RULES, "tools": TOOLS, **options}
-        return pydantic_ai.Agent(chat, capabilities=[self.memory], **options)
+        return pydantic_ai.Agent(chat, capabilities=[*capabilities, self.memory], **options)
 
     async def say(self, text, history=(), how="run", conversation=None, context=None):
         prompt = text or [pydantic_ai.ImageUrl(PICTURE, media_type="image/png")]

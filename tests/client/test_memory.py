@@ -7,18 +7,22 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import agents
+import httpx
 import pydantic_ai
 import pytest
 from langchain.agents.middleware import (
     HumanInTheLoopMiddleware,
     PIIMiddleware,
     SummarizationMiddleware,
+    wrap_model_call,
 )
 from langchain_core.language_models import FakeListChatModel
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
+from pydantic_ai.capabilities import ProcessHistory
 
 from gam_client import GamError
+from gam_client._memory.recall import MAX_CHARS, MAX_ITEMS
 from tests.calls import memorize, pages
 from tests.client.frameworks import RULES, LangChain, OpenAiAgents, PydanticAi, weather
 from tests.client.sockets import dead_address
@@ -59,6 +63,86 @@ def stored(api, owner):
         ]
 
     return turns
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The `messages` of each research that the server answered."""
+    chats, send = [], httpx.AsyncClient.send
+
+    async def recording(self, request, **options):
+        response = await send(self, request, **options)
+        if request.url.path == "/research" and response.is_success:
+            chats.append(json.loads(request.content).get("messages"))
+        return response
+
+    monkeypatch.setattr(httpx.AsyncClient, "send", recording)
+    return chats
+
+
+def words(chat):
+    return [one["content"] for one in chat]
+
+
+async def test_the_chat_is_sent_without_instructions_memories_or_pictures(
+    make, framework, asked, api, owner
+):
+    await memorize(api, owner, GLUTEN)
+    one = make(framework)
+    await one.say("And the weather there?", ["I am off to Oslo", "Have fun"])
+    await one.say("", ["Whose cat is this?", "Show me"])
+    await one.say("")
+    assert "gluten" in one.model.system(0)
+    assert [one["role"] for one in asked[0]] == ["user", "assistant", "user"]
+    assert [chat and words(chat) for chat in asked] == [
+        ["I am off to Oslo", "Have fun", "And the weather there?"],
+        ["Whose cat is this?", "Show me"],
+        None,
+    ]
+
+
+async def test_only_the_end_of_a_long_chat_is_sent(make, asked):
+    one, history = make(PydanticAi, store=False), [f"m{n}" for n in range(2 * MAX_ITEMS)]
+    await one.say("Well?", history)
+    await one.say(f"First {'x ' * MAX_CHARS} last?", ["y " * 9_000] * 10)
+    many, long = map(words, asked)
+    assert many == [*history, "Well?"][-MAX_ITEMS:]
+    assert (len(long), long[-1][:5], long[-1][-5:]) == (5, "First", "last?")
+
+
+async def test_tools_are_sent_too_and_crowd_out_no_words(make, asked):
+    one = make(OpenAiAgents, store=False)
+    call = {"type": "function_call", "name": "weather", "arguments": "{}"}
+    output = {"type": "function_call_output", "output": "Rain " * 6_000}
+    work = [item | {"call_id": f"c{n}"} for n in range(5) for item in (call, output)]
+    first, last = ({"role": "user", "content": text} for text in ("Is it wet?", "And now?"))
+    await one.memory.run(one.agent, [first, *work, last])
+    assert asked == [[first, *work[-6:], last]]
+
+
+async def test_history_that_the_model_is_not_given_is_not_sent(make, asked):
+    @wrap_model_call
+    async def trim(request, handler):
+        return await handler(request.override(messages=request.messages[-3:]))
+
+    def trim_input(call):
+        del call.model_data.input[:-3]
+        return call.model_data
+
+    history = ["u1", "a1", "u2", "a2"]
+    chain, pydantic, openai = (
+        make(one, store=False) for one in (LangChain, PydanticAi, OpenAiAgents)
+    )
+    chain.agent = chain.create(middleware=[trim, chain.memory])
+    pydantic.agent = pydantic.create(ProcessHistory(lambda messages: messages[-3:]))
+    await chain.say("u3", history)
+    await pydantic.say("u3", history)
+    roles = {"u": "user", "a": "assistant"}
+    given = [{"role": roles[text[0]], "content": text} for text in [*history, "u3"]]
+    config = agents.RunConfig(call_model_input_filter=trim_input)
+    await openai.memory.run(openai.agent, given, run_config=config)
+    prompts = [one.model.prompts[0][1:] for one in (chain, pydantic, openai)]
+    assert list(map(words, asked)) == list(map(words, prompts)) == [["u2", "a2", "u3"]] * 3
 
 
 @pytest.mark.parametrize("how", ["run", "sync", "stream"])

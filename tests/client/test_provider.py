@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 import pytest
-from agent_framework import Agent, Content, Message
+from agent_framework import Agent, Content, Message, SlidingWindowStrategy
 
 from gam_client.agent_framework import GamProvider
 from tests.calls import memorize, ok, pages, research
@@ -36,11 +36,12 @@ class Rig(httpx.AsyncHTTPTransport):
     def sent(self, ending):
         return [json.loads(one.content) for one in self.requests if one.url.path.endswith(ending)]
 
+    def said_to(self, ending):
+        return [[(m["role"], m["content"]) for m in one["messages"]] for one in self.sent(ending)]
+
     @property
     def retained(self):
-        return [
-            [(m["role"], m["content"]) for m in one["messages"]] for one in self.sent("/memorize")
-        ]
+        return self.said_to("/memorize")
 
 
 @pytest.fixture
@@ -74,7 +75,13 @@ async def test_one_conversation_is_known_in_the_next_and_only_new_turns_are_sent
     assert one.retained == [turn(text) for text in texts]
     assert {request.url.path for request in one.requests} == {"/research", "/memorize"}
     asked = {"budget": "mid", "max_tokens": 500, "tags": ["pets"], "tags_match": "all"}
-    assert [body["query"] for body in one.sent("/research")] == texts
+    first, yes = turn(texts[0]), ("user", "yes")
+    assert one.said_to("/research") == [
+        first[:1],
+        [*first, yes],
+        [*first, *turn("yes"), yes],
+        [("user", texts[3])],
+    ]
     assert all(asked.items() <= body.items() for body in one.sent("/research"))
     stored = await pages(api, owner, conversation_id=session.session_id, order="oldest")
     assert [page["user_message"] for page in stored] == texts[:3]
@@ -113,11 +120,21 @@ async def test_a_conversation_that_was_retained_goes_on(rig, api, owner, tags, p
             history = [Message(role, [said]) for old in texts[:at] for role, said in turn(old)]
         await one.agent.run([*history, Message("user", [text])], session=session)
 
-    assert "Miso" in one.chat.seen[texts[3]]
+    # The model has it either from the history or from its memory.
+    assert passes_history or "Miso" in one.chat.seen[texts[3]]
     stored = await pages(api, owner, order="oldest")
     assert [page["user_message"] for page in stored] == texts
     labels = {(page["conversation_id"], page["metadata"]["retain_context"]) for page in stored}
     assert labels == {(session.session_id, "agent-framework")}
+
+
+async def test_history_that_compaction_may_drop_is_not_sent(rig):
+    one = rig()
+    one.agent.compaction_strategy = SlidingWindowStrategy(keep_last_groups=1)
+    session = one.agent.create_session()
+    for text in "ab":
+        await one.agent.run(text, session=session)
+    assert one.said_to("/research") == [[("user", "a")], [("user", "b")]]
 
 
 async def test_a_replay_is_stored_once(rig, api, owner):
@@ -186,7 +203,7 @@ async def test_a_long_turn_is_cut_and_the_cut_marked(rig, length, messages):
     [kept] = one.retained
     words = "".join(said for _, said in kept)
     assert (words, len(kept)) == (f"{text}Noted: {text}"[:90] + "\n[... cut]", messages)
-    assert one.sent("/research")[0]["query"] == text
+    assert one.said_to("/research") == [[("user", text)]]
 
 
 async def test_concurrent_runs_stay_apart(rig, api, owner):
@@ -196,7 +213,7 @@ async def test_concurrent_runs_stay_apart(rig, api, owner):
 
     def echo(request):
         if request.url.path == "/research":
-            text = f"about {json.loads(request.content)['query']}."
+            text = f"about {json.loads(request.content)['messages'][-1]['content']}."
             return httpx.Response(200, json=nothing | {"formatted_context": text})
         return None
 

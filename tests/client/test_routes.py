@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -51,6 +52,22 @@ async def test_listings_follow_their_cursors(gam, owner):
     assert [page.page_id for page in listed] == [one.page_id for one in stored[1:]]
     assert await gam.cleanup(owner_id=owner, before=days[2]) == 2
     assert {one.owner_id: one.page_count for one in await gam.owners()}[owner] == 3
+
+
+async def test_a_chat_is_asked_with_streamed_and_explained(gam, owner):
+    stored = await gam.memorize(owner, "My boat is red", wait=True)
+    chat = [
+        ChatCompletionMessage(role="assistant", content="Hello."),
+        {"role": "user", "content": "My boat?"},
+    ]
+    given = {"messages": chat, "exclude_page_ids": [uuid4()]}
+    *_, streamed = await gam.research_stream(owner, **given)
+    for found in (streamed, await gam.research(owner, **given)):
+        assert [page.page_id for page in found.pages] == [stored.page_id]
+    [verdict] = (await gam.explain(owner, page_id=stored.page_id, **given)).verdicts
+    assert (verdict.outcome, verdict.page.page_id) == ("returned", stored.page_id)
+    with pytest.raises(gam_client.InvalidRequestError, match="not both"):
+        await gam.research(owner, "boat", messages=chat)
 
 
 async def test_a_stream_gives_steps_and_then_the_result(gam, owner):

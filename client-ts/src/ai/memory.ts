@@ -6,7 +6,7 @@ import { within } from "../deadline.js";
 import { StatusError } from "../errors.js";
 import type { Connection } from "../http.js";
 import { clock } from "./clock.js";
-import { forgets, isUsers, type Item, lastAsked, worthStoring } from "./messages.js";
+import { forgets, isUsers, type Item, lastAsked, recent, worthStoring } from "./messages.js";
 
 export interface MemoryOptions extends Connection {
   /** Whose memory. */
@@ -41,9 +41,7 @@ export interface Turn {
   pageIds: Promise<string[]>;
 }
 
-// A long message's request stands at one of its ends.
-const QUERY_END_CHARS = 10_000;
-// For a turn with no words, such as a picture: it has no subject, so it gets the profile alone.
+// For a chat with no words, such as a picture: it has no subject, so it gets the profile alone.
 const NO_SUBJECT = "user";
 const PREFACE =
   "Below is your memory of earlier conversations. Use what is relevant, and respect the user's" +
@@ -81,14 +79,12 @@ export class Memory {
 
   /** The later steps of a tool loop get the turn that its first step opened. */
   async open(prompt: readonly Item[], signal: AbortSignal | undefined): Promise<Turn> {
-    const [start, end] = lastAsked(prompt);
+    const [, end] = lastAsked(prompt);
     const key = await digest(prompt.slice(0, end));
     const opened = end < prompt.length && this.#open.get(key);
     if (opened) return opened;
     const started = this.#now();
-    const asked = prompt.slice(start, end).filter(isUsers);
-    const words = asked.map((item) => item.content).join("\n");
-    const instructions = await this.#recall(words.trim(), started, signal);
+    const instructions = await this.#recall(prompt, started, signal);
     return { key, started, instructions, pageIds: Promise.resolve([]) };
   }
 
@@ -124,13 +120,16 @@ export class Memory {
     await this.#settle(turn.pageIds);
   }
 
-  async #recall(words: string, now: string, outer: AbortSignal | undefined): Promise<string> {
+  async #recall(
+    prompt: readonly Item[],
+    now: string,
+    outer: AbortSignal | undefined,
+  ): Promise<string> {
     const { recall, budget, timezone } = this.#options;
     if (recall === false) return "";
-    if (words.length > 2 * QUERY_END_CHARS) {
-      words = `${words.slice(0, QUERY_END_CHARS)}\n${words.slice(-QUERY_END_CHARS)}`;
-    }
-    const asked = { owner_ids: this.#owners, query: words || NO_SUBJECT, profile: true };
+    const messages = recent(prompt);
+    const about = messages.some(isUsers) ? { messages } : { query: NO_SUBJECT };
+    const asked = { owner_ids: this.#owners, ...about, profile: true };
     const request = { ...asked, budget, max_tokens: this.#maxTokens, now, timezone };
     return this.#harmless("recall", "", outer, async (signal) => {
       const { formatted_context } = await this.#gam.research(request, { signal });

@@ -24,6 +24,11 @@ export interface Part {
 
 // A longer one could make the server refuse the whole turn.
 const MAX_TOOL_CHARS = 32_768;
+// In a recall, words and the use of tools each get this much, so that neither crowds out the other.
+const MAX_ITEMS = 100;
+const MAX_CHARS = 100_000;
+// A long message's request stands at one of its ends.
+const END_CHARS = 10_000;
 // An MCP host puts its server's name first.
 const OWN_TOOL = /gam_(research|profile|memorize|forget)$/;
 
@@ -56,6 +61,21 @@ export function lastAsked(items: readonly Item[]): [start: number, end: number] 
   return [items.slice(0, end).findLastIndex((item) => !isUsers(item)) + 1, end];
 }
 
+/** The end of a chat, as much as a recall sends. */
+export function recent(chat: readonly Item[]): Item[] {
+  const [words, tools] = [0, 1].map(() => ({ items: MAX_ITEMS, chars: MAX_CHARS }));
+  return chat
+    .toReversed()
+    .filter((item) => item.type !== "message" || item.content.trim())
+    .map((item) => (item.type === "message" ? { ...item, content: ends(item.content) } : item))
+    .filter((item) => {
+      const room = item.type === "message" ? words! : tools!;
+      room.chars -= textIn(item).length;
+      return --room.items >= 0 && room.chars >= 0;
+    })
+    .reverse();
+}
+
 export function forgets(turn: readonly Item[]): boolean {
   return turn.some((item) => item.type === "function_call" && item.name.endsWith("gam_forget"));
 }
@@ -77,6 +97,16 @@ function textOf(parts: readonly Part[]): string {
 function resultOf({ output, result }: Part): unknown {
   if (output?.type === "content") return textOf(output.value as Part[]);
   return output ? (output.value ?? output.type) : result;
+}
+
+function textIn(item: Item): string {
+  if (item.type === "message") return item.content;
+  return item.type === "function_call" ? item.arguments : item.output;
+}
+
+function ends(text: string): string {
+  if (text.length <= 2 * END_CHARS) return text;
+  return `${text.slice(0, END_CHARS)}\n${text.slice(-END_CHARS)}`;
 }
 
 function cut(value: unknown): string {

@@ -17,7 +17,7 @@ from gam_client import AsyncGamClient, ConflictError, _ids
 from gam_client._memory import options
 from gam_client._memory.failures import OnError, harmless
 from gam_client._memory.links import Links
-from gam_client._memory.messages import Item, turn_start, users_words, worth_storing
+from gam_client._memory.messages import Item, split_turn, worth_storing
 from gam_client._memory.recall import instructions, local_time, recall
 from gam_client._native import Filters
 from gam_client.models import Budget
@@ -91,13 +91,17 @@ class Memory:
         context: object,
         conversation_id: str | None,
         messages: Iterable[Item],
+        prompt: Iterable[Item],
         filters: Filters | None = None,
     ) -> OpenTurn | None:
-        """None if it is not known whose turn it is."""
+        """None if it is not known whose turn it is.
+
+        `prompt` is the chat as the model gets it. GAM does not return what it is sent, so history
+        that was trimmed from there must not be sent.
+        """
         turn = None
         async with self.harmless("recall"):
-            items, timezone = list(messages), self._timezone(context)
-            start = turn_start([one.get("role") for one in items])
+            timezone = self._timezone(context)
             # GAM would refuse the turn for a name that is too long.
             if conversation_id and len(str(conversation_id)) > _ids.MAX_ID_CHARS:
                 conversation_id = None
@@ -105,13 +109,13 @@ class Memory:
                 self._owner(context),
                 self._conversation(context) or conversation_id,
                 local_time(timezone),
-                items[:start],
-                items[start:],
+                *split_turn(messages),
             )
             if self._recalls:
+                history, _ = split_turn(prompt)
                 memories = await recall(
                     self.client,
-                    users_words(turn.messages),
+                    [*history, *turn.messages],
                     owner_ids=[turn.owner, *self._shared(context)],
                     budget=self._budget,
                     max_tokens=self._max_tokens,

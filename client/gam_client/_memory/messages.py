@@ -28,12 +28,15 @@ def returned(call_id: str, output: str) -> Item:
     return {"type": "function_call_output", "call_id": call_id, "output": _cut(output)}
 
 
-def turn_start(roles: Sequence[object]) -> int:
-    """Where the user's last messages in a row begin. All before them is history."""
+def split_turn(chat: Iterable[Item]) -> tuple[list[Item], list[Item]]:
+    """The history, and the turn that opens with the user's last messages in a row."""
+    items = list(chat)
+    roles = [one.get("role") for one in items]
     starts = (
         at for at in range(len(roles) - 1, 0, -1) if roles[at] == "user" and roles[at - 1] != "user"
     )
-    return next(starts, 0)
+    start = next(starts, 0)
+    return items[:start], items[start:]
 
 
 def worth_storing(turn: Sequence[Item]) -> list[Item]:
@@ -47,10 +50,6 @@ def worth_storing(turn: Sequence[Item]) -> list[Item]:
         for one in turn
         if (one["content"].strip() if "role" in one else one["call_id"] not in own)
     ]
-
-
-def users_words(turn: Iterable[Item]) -> str:
-    return "\n".join(one["content"] for one in turn if one.get("role") == "user").strip()
 
 
 def _is_own(item: Item) -> bool:
