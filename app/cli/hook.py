@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+from app.cli.hook_chat import chat_with
 from app.cli.hook_link import Link, link_file, load_link
 from app.cli.repositories import owners_of
 from app.domain.errors import GamError, safe_message
@@ -26,7 +27,6 @@ READ_SECONDS = 2
 STORE_SECONDS = 4
 # Claude Code writes its transcript in the background.
 FLUSH_SECONDS = 0.3
-_QUERY_CHARS = 20_000
 
 
 def hook() -> None:
@@ -75,13 +75,11 @@ def _about_tools(repository: str, person: str) -> str:
 
 
 def _recall(link: Link, event: Event) -> str:
-    query = masked(event["prompt"]).strip()
-    if not query:
+    prompt = masked(event["prompt"]).strip()
+    if not prompt:
         return ""
-    if len(query) > _QUERY_CHARS:
-        query = f"{query[: _QUERY_CHARS // 2]}\n{query[-_QUERY_CHARS // 2 :]}"
-    owners = _owners(link, event)
-    body = {"owner_ids": owners, "query": query, "budget": "mid", "max_tokens": CONTEXT_TOKENS}
+    owners, chat = _owners(link, event), chat_with(prompt, event.get("transcript_path") or "")
+    body = {"owner_ids": owners, "messages": chat, "budget": "mid", "max_tokens": CONTEXT_TOKENS}
     found = link.call("/research", body, READ_SECONDS)
     return str(found["formatted_context"]) if found["pages"] else ""
 

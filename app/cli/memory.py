@@ -103,11 +103,19 @@ def edit(
 
 def research(
     context: typer.Context,
-    query: Annotated[str, typer.Argument(help="The question.")],
     owner_ids: Annotated[
         list[str],
         typer.Option("--owner", envvar="GAM_OWNER", help="Whose memory. May be repeated."),
     ],
+    query: Annotated[
+        str | None, typer.Argument(help="The question. Left out, the last one in --messages.")
+    ] = None,
+    messages: Annotated[
+        str | None, typer.Option(help="The chat so far, as a JSON array. - reads standard input.")
+    ] = None,
+    exclude_page_ids: Annotated[
+        list[str] | None, typer.Option("--exclude-page", help="A page's id. May be repeated.")
+    ] = None,
     budget: Annotated[str | None, typer.Option(help="low, mid or high.")] = None,
     max_tokens: Annotated[int | None, typer.Option(help="The context's size.")] = None,
     conversation_id: Conversation = None,
@@ -129,7 +137,12 @@ def research(
     if getattr(context.get_parameter_source("owner_ids"), "name", "") == "ENVIRONMENT":
         owner_ids = [os.environ["GAM_OWNER"]]
     whose = {"owner_ids": owner_ids} if len(owner_ids) > 1 else {"owner_id": owner_ids[0]}
-    answer = post(url, "/research", request_of(context, but=["owner_ids"]) | whose)
+    body = request_of(context, but=["owner_ids"])
+    if not body.keys() & {"query", "messages"}:
+        raise InvalidInputError("Give a question, or a chat with --messages.")
+    if body.keys() >= {"query", "messages"}:
+        body["messages"].append({"role": "user", "content": body.pop("query")})
+    answer = post(url, "/research", body | whose)
     if not as_json:
         _show_findings(answer, with_owners=len(owner_ids) > 1)
     counts = f"{count_of(answer['page_count'], 'page')}, {answer['total_tokens']} tokens"

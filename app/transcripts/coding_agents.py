@@ -65,6 +65,14 @@ def claude_code(lines: Iterable[str | bytes]) -> Iterator[Message]:
                     yield _call(call_id, name, part.get("input")) | stamp
 
 
+def is_compaction(line: bytes) -> bool:
+    """Whether Claude Code put a summary in place of all that came before this line."""
+    return any(
+        record.get("isCompactSummary") or record.get("subtype") == "compact_boundary"
+        for record in _records([line])
+    )
+
+
 def codex(lines: Iterable[str | bytes]) -> Iterator[Message]:
     """As `claude_code`. Its events repeat what its items hold, so only the items are read."""
     session = None

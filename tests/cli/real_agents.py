@@ -63,7 +63,7 @@ async def test_what_is_said_in_one_run_reaches_the_model_in_the_next(start, owne
         )
         assert done.returncode == 0, done.stdout + done.stderr
 
-    def claude(prompt, cwd, tool=None):
+    def claude(prompt, cwd, tool=None, flags=()):
         """All that the model was sent in its last call."""
 
         def model(body):
@@ -74,7 +74,7 @@ async def test_what_is_said_in_one_run_reaches_the_model_in_the_next(start, owne
         with ScriptedLlm() as llm:
             llm.elsewhere = model
             run(
-                *(*CLAUDE, "-p", prompt, "--allowedTools", "mcp__gam__gam_research"),
+                *(*CLAUDE, "-p", prompt, *flags, "--allowedTools", "mcp__gam__gam_research"),
                 cwd=cwd,
                 ANTHROPIC_BASE_URL=llm.url,
                 ANTHROPIC_API_KEY="scripted",
@@ -93,6 +93,9 @@ async def test_what_is_said_in_one_run_reaches_the_model_in_the_next(start, owne
         ("We deploy with Nomad.", "Noted."),
         ("How do we deploy?", "Noted."),
     ]
+    # A session that goes on asks with its transcript.
+    await memorize(server.api, f"repo:{repository}", "The staging port is 8081.")
+    assert "8081" in str(claude("Which port is staging on?", repository, flags=["--continue"]))
     assert "Nomad" not in str(claude("How do we deploy?", home))
     search = {"owner_id": f"repo:{repository}", "query": "deploy"}
     assert "Nomad" in str(

@@ -4,9 +4,11 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from app.cli.hook_chat import MAX_MESSAGES
 from app.cli.repositories import owners_of
 from tests.calls import memorize, ok, pages
 from tests.processes import GAM, gam
@@ -54,6 +56,12 @@ class Session:
         assert output["hookEventName"] == name
         return output["additionalContext"]
 
+    def chat_sent(self, prompt):
+        with ScriptedLlm() as server:
+            server.elsewhere = Status(200, body={"pages": []})
+            assert self.send("UserPromptSubmit", {"GAM_URL": server.url}, prompt=prompt) == {}
+        return [(one["role"], one["content"]) for one in server.strays[0]["messages"]]
+
 
 @pytest.fixture
 def session(tmp_path, server, owner):
@@ -78,6 +86,37 @@ async def test_each_turn_is_stored_once_and_comes_back(session, api, owner):
     session.send("Stop")
     session.send("Stop", {"GAM_CACHE_DIR": str(session.transcript.parent / "lost")})
     assert await said(api, owner) == [("We deploy with Nomad.", "Done."), ("Use tabs.", "Done.")]
+    session.transcript.unlink()
+    assert "Nomad" in session.context("UserPromptSubmit", prompt="How do we deploy?")
+
+
+def test_the_chat_since_the_last_compaction_is_sent_with_the_prompt(session):
+    session.turn("Old.")
+    with session.transcript.open("a") as file:
+        file.write('{"type": "system", "subtype": "compact_boundary"}\n')
+    picture = {"type": "image", "source": {"type": "base64", "data": "iVBORw0KGgo="}}
+    session.turn([picture, {"type": "text", "text": f"Use {made_up(('ghp_', 36))}"}])
+    expected = [("user", "Use [secret]"), ("assistant", "Done."), ("user", "Why?")]
+    assert session.chat_sent("Why?") == expected
+    session.write("user", "Why?")
+    assert session.chat_sent("Why?") == expected
+
+
+def test_only_the_end_of_a_long_transcript_is_sent(session):
+    session.turn("x " * 2**20)
+    for number in range(MAX_MESSAGES):
+        session.write("user", f"m{number}")
+    chat = session.chat_sent("Why?")
+    assert (len(chat), chat[0], chat[-1]) == (MAX_MESSAGES, ("user", "m1"), ("user", "Why?"))
+    for _ in range(3):
+        session.turn("y " * 50_000, "z " * 50_000)
+    assert [len(text) for _, text in session.chat_sent("Why?")] == [20_001] * 4 + [4]
+
+
+async def test_the_server_takes_a_real_transcript(session, api, owner):
+    await memorize(api, owner, "We deploy with Nomad.")
+    fixture = Path(__file__).parents[1] / "transcripts/fixtures/claude-code.jsonl"
+    session.transcript.write_text(fixture.read_text().replace("isCompactSummary", "isMeta"))
     assert "Nomad" in session.context("UserPromptSubmit", prompt="How do we deploy?")
 
 
@@ -154,6 +193,7 @@ async def test_a_repository_is_searched_with_its_person(session, api, owner, tmp
     session.turn("We deploy with Nomad.")
     session.send("Stop", variables, cwd=str(tmp_path / "src"))
     git(tmp_path, "remote", "add", "origin", f"git@example.invalid:{owner}.git")
+    session.transcript.unlink()
     context = session.context("UserPromptSubmit", variables, prompt="How do we deploy?")
     assert "Nomad" in context and "Mondays" in context
     assert len(await pages(api, owner)) == 1
@@ -204,7 +244,7 @@ def test_a_slow_or_wrong_server_is_reported_and_gets_no_key(session, reply, told
         server.elsewhere = reply
         output = session.send("UserPromptSubmit", {"GAM_URL": server.url}, prompt=f"Use {key}")
     assert told in output["systemMessage"] and "hookSpecificOutput" not in output
-    assert server.strays[0]["query"] == "Use [secret]"
+    assert server.strays[0]["messages"] == [{"role": "user", "content": "Use [secret]"}]
 
 
 def test_the_hook_loads_nothing_heavy(session):

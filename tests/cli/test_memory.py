@@ -41,3 +41,11 @@ async def test_messages_are_edited_as_a_page_gives_them(run, api, owner):
         run("edit", page_id, "--messages", json.dumps(old["messages"]), "--version", old["version"])
     [page] = await pages(api, owner)
     assert page["messages"] == json.loads(fixed) and page["tool_calls"] == calls
+
+
+async def test_a_chat_holds_the_question_or_comes_before_it(run, api, owner):
+    await memorize(api, owner, "My desk is oak.")
+    await memorize(api, owner, "I play the cello.")
+    chat = json.dumps([{"role": "user", "content": "What is my desk made of?"}])
+    assert "oak" in run("research", "--messages", "-", typed=chat)
+    assert "cello" in run("research", "Do I play the cello?", "--messages", chat)
