@@ -28,7 +28,7 @@ class Sample:
 async def matched_for(gam, question, way, rng):
     options = {"budget": "low"} if "low" in way else {"by": "keywords"} if way == "keywords" else {}
     question = replace(question, **options)
-    request = await read_request(gam.database, question)
+    request = await read_request(gam.database, question, gam.ranker.word_weights)
     found = await retrieve(gam.index, question, request, Stopwatch())
     if way == "pending":
         waiting = {x.source.page for x in found.passages.values() if rng.random() < 0.3}

@@ -7,6 +7,7 @@ and real requests are also search words, follow-ups, small talk and trivia.
 import zlib
 from dataclasses import replace
 
+from app.models.words import classifier
 from app.text.terms import terms, words
 from benchmarks.datasets import History, Question
 from training.words import labelled
@@ -15,14 +16,20 @@ MAX_QUESTIONS = 160
 SMALL_OWNERS = 14
 SMALL_SIZES = (1, 2, 3, 5, 8, 12, 20, 40)
 SMALL_CHARS = 10_000
+_OFFERS = ("Shall I look into that?", "Would you like some ideas?", "I can help. Go ahead?")
 _REQUESTS = labelled("requests")
 
 
-def varied(history, rng):
-    """The history with more questions, and then small owners cut from it."""
+def varied(history, strangers, rng):
+    """The history with more questions, and then small owners cut from it.
+
+    `strangers` are other histories, whose questions about their own lives this one cannot answer.
+    """
     asked = rng.sample(history.questions, min(len(history.questions), MAX_QUESTIONS))
     plain = [one for one in asked if not one.recent and one.after_turns is None]
-    added = [*_unrelated(rng, 8), *_search_words(history.turns, rng, 8)]
+    added = [*_unrelated(rng, 12), *_search_words(history.turns, rng, 8)]
+    added += [_after_another_subject(one, history, rng) for one in _unrelated(rng, 4)]
+    added += _of_other_lives(history, strangers, rng)
     for one in rng.sample(plain, len(plain) // 10):
         added += [_after_another_subject(one, history, rng), _as_follow_up(one, rng)]
     yield replace(history, questions=[*asked, *added])
@@ -42,6 +49,15 @@ def _requests(rng, count, *kinds):
 
 def _unrelated(rng, count):
     return [Question(x, "unrelated", []) for x in _requests(rng, count, "general", "small_talk")]
+
+
+def _of_other_lives(history, strangers, rng):
+    own = {one.text for one in history.questions}
+    asked = (x for one in strangers for x in one.questions if x.evidence and x.text not in own)
+    kinds = classifier("requests").chances
+    recalling = [x.text for x in asked if kinds(x.text)["fact"] + kinds(x.text)["all"] > 0.8]
+    count = min(len(recalling), len(own) // 3, 20)
+    return [Question(text, "another's life", []) for text in rng.sample(recalling, count)]
 
 
 def _search_words(turns, rng, count):
@@ -73,8 +89,12 @@ def _after_another_subject(question, history, rng):
 
 
 def _as_follow_up(question, rng):
-    [text] = _requests(rng, 1, "follow_up")
-    return replace(question, text=text, recent=[{"role": "user", "content": question.text}])
+    """The question is in the chat, and the request only points to it or takes up an offer."""
+    recent = [{"role": "user", "content": question.text}]
+    if rng.random() < 0.5:
+        return replace(question, text=_requests(rng, 1, "follow_up")[0], recent=recent)
+    offer = {"role": "assistant", "content": rng.choice(_OFFERS)}
+    return replace(question, text=_requests(rng, 1, "small_talk")[0], recent=[*recent, offer])
 
 
 def _small_owner(history, question, others, rng):
@@ -93,6 +113,4 @@ def _small_owner(history, question, others, rng):
     turns = [history.turns[at] for at in sorted(kept)]
     asked = [replace(one, after_turns=None) for one in (question, *others)]
     name = f"{history.name}-{zlib.crc32(repr(turns).encode())}"
-    return History(
-        name, turns, [*asked, *_unrelated(rng, 1), *_search_words(turns, rng, 2)]
-    )
+    return History(name, turns, [*asked, *_unrelated(rng, 1), *_search_words(turns, rng, 2)])

@@ -1,6 +1,6 @@
 """Fitting the classifiers that read words alone, to the labelled sentences in `examples/`."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +9,15 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 from app.models.words import Classifier, cue_weight, cues
+from app.search.long_queries import QUERY_CHARS
 from app.text.keywords import keywords
+from app.text.terms import terms
 
 EXAMPLES = Path(__file__).with_name("examples")
 # The kinds of request whose examples name no subject.
 SUBJECTLESS = ("self", "last_time", "overview")
+FEWEST_HISTORIES = 4
+PRIOR, FRAMING_WEIGHT = 5, 0.25
 
 
 def labelled(name):
@@ -54,3 +58,29 @@ def framing_terms(requests):
 
     own, others = shares(SUBJECTLESS), shares(("fact", "task", "general"))
     return sorted(term for term in own if own[term] > 4 * others.get(term, 0))
+
+
+def word_weights(histories, requests):
+    """How often the evidence has a request's term, against how often it has any.
+
+    Only the terms of the example requests are weighed, and only if several histories ask with
+    them, so that none is learnt as one history's subject.
+    """
+    asked, held, askers = Counter(), Counter(), defaultdict(set)
+    for history in histories:
+        for question in (one for one in history.questions if one.evidence):
+            own = keywords(question.text[-QUERY_CHARS:]).keys()
+            asked.update(own)
+            held.update(own & set(terms(" ".join(question.evidence))))
+            for term in own:
+                askers[term].add(history.name)
+    usual, framing = held.total() / asked.total(), set(framing_terms(requests))
+    weights = {}
+    for term in sorted({term for text in requests for term in keywords(text)}):
+        count, times = (
+            (asked[term], held[term]) if len(askers[term]) >= FEWEST_HISTORIES else (0, 0)
+        )
+        # Few observations move a term only a little from where it starts.
+        start = FRAMING_WEIGHT if term in framing else 1
+        weights[term] = round((times / usual + PRIOR * start) / (count + PRIOR), 2)
+    return {term: weight for term, weight in weights.items() if weight < 0.9}

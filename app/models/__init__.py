@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from app.models.files import numbers
 from app.models.network import Network, network
 from app.models.words import classifier, framing_terms
 
@@ -11,9 +12,11 @@ class Ranker(NamedTuple):
     needed: Network
     # Whether a later message takes a candidate back.
     superseded: Network
+    # For the terms that a request has and its evidence seldom does, such as "list": under 1.
+    word_weights: dict[str, float]
 
 
 def load_models() -> Ranker:
     """Also reads the others, so that no request waits for a file."""
     classifier("requests"), classifier("correction"), framing_terms()
-    return Ranker(network("needed"), network("superseded"))
+    return Ranker(network("needed"), network("superseded"), numbers("word_weights"))

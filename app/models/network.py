@@ -1,14 +1,14 @@
 """A small neural network that turns named features into a chance."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from app.models.files import numbers
 
 Column = NDArray[Any]
 
@@ -45,6 +45,6 @@ class Network:
 
 @cache
 def network(name: str) -> Network:
-    saved = json.loads(files(__package__).joinpath(f"{name}.json").read_bytes())
+    saved = numbers(name)
     arrays = ("centre", "hidden", "hidden_bias", "output")
     return Network(**saved | {key: np.array(saved[key], np.float32) for key in arrays})

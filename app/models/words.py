@@ -1,13 +1,13 @@
 """Classifiers that read a text's words alone, and so serve with any encoder or none."""
 
-import json
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
 from itertools import pairwise
 
 import numpy as np
 import regex
+
+from app.models.files import numbers
 
 _WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]|[\p{L}\p{M}]+|\d+")
 
@@ -43,10 +43,10 @@ class Classifier:
 
 @cache
 def classifier(name: str) -> Classifier:
-    return Classifier(**json.loads(files(__package__).joinpath(f"{name}.json").read_bytes()))
+    return Classifier(**numbers(name))
 
 
 @cache
 def framing_terms() -> frozenset[str]:
     """Those of requests with no subject, such as "what do you remember about me?"."""
-    return frozenset(json.loads(files(__package__).joinpath("framing.json").read_bytes()))
+    return frozenset(numbers("framing"))

@@ -27,7 +27,7 @@ def feature_table(request: Request, matched: Matched) -> tuple[list[str], Column
     features = dict(
         [
             *_of_query(signals, matched),
-            *_of_chat(signals, matched),
+            *_of_chat(signals, request, matched),
             *_of_statements(signals),
             *_of_form(request, matched.candidates),
             *_of_request(request, matched),
@@ -42,7 +42,7 @@ def feature_table(request: Request, matched: Matched) -> tuple[list[str], Column
 def _calibrated(matched: Matched) -> dict[str, Column]:
     """A provider's cosines have a scale of their own, so only their spread is read."""
     signals = dict(matched.signals)
-    for name in () if matched.overall["calibrated"] else ("vector", f"{CHAT}vector"):
+    for name in () if matched.overall["calibrated"] else ("vector", "plain", f"{CHAT}vector"):
         if name in signals:
             signals[name] = 0.3 + 0.1 * _standardised(signals[name])
     return signals
@@ -65,6 +65,8 @@ def _of_query(signals: dict[str, Column], matched: Matched) -> Features:
     yield "keyword_side", signals["words"]
     yield "keyword_side_best", signals["words"].max()
     yield "vector_spread", _standardised(signals["vector"])
+    yield "vector_plain", signals["plain"]
+    yield "vector_plain_spread", _standardised(signals["plain"])
     yield "vector_feedback", _standardised(signals["feedback"])
     for name in ("late_passage", "late_weakest", "late_anywhere", "late_nowhere", "date"):
         yield name, signals[name]
@@ -115,13 +117,19 @@ def _of_surroundings(strength: Column, matched: Matched) -> Features:
     yield "matches_earlier", np.log1p(np.maximum(earlier - lead**3, 0))
 
 
-def _of_chat(signals: dict[str, Column], matched: Matched) -> Features:
+def _of_chat(signals: dict[str, Column], request: Request, matched: Matched) -> Features:
     has_chat = f"{CHAT}keyword" in signals
     yield f"{CHAT}given", has_chat
     for name in ("keyword", "words", "vector", "late", "nearness"):
         yield CHAT + name, signals.get(CHAT + name, 0)
     strength = _strength(signals, CHAT) if has_chat else np.zeros(len(matched.candidates))
     yield from _among_others(f"{CHAT}match", strength)
+    # A request that cannot stand alone is about what the chat is about, above all if it answers.
+    leans = has_chat * (request.kinds["follow_up"] + request.kinds["small_talk"])
+    is_answer = bool(request.chat and is_question(request.chat.text))
+    yield f"{CHAT}asks", is_answer
+    yield f"{CHAT}followed", leans * _standardised(strength)
+    yield f"{CHAT}answered", leans * is_answer * _standardised(strength)
     threads = _numbered(x.source.thread for x in matched.candidates) if has_chat else None
     yield f"{CHAT}conversation", 0 if threads is None else _best_by(threads, strength, threads)
 

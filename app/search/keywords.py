@@ -1,7 +1,7 @@
 """The keyword retriever, by the built-in BM25 or by an extension's."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 

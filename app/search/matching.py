@@ -114,9 +114,10 @@ def _passage_signals(
     keyword, identifier, date = sum(by_owner, np.zeros((3, len(sources))))
     if question.zone and probe.query.days:
         date = date + days.shifts(sources, probe.query.days, question.zone)
-    cosine = feedback = np.full(len(sources), np.nan)
+    cosine = plain = feedback = np.full(len(sources), np.nan)
     if vectors is not None and probe.vector is not None:
-        cosine = encoders.scale.of_vectors(np.einsum("ij,j", vectors, probe.vector))
+        both = np.einsum("ij,kj->ki", vectors, [probe.vector, probe.plain_vector])
+        cosine, plain = encoders.scale.of_vectors(both)
         known = np.flatnonzero(~np.isnan(cosine))
         best = known[np.argsort(-(cosine + keyword / 2)[known])[:FEEDBACK_PASSAGES]]
         topic = vectors[best].mean(axis=0) - vectors[known].mean(axis=0)
@@ -126,6 +127,7 @@ def _passage_signals(
         "identifier": identifier,
         "date": np.minimum(date, 1),
         "vector": cosine,
+        "plain": plain,
         "feedback": feedback,
     }
 

@@ -1,10 +1,10 @@
 """A text to search with: which of its words count, and for how much."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -18,8 +18,8 @@ from app.text.terms import terms
 
 # What stands around the request may weigh this much, against the request's 1.
 LEAD_IN_WEIGHT = 0.3
-# For the words of a date, which is matched as a date, and words such as "discuss" or "user".
-FRAMING_WEIGHT = 0.2
+# A date is matched as a date, so its words count for little.
+DATE_WORD_WEIGHT = 0.2
 # A line whose words come together in so many passages, and seldom apart, is boilerplate.
 BOILERPLATE_PASSAGES = 4
 
@@ -35,9 +35,10 @@ class Query:
     request: str
     # By term.
     keywords: dict[str, Keyword]
-    date_words: set[str] = field(default_factory=set)
     # Date terms, each with how well it fits the time asked about.
     days: dict[str, float] = field(default_factory=dict)
+    # False for "what did we talk about?", which no page matches and any may answer.
+    has_subject: bool = True
 
     @property
     def terms(self) -> list[str]:
@@ -49,13 +50,6 @@ class Query:
         """The text without its stopwords, as the encoder's time grows with each word."""
         return " ".join(word for word in self.text.split() if terms(word)) or self.text
 
-    @cached_property
-    def has_subject(self) -> bool:
-        """False for "what did we talk about?", which no page matches and any may answer."""
-        return not all(
-            self._is_framing(word) or keyword.is_common for word, keyword in self.keywords.items()
-        )
-
     @property
     def identifiers(self) -> dict[str, float]:
         """Words such as `ERR_4012` and `pool.py`, for which only an exact match will do."""
@@ -65,7 +59,7 @@ class Query:
     def weights(self, found: Sequence[Postings]) -> dict[str, float]:
         """Each word's IDF, lessened if it is not of the request's subject."""
         weights = {
-            word: idf(found, word, stems) * (FRAMING_WEIGHT if self._is_framing(word) else weight)
+            word: idf(found, word, stems) * weight
             for word, (weight, stems) in self.keywords.items()
         }
         lines = _LINE_END.split(self.request)
@@ -78,14 +72,18 @@ class Query:
         share = min(1, LEAD_IN_WEIGHT * request / lead_in) if request and lead_in else 1
         return {word: weight * (1 if word in asked else share) for word, weight in weights.items()}
 
-    def _is_framing(self, word: str) -> bool:
-        return word in self.date_words or word in framing_terms()
 
-
-def read_query(text: str, today: date) -> Query:
+def read_query(text: str, today: date, word_weights: Mapping[str, float]) -> Query:
     text, request = shortened(text.strip())
     days, phrases = dates.asked_about(request, today)
-    return Query(text, request, keywords(text), set(terms(" ".join(phrases))), days)
+    found, date_words = keywords(text), set(terms(" ".join(phrases)))
+    subject = (x for x in found.keys() - date_words - framing_terms() if not found[x].is_common)
+    weighed = weighted(weighted(found, word_weights), dict.fromkeys(date_words, DATE_WORD_WEIGHT))
+    return Query(text, request, weighed, days, has_subject=any(subject))
+
+
+def weighted(found: Mapping[str, Keyword], weights: Mapping[str, float]) -> dict[str, Keyword]:
+    return {x: one._replace(weight=one.weight * weights.get(x, 1)) for x, one in found.items()}
 
 
 def _is_boilerplate(line: str, owners: Sequence[Postings]) -> bool:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,10 @@ from app.search.candidates import Candidate
 from app.search.features import feature_table
 from app.search.matching import Matched
 from app.search.request import Request
+
+SENTENCE_TOKENS = 17
+DOUBT = 40
+Tokens = TypeVar("Tokens", int, Column)
 
 # By the start of their features' names, the signals that a trace shows.
 SIGNALS = {
@@ -50,7 +55,7 @@ def rank(ranker: Network, request: Request, matched: Matched, floor: float) -> l
     """Those that reach the floor, best first. Of equal scores, the newer comes first."""
     names, table = feature_table(request, matched)
     assert names == ranker.features, "the features have changed: run `python -m training`"
-    scores = relevance(ranker, ranker.chances(table))
+    scores = relevance(ranker, chances_of(ranker, table))
     if request.query.days and not request.query.has_subject:
         # "What happened yesterday?" asks for all of that day, whatever its words.
         is_of_the_day = matched.signals["date"] >= 1
@@ -66,16 +71,28 @@ def rank(ranker: Network, request: Request, matched: Matched, floor: float) -> l
     return sorted(ranked, key=lambda one: (one.score, one.source.when), reverse=True)
 
 
-def by_worth(ranker: Network, ranked: Sequence[Candidate]) -> list[Candidate]:
-    """The likeliest, and then the others by their chance for each token."""
+def by_worth(ranker: Network, ranked: Sequence[Candidate], floor: float) -> list[Candidate]:
+    """The likeliest, and then the others by their chance for each token.
+
+    The cut is for a short sentence, and a longer text must be likelier in step with its length.
+    """
     power = math.log(ranker.cut) / math.log(DEFAULT_MIN_RELEVANCE)
-    rest = sorted(
-        ranked[1:], key=lambda one: -(one.score**power) / (one.tokens + OVERHEAD) ** ALPHA
-    )
-    return [*ranked[:1], *rest]
+    price = min(floor, DEFAULT_MIN_RELEVANCE) ** power / cost(SENTENCE_TOKENS)
+    worths = {one: one.score**power / cost(one.tokens) for one in ranked[1:]}
+    kept = (one for one, worth in worths.items() if worth >= price)
+    return [*ranked[:1], *sorted(kept, key=lambda one: -worths[one])]
 
 
-OVERHEAD, ALPHA = 8, 0.7
+def cost(tokens: Tokens) -> Tokens:
+    """With its share of a heading."""
+    return tokens + 8
+
+
+def chances_of(ranker: Network, table: Column) -> Column:
+    """Where even the best candidate is unlikely, memory probably has nothing, and all lose more."""
+    chances = ranker.chances(table)
+    lessened: Column = chances * min(chances.max() / (DOUBT * ranker.cut), 1)
+    return lessened
 
 
 @cache

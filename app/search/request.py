@@ -1,7 +1,7 @@
 """Reading a question: what it asks, of what kind it is, and what its chat adds."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, time
 
@@ -11,7 +11,7 @@ from app.models.words import classifier
 from app.repository.database import Database
 from app.search.latest import latest_zone
 from app.search.long_queries import QUERY_CHARS
-from app.search.query import Query, read_query
+from app.search.query import Query, read_query, weighted
 from app.text import dates
 from app.text.escapes import with_letters, written
 from app.text.keywords import Keyword, keywords
@@ -53,33 +53,37 @@ class Request:
         return at >= 0 and not any(map(str.isalnum, around))
 
 
-async def read_request(database: Database, question: Question) -> Request:
+async def read_request(
+    database: Database, question: Question, word_weights: Mapping[str, float]
+) -> Request:
     """Its dates are read on the owner's calendar."""
     moment = question.now or now()
     today = moment.astimezone(question.zone or UTC).date()
-    request = await _read_off_the_loop(question, today)
+    request = await _read_off_the_loop(question, today, word_weights)
     if request.query.days and not question.zone:
         zone = await latest_zone(database, question.owner_ids[0], moment)
         their_today = moment.astimezone(zone).date()
         # A date alone is the day that it names, wherever the owner is.
         if their_today != today and moment.time() != time():
-            return await _read_off_the_loop(question, their_today)
+            return await _read_off_the_loop(question, their_today, word_weights)
     return request
 
 
-async def _read_off_the_loop(question: Question, today: date) -> Request:
+async def _read_off_the_loop(
+    question: Question, today: date, weights: Mapping[str, float]
+) -> Request:
     """In a thread if it is long, or the first in its language, whose dates must then be loaded."""
     text = question.query
     if len(text) <= QUERY_CHARS and not question.chat and dates.is_loaded_for(text):
-        return _read(question, today)
-    return await asyncio.to_thread(_read, question, today)
+        return _read(question, today, weights)
+    return await asyncio.to_thread(_read, question, today, weights)
 
 
-def _read(question: Question, today: date) -> Request:
-    query = read_query(cleaned_request(question.query), today)
+def _read(question: Question, today: date, weights: Mapping[str, float]) -> Request:
+    query = read_query(cleaned_request(question.query), today, weights)
     held = "\0".join(_texts(question.chat))[-HELD_CHARS:]
     kinds = classifier("requests").chances(query.request)
-    return Request(query, _read_chat(question.chat), kinds, " ".join(held.split()))
+    return Request(query, _read_chat(question.chat, weights), kinds, " ".join(held.split()))
 
 
 def _texts(chat: Sequence[Message]) -> Iterator[str]:
@@ -88,7 +92,7 @@ def _texts(chat: Sequence[Message]) -> Iterator[str]:
         yield from (with_letters(written(call.result)) for call in message.tool_calls)
 
 
-def _read_chat(chat: Sequence[Message]) -> Query | None:
+def _read_chat(chat: Sequence[Message], weights: Mapping[str, float]) -> Query | None:
     spoken = [one.text for one in chat if one.role in ("user", "assistant") and one.text.strip()]
     texts = [_ends(cleaned(text)) for text in spoken[-CHAT_MESSAGES:]]
     found: dict[str, Keyword] = {}
@@ -97,7 +101,7 @@ def _read_chat(chat: Sequence[Message]) -> Query | None:
         age = 1 + (len(texts) - at) // 2
         found |= {term: x._replace(weight=x.weight / age) for term, x in keywords(text).items()}
     text = "\n".join(texts)
-    return Query(text, text, found) if found else None
+    return Query(text, text, weighted(found, weights)) if found else None
 
 
 def _ends(text: str) -> str:

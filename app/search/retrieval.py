@@ -35,9 +35,9 @@ from app.search.request import Request
 from app.search.timing import Stopwatch
 
 # How many passages each retriever takes from each lane, and how many statements are taken.
-THOROUGH_DEPTHS = {Lane.OWN: 50, Lane.REPLY: 12, Lane.ABSTRACT: 20}
+THOROUGH_DEPTHS = {Lane.OWN: 60, Lane.REPLY: 12, Lane.ABSTRACT: 20}
 QUICK_DEPTHS = {Lane.OWN: 20, Lane.REPLY: 4, Lane.ABSTRACT: 5}
-THOROUGH_STATEMENTS, QUICK_STATEMENTS = 12, 6
+THOROUGH_STATEMENTS, QUICK_STATEMENTS = 20, 6
 # The most of a routine's passages that are drawn for a sum, a count or a list.
 MAX_PARTS = 500
 # Past this, a search goes on by keyword alone.
@@ -75,7 +75,9 @@ class Probe:
     # By owner.
     keywords: dict[str, KeywordMatches]
     tokens: QueryTokens | None = None
+    # It leans towards the rare words, and the plain one does not.
     vector: Vectors | None = None
+    plain_vector: Vectors | None = None
     # For statements.
     point: Vectors | None = None
 
@@ -175,11 +177,12 @@ async def _add_vectors(
     encoded = await encoding if encoding else None
     if encoded:
         probe.tokens = weigh(encoded, probe.weights)
-        probe.vector = query_vector(encoded, probe.tokens)
+        probe.vector, probe.plain_vector = query_vector(encoded, probe.tokens), encoded.vector
     probe.point = index.judge.point(probe.query.text, encoded.vector if encoded else None)
     if not index.encoders.remote:
         return None
     probe.vector, fault = await _ask_provider(index.encoders.remote, probe.query.text)
+    probe.plain_vector = probe.vector
     return fault
 
 

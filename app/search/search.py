@@ -31,16 +31,15 @@ class Ranking:
 
 
 async def search(index: Index, question: Question, floor: float, watch: Stopwatch) -> Ranking:
-    request = await read_request(index.database, question)
+    request = await read_request(index.database, question, index.ranker.word_weights)
     listed = await _listed(index, question, request)
     if listed and request.kind == "last_time":
         return Ranking(request, listed, listed, [])
     found = await retrieve(index, question, request, watch)
     matched = match(index.encoders, question, request, found)
     ranked = rank(index.ranker.needed, request, matched, floor) if matched.candidates else []
-    ranked = by_worth(
-        index.ranker.needed, fold(ranked, matched.candidates, found.routines, request)
-    )
+    ranked = fold(ranked, matched.candidates, found.routines, request)
+    ranked = by_worth(index.ranker.needed, ranked, floor)
     watch.lap("rank")
     return Ranking(request, [*listed, *ranked], matched.candidates, found.degraded)
 

@@ -225,7 +225,8 @@ async def nearest(
             SELECT * FROM (
                 SELECT page, text, -(point <#> $point) AS nearness, lasting, weight FROM (
                     SELECT * FROM {_ALL if allowed is None else _OF_ALLOWED} {_WEIGHTIEST}
-                ) AS weightiest WHERE space = $space ORDER BY nearness DESC OFFSET 0
+                ) AS weightiest WHERE space = $space
+                ORDER BY (point <#> $point) - lasting / 4 OFFSET 0
             ) AS measured WHERE {where.passes("page")} LIMIT $limit
         )
         SELECT {excerpts.COLUMNS}, one.text, nearness, lasting, weight
