@@ -208,6 +208,8 @@ async def _draw(
         async with index.database.store(owner_id) as store:
             allowed = await narrowing.allowed_by(store, question.wanted, keywords.passages)
     sizes = [len(probe.vector) for probe in found.probes if probe.vector is not None]
+    # Pages that are asked for by id are ranked however they match.
+    also = (question.filter.page_ids and allowed) or question.also.get(owner_id, ())
 
     async def passages(at: int, probe: Probe) -> None:
         wanted = Wanted(
@@ -217,7 +219,7 @@ async def _draw(
             space=encoders.space(sizes[0]) if sizes else None,
             token_space=None if is_quick or not sizes else encoders.token_space,
             allowed=allowed,
-            also=question.also.get(owner_id, ()),
+            also=also,
         )
         leads = probe.keywords[owner_id].leads
         async with index.database.store(owner_id) as store:
