@@ -1,63 +1,55 @@
-"""Why a question does or does not bring a page back.
-
-Each verdict comes from asking: as given, with more room, or without the filters. So it holds
-whatever research does between its ranking and its context.
-"""
+"""Why a question does or does not bring a page back."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
-from app.domain.filters import EVERYTHING, Filter
+from app.domain.filters import Filter
 from app.domain.limits import MAX_CONTEXT_TOKENS
-from app.domain.passages import PageRef
-from app.domain.research import Findings, FoundPage, Question
-from app.repository.index import repeats
-from app.search.context import pages_for, room_for
-from app.search.ranking import Hit
-from app.search.search import search
-from app.search.standing import opening_profile
+from app.domain.research import FoundPage, Question
+from app.search.candidates import Candidate
+from app.search.context import context_of
+from app.search.search import Ranking, search
 from app.search.timing import Stopwatch
 from app.services.browse import count_pages, get_page
 from app.services.gam import Gam
-from app.services.research import bounds, research
-from app.text.layout import whole_page
+from app.services.remedies import Changes, Trials, remedy
+from app.services.research import bounds, opening_profile
+from app.text.layout import GAP, whole_page
 from app.text.terms import matching_words
 
-Outcome = Literal["returned", "no_room", "low_score", "folded", "not_a_candidate", "filtered_out"]
+Outcome = Literal[
+    "returned",
+    "no_room",
+    "low_score",
+    "folded",
+    "not_a_candidate",
+    "filtered_out",
+    "in_chat",
+    "nothing_searchable",
+]
 
 NEAR_MISSES = 10
-_FEWEST_TOKENS_TRIED = 125
 
 
 @dataclass(frozen=True)
 class Verdict:
     page_id: UUID
     outcome: Outcome
-    matching_words: list[str]
-    # With its best passage. None if it was not ranked.
+    matching_words: Sequence[str] = ()
+    # Its best stretch, with its score.
     page: FoundPage | None = None
-    # The fields of the filter that it does not pass.
+    # The request's filters that it does not pass.
     excluded_by: Sequence[str] = ()
-    # A `max_tokens` with which it is returned.
-    tokens_needed: int | None = None
+    # The changes to the request with which it is returned.
+    remedy: Changes | None = None
 
-
-async def near_misses(gam: Gam, question: Question) -> list[Verdict]:
-    """The best pages that were ranked and then left out, or that only a filter keeps out."""
-    answer = await _ask(gam, question)
-    returned = {page.page_id for page in answer.pages} | await _in_profile(gam, question)
-    best: dict[PageRef, Hit] = {}
-    for hit in await _hits(gam, question):
-        best.setdefault(hit.page, hit)
-    hits = list(best.values())[: len(returned) + NEAR_MISSES]
-    verdicts = await _judge(gam, question, answer, hits) + await _filtered_out(gam, question)
-    misses = [verdict for verdict in verdicts if verdict.page_id not in returned]
-    return sorted(misses, key=lambda one: -one.page.relevance_score if one.page else 0)[
-        :NEAR_MISSES
-    ]
+    @property
+    def tokens_needed(self) -> int | None:
+        changes = self.remedy or {}
+        return changes.get("max_tokens") if changes.keys() <= {"max_tokens", "budget"} else None
 
 
 async def explain_page(gam: Gam, question: Question, page_id: UUID) -> Verdict:
@@ -65,101 +57,121 @@ async def explain_page(gam: Gam, question: Question, page_id: UUID) -> Verdict:
     by_id = Filter(page_ids=[page_id])
     counts = {owner: await count_pages(gam, owner, by_id) for owner in question.owner_ids}
     owner_id = max(counts, key=counts.__getitem__)
-    page = await get_page(gam, owner_id, page_id)
-    answer = await _ask(gam, question)
-    for found in answer.pages:
-        if found.page_id == page_id:
-            return _verdict(found, "returned", answer)
-    words = await asyncio.to_thread(matching_words, whole_page(page), answer.terms)
-    if page_id in await _in_profile(gam, question):
-        return Verdict(page_id, "returned", words)
-    if excluded_by := await _excluding(gam, owner_id, page_id, question.filter):
-        return Verdict(page_id, "filtered_out", words, excluded_by=excluded_by)
-    # A statement can bring a page back that was not ranked, or that scored low.
-    for found in (await _ask(gam, replace(question, max_tokens=MAX_CONTEXT_TOKENS))).pages:
-        if found.page_id == page_id:
-            needed = await _tokens_needed(gam, question, [page_id])
-            return replace(_verdict(found, "no_room", answer), tokens_needed=needed.get(page_id))
-    hits = [hit for hit in await _hits(gam, question) if hit.page.owner_id == owner_id]
-    own = [hit for hit in hits if hit.page.number == page.number]
-    if ranked := await _judge(gam, question, answer, own[:1]):
-        return ranked[0]
-    async with gam.database.store(owner_id) as store:
-        for hit in hits:
-            if hit.repeats and await repeats.include(store, hit.repeats, page.number):
-                return Verdict(page_id, "folded", words)
-    return Verdict(page_id, "not_a_candidate", words)
+    page, trials = await get_page(gam, owner_id, page_id), Trials(gam, question)
+    verdict = await _judge(trials, owner_id, page_id, digits=2)
+    asked = set((await trials.ranking({})).request.query.terms)
+    words = await asyncio.to_thread(matching_words, whole_page(page), asked)
+    return replace(verdict, matching_words=words)
 
 
-async def _ask(gam: Gam, question: Question) -> Findings:
-    """Research, without the agent."""
-    return await research(
-        gam, replace(question, budget="low" if question.budget == "low" else "mid")
+async def near_misses(gam: Gam, question: Question) -> list[Verdict]:
+    """The best pages that were ranked and then left out, or that only a filter keeps out."""
+    trials, (floor, _) = Trials(gam, question), bounds(gam, question)
+    ranking, returned = await trials.ranking({}), await trials.returned({})
+    unfiltered = await trials.ranking(dict.fromkeys(_filters(question)))
+    missed = [x for x in ranking.chosen if x.source.id not in returned]
+    others = [x for x in unfiltered.chosen if x.score >= floor and x.source.id not in returned]
+    for one in _best_pages(others):
+        if await _excluding(trials, one.source.owner_id, one.source.id):
+            missed.append(one)
+    # With rounder floors, one trial serves several pages.
+    verdicts = [
+        await _judge(trials, one.source.owner_id, one.source.id, digits=1)
+        for one in _best_pages(missed)
+    ]
+    asked = set(ranking.request.query.terms)
+    shown = [(one, one.page) for one in verdicts if one.page]
+    return [
+        replace(one, matching_words=matching_words(page.content, asked))
+        for one, page in sorted(shown, key=lambda pair: -pair[1].relevance_score)
+    ]
+
+
+def _best_pages(found: Iterable[Candidate]) -> list[Candidate]:
+    best: dict[UUID, Candidate] = {}
+    for one in sorted(found, key=lambda one: -one.score):
+        best.setdefault(one.source.id, one)
+    return list(best.values())[:NEAR_MISSES]
+
+
+async def _judge(trials: Trials, owner_id: str, page_id: UUID, digits: int) -> Verdict:
+    question, returned = trials.question, await trials.returned({})
+    if found := returned.get(page_id):
+        return Verdict(page_id, "returned", page=found)
+    excluded_by = await _excluding(trials, owner_id, page_id)
+    lifted: Changes = dict.fromkeys(excluded_by)
+    ranking = await trials.ranking(lifted)
+    own = drawn = _of_page(ranking, page_id)
+    is_held = False
+    if not drawn:
+        no_chat = {"messages": None, "recent_context": None, "query": question.query}
+        alone = lifted | (no_chat if question.chat else {}) | {"page_ids": [page_id]}
+        if not (whole := _of_page(await trials.ranking(alone), page_id)):
+            return Verdict(page_id, "nothing_searchable", excluded_by=excluded_by)
+        if is_held := all(ranking.request.holds(one.text) for one in whole):
+            lifted |= no_chat
+        # A score depends on the other candidates, so it is the one that it gets among them.
+        also = {owner_id: list({one.source.number for one in whole})}
+        beside = replace(trials.changed(lifted), also=also)
+        own = _of_page(await search(trials.gam.index, beside, 0, Stopwatch()), page_id) or whole
+
+    best = max(own, key=lambda one: one.score)
+    if page_id in returned:
+        return Verdict(page_id, "returned", page=_shown(question, best, ("profile",)))
+    outcome: Outcome = "filtered_out" if excluded_by else "in_chat"
+    if not (excluded_by or is_held):
+        outcome = await _cause(trials, own, is_drawn=bool(drawn))
+    changes = await remedy(trials, best.source, lifted, digits)
+    return Verdict(page_id, outcome, (), _shown(question, best), excluded_by, changes)
+
+
+async def _cause(trials: Trials, own: Sequence[Candidate], *, is_drawn: bool) -> Outcome:
+    """Why a page that nothing excludes is left out."""
+    source, (floor, _) = own[0].source, bounds(trials.gam, trials.question)
+    enough = [one for one in (await trials.ranking({})).chosen if one.score >= floor]
+    if packable := [one for one in enough if one.source.id == source.id]:
+        # The profile may have its very words from another page.
+        _, known = await opening_profile(trials.gam, trials.question)
+        best = [max(packable, key=lambda one: one.score)]
+        is_new = context_of(trials.question, best, MAX_CONTEXT_TOKENS, set(), known).pages
+        return "no_room" if is_new else "folded"
+    numbers = {one.source.number for one in own}
+    routines = (x.repeats for x in enough if x.repeats and x.source.owner_id == source.owner_id)
+    if any(numbers.intersection(one.passages) for one in routines):
+        return "folded"
+    if not is_drawn:
+        return "not_a_candidate"
+    return "low_score" if all(one.score < floor for one in own) else "folded"
+
+
+def _of_page(ranking: Ranking, page_id: UUID) -> list[Candidate]:
+    """As they compete, or else as they scored before they were folded."""
+    # Encoded data and recalled memories are indexed as a gap.
+    chosen, every = (
+        [x for x in found if x.source.id == page_id and x.text.replace(GAP, "").strip()]
+        for found in (ranking.chosen, ranking.every)
     )
+    return chosen or every
 
 
-async def _in_profile(gam: Gam, question: Question) -> set[UUID]:
-    """The pages that the context quotes at its top, which its list of pages may leave out."""
-    opening, _ = await opening_profile(gam.index, question, bounds(gam, question)[1])
-    return {statement.page_id for statement in opening.statements}
+def _shown(question: Question, best: Candidate, reasons: tuple[str, ...] = ()) -> FoundPage:
+    alone = replace(best, reasons=reasons or best.reasons)
+    return context_of(question, [alone], MAX_CONTEXT_TOKENS, set()).pages[0]
 
 
-async def _hits(gam: Gam, question: Question) -> list[Hit]:
-    return (await search(gam.index, question, Stopwatch())).hits
+def _filters(question: Question) -> dict[str, Any]:
+    """Those that are set, by their names in a request."""
+    given = {one.name: getattr(question.filter, one.name) for one in fields(Filter)}
+    return {name: x for name, x in (given | {"exclude_page_ids": question.excluded}).items() if x}
 
 
-async def _judge(gam: Gam, question: Question, answer: Findings, hits: list[Hit]) -> list[Verdict]:
-    """A verdict on each of these ranked pages that is not in the answer."""
-    floor, _ = bounds(gam, question)
-    returned = {page.page_id for page in answer.pages}
+async def _excluding(trials: Trials, owner_id: str, page_id: UUID) -> list[str]:
+    async def passes(name: str, value: Any) -> bool:
+        if name == "exclude_page_ids":
+            return page_id not in value
+        if name == "page_ids":
+            return page_id in value
+        wanted = Filter(page_ids=[page_id], **{name: value})
+        return bool(await count_pages(trials.gam, owner_id, wanted))
 
-    async def left_out(some: list[Hit]) -> list[FoundPage]:
-        room = room_for(question, MAX_CONTEXT_TOKENS)
-        pages = await pages_for(gam.database, question, some, room)
-        return [page for page in pages if page.page_id not in returned]
-
-    enough = await left_out([hit for hit in hits if hit.score >= floor])
-    too_low = await left_out([hit for hit in hits if hit.score < floor])
-    needed = await _tokens_needed(gam, question, {page.page_id for page in enough})
-    return [
-        replace(_verdict(page, "no_room", answer), tokens_needed=needed.get(page.page_id))
-        for page in enough
-    ] + [_verdict(page, "low_score", answer) for page in too_low]
-
-
-async def _tokens_needed(gam: Gam, question: Question, wanted: Collection[UUID]) -> dict[UUID, int]:
-    """Doubles the room until each page is returned, or the room is at its limit."""
-    needed: dict[UUID, int] = {}
-    tokens = bounds(gam, question)[1].tokens
-    while len(needed) < len(wanted) and tokens < MAX_CONTEXT_TOKENS:
-        tokens = min(max(2 * tokens, _FEWEST_TOKENS_TRIED), MAX_CONTEXT_TOKENS)
-        for page in (await _ask(gam, replace(question, max_tokens=tokens))).pages:
-            if page.page_id in wanted:
-                needed.setdefault(page.page_id, tokens)
-    return needed
-
-
-async def _filtered_out(gam: Gam, question: Question) -> list[Verdict]:
-    """The best pages that it returns with no filter, and that its filter excludes."""
-    if question.filter == EVERYTHING:
-        return []
-    answer = await _ask(gam, replace(question, filter=EVERYTHING))
-    return [
-        replace(_verdict(page, "filtered_out", answer), excluded_by=names)
-        for page in answer.pages[:NEAR_MISSES]
-        if (names := await _excluding(gam, page.owner_id, page.page_id, question.filter))
-    ]
-
-
-async def _excluding(gam: Gam, owner_id: str, page_id: UUID, wanted: Filter) -> list[str]:
-    given = {field.name: getattr(wanted, field.name) for field in fields(wanted)}
-    return [
-        name
-        for name, value in given.items()
-        if value is not None
-        and not await count_pages(gam, owner_id, Filter(**{"page_ids": [page_id], name: value}))
-    ]
-
-
-def _verdict(page: FoundPage, outcome: Outcome, answer: Findings) -> Verdict:
-    return Verdict(page.page_id, outcome, matching_words(page.content, answer.terms), page)
+    return [name for name, x in _filters(trials.question).items() if not await passes(name, x)]

@@ -72,6 +72,7 @@ class Filters(TypedDict, total=False):
 
 class QuestionOptions(Filters, total=False):
     messages: Sequence[Any] | None
+    page_ids: Sequence[str] | None
     exclude_page_ids: Sequence[str] | None
     owner_ids: Sequence[str] | None
     max_tokens: int | None

@@ -120,10 +120,12 @@ class Research:
 @dataclass(frozen=True)
 class Verdict(Explanation):
     outcome: str
-    # None if it was not ranked.
+    # Its best stretch and score. None if nothing in it can be searched.
     page: FoundPage | None
     excluded_by: list[str]
     tokens_needed: int | None
+    # Options with which `research` returns it, to give in place of those that were given.
+    remedy: dict[str, Any] | None
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,9 @@ async def test_a_chat_is_asked_with_streamed_and_explained(gam, owner):
         assert [page.page_id for page in found.pages] == [stored.page_id]
     [verdict] = (await gam.explain(owner, page_id=stored.page_id, **given)).verdicts
     assert (verdict.outcome, verdict.page.page_id) == ("returned", stored.page_id)
+    given |= {"page_ids": [uuid4()], "max_tokens": 0}
+    [verdict] = (await gam.explain(owner, page_id=stored.page_id, **given)).verdicts
+    assert (await gam.research(owner, **given | verdict.remedy)).page_count == 1
     with pytest.raises(gam_client.InvalidRequestError, match="not both"):
         await gam.research(owner, "boat", messages=chat)
 

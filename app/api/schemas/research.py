@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Any, Self
 from uuid import UUID
@@ -41,6 +42,9 @@ class QuestionBody(Filters, Body):
         max_length=MAX_MESSAGES,
         description="In place of `query`: the chat so far, whose last user message is the request."
         " What it holds is not returned.",
+    )
+    page_ids: Annotated[list[UUID], Field(min_length=1, max_length=MAX_PAGE_IDS)] | None = Field(
+        None, description="Search only these pages."
     )
     exclude_page_ids: list[UUID] = Field(
         [], max_length=MAX_PAGE_IDS, description="Pages to leave out, as the model has them."
@@ -94,7 +98,7 @@ class QuestionBody(Filters, Body):
             timezone=ZoneInfo(self.timezone) if self.timezone else None,
             with_ids=self.include_ids,
             with_profile=self.profile,
-            filter=self.filter(),
+            filter=replace(self.filter(), page_ids=self.page_ids),
         )
 
     def _request(self) -> tuple[str, list[Message]]:
@@ -136,7 +140,9 @@ class TraceStep(_FromDomain):
 
 class Explanation(BaseModel):
     page_id: UUID
-    signals: Annotated[dict[str, float], Field(description="Each signal's share of the score.")]
+    signals: Annotated[
+        dict[str, float], Field(description="Each signal's share of what raised the score.")
+    ]
     matching_words: list[str]
 
 

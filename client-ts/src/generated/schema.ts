@@ -1094,6 +1094,11 @@ export interface components {
                 [key: string]: unknown;
             })[];
             /**
+             * Page Ids
+             * @description Search only these pages.
+             */
+            page_ids?: string[] | null;
+            /**
              * Exclude Page Ids
              * @description Pages to leave out, as the model has them.
              */
@@ -1162,7 +1167,7 @@ export interface components {
             page_id: string;
             /**
              * Signals
-             * @description Each signal's share of the score.
+             * @description Each signal's share of what raised the score.
              */
             signals: {
                 [key: string]: number;
@@ -1900,7 +1905,7 @@ export interface components {
             page_id: string;
             /**
              * Signals
-             * @description Each signal's share of the score.
+             * @description Each signal's share of what raised the score.
              */
             signals: {
                 [key: string]: number;
@@ -1911,8 +1916,8 @@ export interface components {
              * Outcome
              * @enum {string}
              */
-            outcome: "returned" | "no_room" | "low_score" | "folded" | "not_a_candidate" | "filtered_out";
-            /** @description Null if it was not ranked. */
+            outcome: "returned" | "no_room" | "low_score" | "folded" | "not_a_candidate" | "filtered_out" | "in_chat" | "nothing_searchable";
+            /** @description Its best stretch and score. Null if nothing in it can be searched. */
             page: components["schemas"]["ResearchPage"] | null;
             /**
              * Excluded By
@@ -1924,6 +1929,13 @@ export interface components {
              * @description For `no_room`, a `max_tokens` with which it is returned.
              */
             tokens_needed: number | null;
+            /**
+             * Remedy
+             * @description Changes to the request with which `/research` was seen to return it.
+             */
+            remedy: {
+                [key: string]: unknown;
+            } | null;
         };
         /**
          * Problem
@@ -2068,6 +2080,11 @@ export interface components {
             } & {
                 [key: string]: unknown;
             })[];
+            /**
+             * Page Ids
+             * @description Search only these pages.
+             */
+            page_ids?: string[] | null;
             /**
              * Exclude Page Ids
              * @description Pages to leave out, as the model has them.
@@ -2382,6 +2399,11 @@ export interface components {
             } & {
                 [key: string]: unknown;
             })[];
+            /**
+             * Page Ids
+             * @description Search only these pages.
+             */
+            page_ids?: string[] | null;
             /**
              * Exclude Page Ids
              * @description Pages to leave out, as the model has them.

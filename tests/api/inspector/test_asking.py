@@ -1,10 +1,12 @@
 """Asking in the inspector, in Chromium."""
 
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.async_api import expect
 
+from app.search.ranking import SIGNALS
 from tests.api.inspector.hands import (
     ask,
     box,
@@ -30,8 +32,9 @@ async def test_asking_shows_marks_shares_steps_and_the_exact_context(page, visit
     await expect(cards(page, "Results")).to_have_count(answer["page_count"])
     best = cards(page, "Results").first
     await expect(best.locator("mark")).to_have_text(["knee", "running"])
-    share = answer["explanations"][0]["signals"]["vector"]
-    shown = re.search(r"meaning (\d+)%", await best.inner_text())
+    signals = answer["explanations"][0]["signals"]
+    name, share = max(signals.items(), key=lambda signal: signal[1])
+    shown = re.search(r"(\d+)%", await best.get_by_title(f"{name}: ").inner_text())
     assert abs(int(shown[1]) - 100 * share) <= 0.51
     await expect(region(page, "Steps").get_by_role("listitem")).to_have_text(
         [re.compile(rf"^{step['name']}[\d.]+ m?s") for step in answer["trace"]]
@@ -41,6 +44,20 @@ async def test_asking_shows_marks_shares_steps_and_the_exact_context(page, visit
     await page.keyboard.press("Enter")
     await expect(notice(page)).to_have_text("Copied the context.")
     assert await page.evaluate("navigator.clipboard.readText()") == answer["formatted_context"]
+
+
+async def test_every_signal_has_a_label_and_a_colour(api):
+    labels = (await api.get("/static/js/ask/found.js")).text
+    colours = (await api.get("/static/css/ask.css")).text
+    assert set(re.findall(r"^  (\w+): \[", labels, re.MULTILINE)) == set(SIGNALS.values())
+    assert set(re.findall(r'data-signal="(\w+)"', colours)) == set(SIGNALS.values())
+
+
+async def test_an_empty_result_is_told_as_an_answer(page, visit):
+    await visit()
+    await ask(page, "What is the capital of Peru?")
+    await expect(region(page, "Results")).to_contain_text("Nothing in memory bears on this")
+    await expect(button(page, "Copy context")).to_be_disabled()
 
 
 async def test_the_agents_steps_appear_while_it_works(page, visit, start, owner):
@@ -140,6 +157,32 @@ async def test_a_limit_that_leaves_a_page_out_can_be_lifted(page, visit, api, ow
     await expect(returned.filter(has_text="aches")).to_be_visible()
 
 
+@pytest.mark.parametrize("zone", ["Asia/Kolkata"])
+@pytest.mark.parametrize(
+    ("hours", "scope"), [(24, "within its day"), (0, "for this page alone")], ids=["day", "id"]
+)
+async def test_the_button_of_why_brings_the_page_back(page, visit, api, owner, hours, scope):
+    first = datetime(2025, 3, 1, 20, tzinfo=UTC)
+    times = [(first + timedelta(hours=hours * at)).isoformat() for at in range(7)]
+    turns = [{"user_message": "The backup ran.", "timestamp": x, "tags": ["log"]} for x in times]
+    page_id = (await memorize_all(api, owner, turns))[3]
+    await visit()
+    await set_filters(page, Tags="health", Max_tokens="5", Min_relevance="1")
+    await ask(page, "Did the backup run?")
+    await expect(region(page, "Results")).to_contain_text("within these filters and limits")
+
+    await link(page, "Pages").click()
+    card = cards(page, "Pages").nth(3)
+    await button(card, "Why?").click()
+    await expect(card).to_contain_text(re.compile(r"Score: [\d.]+ Words in common: backup"))
+    offer = rf"^Ask {scope}, without Tags, with a minimum of [\d.]+ and 125 tokens$"
+    await card.get_by_role("button", name=re.compile(offer)).click()
+    result = region(page, "Results").locator("ol > li")
+    await expect(result.get_by_title("Open this page")).to_have_attribute(
+        "href", re.compile(page_id)
+    )
+
+
 async def test_errors_name_the_forms_labels(page, visit, api, owner):
     await visit()
     await set_filters(page, From="soon", Max_tokens="many")
@@ -179,7 +222,6 @@ async def test_a_question_that_the_encoder_cannot_read_gets_a_notice(
     await memorize_all(api, owner, [KNEE, "🎉🎉", "ᏣᎳᎩ ᎦᏬᏂᎯᏍᏗ"])
     await visit()
     await ask(page, question)
-    await expect(region(page, "Results")).to_contain_text("Nothing was returned.")
     await expect(page.locator(".caution")).to_contain_text("GAM_EMBEDDING__MODEL")
 
 

@@ -1,7 +1,5 @@
 """The routes behind the inspector."""
 
-import calendar
-import itertools
 import random
 from collections import Counter
 from datetime import UTC, datetime, timedelta
@@ -10,7 +8,7 @@ import pytest
 
 from app.services import browse
 from tests.api.inspector.bulk import fill_owners
-from tests.calls import found, memorize, memorize_all, ok, post
+from tests.calls import memorize, memorize_all, post
 
 
 async def get(api, path, **params):
@@ -132,89 +130,6 @@ async def test_a_listing_ends_early_once_it_is_large(api, owner, monkeypatch, bu
     assert await listed() == [[5, 4, 3], [2, 1, 0]]
     assert await listed(order="oldest", limit=3) == [[0, 1, 2], [3, 4, 5]]
     assert await listed(order="oldest", limit=2) == [[0, 1], [2, 3], [4, 5]]
-
-
-async def test_each_way_of_being_left_out_is_told_apart(api, owner):
-    knees = ["My knee aches.", "The physio looked at my knee and said that it would heal."]
-    costs = itertools.product(("Tin", "Zinc", "Lead", "Iron", "Gold"), calendar.month_name[1:7])
-    tin = [{"user_message": f"{a} rose in {b}.", "conversation_id": "tin"} for a, b in costs]
-    ids = await memorize_all(api, owner, [*knees, *tin])
-    limits = {"budget": "low", "max_tokens": 45}
-    question = {"owner_id": owner, "query": "knee aches", **limits}
-
-    async def verdicts(**fields):
-        return (await ok(api, "/research/explain", question | fields))["verdicts"]
-
-    outcomes = [(await verdicts(page_id=page_id))[0]["outcome"] for page_id in ids]
-    assert await found(api, owner, "knee aches", **limits) == ids[:1]
-    assert outcomes[:2] == ["returned", "no_room"]
-    assert set(outcomes[2:]) == {"low_score", "not_a_candidate"}
-    [old] = await verdicts(page_id=ids[1], before="2020-01-01")
-    assert (old["outcome"], old["matching_words"], old["page"]) == ("filtered_out", ["knee"], None)
-
-    misses = await verdicts()
-    assert [miss["outcome"] for miss in misses] == ["no_room"] + ["low_score"] * 9
-    assert sum(misses[0]["signals"].values()) == pytest.approx(1, abs=0.01)
-
-
-async def test_a_page_that_another_stands_for_is_said_to_be_folded(api, owner):
-    days = [f"2025-03-0{day}" for day in range(1, 8)]
-    ids = await memorize_all(
-        api, owner, [said(day, user_message="The backup ran.") for day in days]
-    )
-    [shown] = await found(api, owner, "backup")
-    ids.remove(shown)
-    question = {"owner_id": owner, "query": "backup", "page_id": ids[0]}
-    [verdict] = (await ok(api, "/research/explain", question))["verdicts"]
-    assert verdict["outcome"] == "folded"
-
-
-async def test_a_page_that_the_opening_profile_quotes_is_no_miss(api, owner):
-    page_id = await memorize(api, owner, "I am allergic to peanuts.")
-    question = {"owner_id": owner, "query": "peanuts", "profile": True}
-    assert await found(api, owner, "peanuts", profile=True) == []
-    assert (await ok(api, "/research/explain", question))["verdicts"] == []
-    [verdict] = (await ok(api, "/research/explain", question | {"page_id": page_id}))["verdicts"]
-    assert (verdict["outcome"], verdict["page"]) == ("returned", None)
-
-
-@pytest.mark.parametrize("seed", range(4))
-async def test_each_verdict_agrees_with_research_and_its_remedy_works(api, owner, seed):
-    chance = random.Random(seed)
-    words = ["knee", "physio", "bread", "train", "garden", "invoice", "river", "violin", "snow"]
-    turns = [
-        {
-            "user_message": f"About the {' and the '.join(chance.sample(words, 3))}.",
-            "timestamp": f"2025-0{chance.randint(1, 6)}-01",
-            "tags": [chance.choice("ab")],
-            "conversation_id": chance.choice("xy"),
-        }
-        for _ in range(12)
-    ]
-    ids = await memorize_all(api, owner, turns)
-    filters = [{"tags": ["a"]}, {"after": "2025-03-01"}, {"conversation_id": "x"}]
-    asked = {"query": "knee physio", "max_tokens": [0, 45, 80, 8_000][seed]}
-    for one in chance.sample(filters, 2):
-        asked |= one
-
-    async def returns(page_id, fields):
-        return page_id in await found(api, owner, **fields)
-
-    for page_id, turn in zip(ids, turns, strict=True):
-        body = {"owner_id": owner, "page_id": page_id, **asked}
-        [verdict] = (await ok(api, "/research/explain", body))["verdicts"]
-        assert (verdict["outcome"] == "returned") == await returns(page_id, asked)
-        fails = {
-            "tags": turn["tags"] != ["a"],
-            "after": turn["timestamp"] < "2025-03-01",
-            "conversation_id": turn["conversation_id"] != "x",
-        }
-        assert set(verdict["excluded_by"]) == {name for name in asked if fails.get(name)}
-        assert (verdict["outcome"] == "filtered_out") == bool(verdict["excluded_by"])
-        if verdict["outcome"] == "no_room":
-            assert await returns(page_id, asked | {"max_tokens": verdict["tokens_needed"]})
-        if verdict["outcome"] == "low_score":
-            assert not await returns(page_id, asked | {"max_tokens": 100_000})
 
 
 @pytest.mark.parametrize("path", ["/", "/docs", "/static/index.html"])

@@ -37,7 +37,7 @@ export function forgetMatching(owner, filters) {
 
 /** Resolves to whether it is gone. */
 export async function forgetPage({ owner_id, page_id }) {
-  const outcome = await forget("Forget this page?", null, { owner_id, page_ids: [page_id] });
+  const outcome = await forget("Forget this page?", null, { owner_id, page_ids: page_id });
   return Boolean(outcome);
 }
 

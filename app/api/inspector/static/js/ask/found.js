@@ -1,4 +1,4 @@
-// A ranked page: its text with the matching words marked, and what its score is made of.
+// A ranked page: its text with the matching words marked, and what raised its score.
 
 import { origin } from "../browse/origin.js";
 import { h } from "../lib/dom.js";
@@ -14,12 +14,8 @@ const SIGNALS = {
   neighbours: ["neighbours", "The turn before or after it matches."],
   conversation: ["conversation", "Its conversation holds a good match."],
   own_reply: ["reply", "The assistant's reply to it matches."],
-  summary: ["abstract", "Its abstract matches."],
-  headers: ["headers", "Its abstract's headers match."],
-  statement: ["statement", "What the owner said of themselves bears on the question."],
-  later: ["later", "It is a later statement on the matter of another result."],
-  profile: ["profile", "The question asks about the owner, and the profile quotes it."],
-  agent: ["agent", "A search by the research agent found it."],
+  statement: ["statement", "What the owner said of themselves in it bears on the question."],
+  chat: ["chat", "It matches what was said before the question."],
 };
 
 export function foundCard(page, { signals, matching_words }, place) {

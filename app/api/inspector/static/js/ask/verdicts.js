@@ -3,8 +3,9 @@
 import { described } from "../filters.js";
 import { post } from "../lib/api.js";
 import { h, load } from "../lib/dom.js";
-import { FIELDS, without } from "../lib/fields.js";
+import { FIELDS } from "../lib/fields.js";
 import { number } from "../lib/format.js";
+import { writeList } from "../lib/list.js";
 import { go, href, route } from "../lib/route.js";
 import { researchRequest } from "./form.js";
 import { foundCard, shares } from "./found.js";
@@ -43,8 +44,10 @@ export function whyButton(question, answerTo, page, target) {
   async function explain() {
     const result = answerTo(question);
     const at = result?.pages.findIndex((found) => found.page_id === page.page_id) ?? -1;
-    if (at >= 0)
-      return told(h("p", h("b", `Returned, in place ${at + 1}.`)), result.explanations[at]);
+    if (at >= 0) {
+      const found = { ...result.explanations[at], page: result.pages[at] };
+      return told(h("p", h("b", `Returned, in place ${at + 1}.`)), found);
+    }
     const request = { ...researchRequest(page.owner_id, question), page_id: page.page_id };
     const answer = await post("research/explain", request);
     const [verdict] = answer.verdicts;
@@ -52,12 +55,16 @@ export function whyButton(question, answerTo, page, target) {
     return told([judged(question, verdict, answer, result), unready], verdict);
   }
 
-  const told = (outcome, { signals, matching_words: words }) =>
+  const told = (outcome, { signals, matching_words: words, page: scored }) =>
     h(
       "div.verdict",
       h("p.clip", h("q", question.query)),
       outcome,
-      h("p", `Words in common: ${words.join(", ") || "none"}.`),
+      h(
+        "p",
+        scored && `Score: ${scored.relevance_score}. `,
+        `Words in common: ${words.join(", ") || "none"}.`,
+      ),
       Object.keys(signals).length && shares(signals),
     );
   const title = "Why the question does or does not return this page";
@@ -65,58 +72,66 @@ export function whyButton(question, answerTo, page, target) {
 }
 
 function judged(question, verdict, answer, result) {
-  const [cause, remedy, changed] = OUTCOMES[verdict.outcome]({
-    question,
-    result,
-    ...answer,
-    ...verdict,
-  });
-  const onclick = () => go(href({ ...route(), view: null, question: changed }));
-  return h("p", h("b", cause), " ", remedy && h("button", { onclick }, remedy));
+  const facts = { question, result, ...answer, ...verdict };
+  const remedy = verdict.remedy ?? (leftOutByAgent(facts) && { budget: "mid" });
+  const onclick = () => go(href({ ...route(), view: null, question: applied(remedy, question) }));
+  const cause = h("b", CAUSES[verdict.outcome](facts));
+  return h("p", cause, " ", remedy && h("button", { onclick }, offer(remedy)));
 }
 
-// Each gives the cause and, where one can help, a button's text and the question that it asks.
-const OUTCOMES = {
-  returned({ question, result, page }) {
-    if (!page) return ["The profile at the top of the context quotes it."];
-    if (!result) return ["The search returns it."];
-    const agent = question.budget === "high" && result.trace.some((step) => step.prompt_tokens);
-    if (!agent)
-      return ["It was not in that answer, but the search returns it now. Choose Refresh."];
-    const cause = "The search returns it, but the research agent's answer did not.";
-    return [cause, "Ask without the agent", { ...question, budget: "mid" }];
+function leftOutByAgent({ outcome, page, result }) {
+  const agentRan = result?.trace.some((step) => step.prompt_tokens);
+  return outcome === "returned" && !page.retrieved_by.includes("profile") && agentRan;
+}
+
+const CAUSES = {
+  returned(facts) {
+    if (leftOutByAgent(facts))
+      return "The search returns it, but the research agent's answer did not.";
+    if (facts.page.retrieved_by.includes("profile")) return "The profile in the context quotes it.";
+    if (!facts.result) return "The search returns it.";
+    return "It was not in that answer, but the search returns it now. Choose Refresh.";
   },
   filtered_out({ question, excluded_by: names }) {
     const set = names.map((name) => (question[name] ? name : "tags_match"));
     const filters = set.map((name) => `“${described(name, question[name])}”`);
-    const dropped = names.includes("tags") ? [...names, "tags_match"] : names;
-    return [
-      `Excluded by the ${names.length > 1 ? "filters" : "filter"} ${both.format(filters)}.`,
-      `Ask without ${both.format(names.map((name) => FIELDS[name].label))}`,
-      without(question, dropped),
-    ];
+    return `Excluded by the ${names.length > 1 ? "filters" : "filter"} ${both.format(filters)}.`;
   },
-  low_score({ question, page, min_relevance_score: least }) {
-    const enough = Math.max(Math.floor(page.relevance_score * 1000 - 0.1) / 1000, 0);
-    return [
-      `Its score of ${page.relevance_score} is under the minimum of ${least}.`,
-      `Ask with a minimum of ${enough}`,
-      { ...question, min_relevance: `${enough}` },
-    ];
-  },
-  no_room({ question, max_tokens: given, tokens_needed: needed }) {
-    return [
-      `It matches well enough, but it did not fit into the ${number(given)} max tokens.`,
-      needed && `Ask with ${number(needed)} tokens`,
-      { ...question, max_tokens: `${needed}` },
-    ];
-  },
-  folded: () => ["It is one of many pages that are alike, and the best of them stands for all."],
-  not_a_candidate({ question }) {
-    return [
-      "It was not ranked: the search takes only the best matches, and it is not among them.",
-      question.budget === "low" && "Ask with the budget Mid",
-      { ...question, budget: "mid" },
-    ];
-  },
+  low_score: ({ page, min_relevance_score: least }) =>
+    `Its score of ${page.relevance_score} is under the minimum of ${least}.`,
+  no_room: ({ max_tokens: given }) =>
+    `It matches well enough, but it did not fit into the ${number(given)} max tokens.`,
+  folded: () => "Another page says much the same, and stands for it.",
+  not_a_candidate: () => "The search takes only the best matches, and it is not among them.",
+  in_chat: () => "The recent context already holds its words.",
+  nothing_searchable: () => "Nothing in it can be searched, so no question returns it.",
 };
+
+/** The question with the server's changes, as the address holds it. */
+function applied(remedy, question) {
+  const text = (value) => (Array.isArray(value) ? writeList(value) : `${value ?? ""}`);
+  const changes = Object.entries(remedy).map(([name, value]) => [name, text(value)]);
+  return { ...question, ...Object.fromEntries(changes) };
+}
+
+/** The button's text, which names every change. */
+function offer(remedy) {
+  const { after, before, conversation_id, document_id, page_ids } = remedy;
+  const { budget, min_relevance: least, max_tokens: tokens } = remedy;
+  const dropped = Object.keys(remedy).filter((name) => remedy[name] === null);
+  const labels = new Set(dropped.map((name) => FIELDS[name.replace("_match", "")].label));
+  const limits = [
+    budget && "the budget Mid",
+    least !== undefined && `a minimum of ${least}`,
+    tokens && `${number(tokens)} tokens`,
+  ].filter(Boolean);
+  const parts = [
+    (after || before) && "within its day",
+    conversation_id && "within its conversation",
+    document_id && "within its document",
+    page_ids && "for this page alone",
+    labels.size && `without ${both.format(labels)}`,
+    limits.length && `with ${both.format(limits)}`,
+  ];
+  return `Ask ${parts.filter(Boolean).join(", ")}`;
+}

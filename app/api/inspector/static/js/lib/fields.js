@@ -47,6 +47,7 @@ export const FIELDS = {
   before: { label: "Before", hint: "2025-04-01", isTime: true },
   containing: { label: "Containing", hint: "a phrase, in any case" },
   owner_ids: { label: "Other owners", ...LIST },
+  page_ids: { label: "Only pages", ...LIST, hint: "their ids" },
   max_tokens: { label: "Max tokens", hint: "the server's default" },
   min_relevance: { label: "Min relevance", hint: "from 0 to 1", read: decimal },
   profile: {
@@ -55,7 +56,7 @@ export const FIELDS = {
   },
   now: { label: "Today is", hint: "for “last week”", isTime: true },
   timezone: { label: "Time zone", hint: ZONE },
-  recent_context: { label: "Recent context", hint: "for the agent" },
+  recent_context: { label: "Recent context", hint: "what was said before" },
   user_message: { label: "User said", rows: 3 },
   assistant_message: { label: "Assistant said", rows: 3 },
   title: { label: "Title" },
@@ -82,7 +83,7 @@ export const FILTERS = [
 ];
 export const LIMITS = [
   ...["max_tokens", "min_relevance", "owner_ids", "profile"],
-  ...["now", "timezone", "recent_context"],
+  ...["now", "timezone", "recent_context", "page_ids"],
 ];
 export const QUESTION = ["query", "budget", ...FILTERS, ...LIMITS];
 
