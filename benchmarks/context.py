@@ -16,7 +16,6 @@ from pathlib import Path
 from statistics import fmean
 
 from app.config import Settings
-from app.domain.filters import Filter
 from app.domain.pages import Message, Page, ToolCall, exchange
 from app.domain.research import Question
 from app.runtime.wiring import running
@@ -65,7 +64,7 @@ async def stored(gam, history):
                 chat=[Message(one["role"], one["content"]) for one in asked.recent],
                 now=asked.now and datetime.fromisoformat(asked.now),
                 # A question that came midway sees only what had been said by then.
-                filter=Filter(page_ids=asked.after_turns and page_ids[: asked.after_turns]),
+                excluded=() if asked.after_turns is None else page_ids[asked.after_turns :],
             ),
         )
         for asked in history.questions

@@ -13,8 +13,6 @@ import random
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from app import models
 from app.models import Ranker
 from app.models.words import classifier, framing_terms
@@ -36,11 +34,12 @@ def save(folder, name, numbers):
 
 def fit_words(folder):
     """These come first, since storing and searching use them."""
-    for name, file in (("requests", "requests"), ("correction", "corrections")):
-        fitted, accuracy = words.fit_classifier(words.labelled(file))
+    requests = words.labelled("requests")
+    for name, examples in (("requests", requests), ("correction", words.corrections())):
+        fitted, accuracy = words.fit_classifier(examples)
         print(f"{name}: {accuracy:.2f} of held-back examples get their label", flush=True)
         save(folder, name, vars(fitted))
-    save(folder, "framing", words.framing_terms(words.labelled("requests")))
+    save(folder, "framing", words.framing_terms(requests))
     classifier.cache_clear()
     framing_terms.cache_clear()
 
@@ -55,12 +54,14 @@ async def collect(gam, histories, weights):
     needed, superseded = [], []
     for path, fold, history in histories:
         gam = replace(gam, ranker=gam.ranker._replace(word_weights=weights[fold]))
-        strangers = [one for own, _, one in histories if own == path and own.parent != words.EXAMPLES]
+        strangers = [
+            one for own, _, one in histories if own == path and own.parent != words.EXAMPLES
+        ]
         for one in variations.varied(history, strangers, random.Random(history.name)):
             rng = random.Random(one.name)
             for asked, question in await stored(gam, one):
                 for way in ("mid", rng.choice(samples.WAYS)):
-                    found = await samples.needed(gam, asked, question, way, rng)
+                    found = await samples.needed(gam, asked, question, way, rng, len(one.turns))
                     needed += [(path, fold, found)] if found else []
         pairs = await samples.superseded(gam, await stored(gam, history))
         superseded += [(path, fold, pairs)] if pairs else []
@@ -71,10 +72,16 @@ async def collect(gam, histories, weights):
 async def main(url, options):
     folder = Path(models.__file__).parent
     fit_words(folder)
-    histories, requests = dealt([words.EXAMPLES / "histories", *options.data]), words.labelled("requests")
+    histories, requests = (
+        dealt([words.EXAMPLES / "histories", *options.data]),
+        words.labelled("requests"),
+    )
     # The last of these holds back nothing.
     folds = range(FOLDS + 1)
-    weights = [words.word_weights([x for _, own, x in histories if own != fold], requests) for fold in folds]
+    weights = [
+        words.word_weights([x for _, own, x in histories if own != fold], requests)
+        for fold in folds
+    ]
     async with gam_on(url) as gam:
         needed, superseded = await collect(gam, histories, weights)
         rankers = [
@@ -91,7 +98,9 @@ async def main(url, options):
         scores = Scores(options.tokens, by_kind=options.kinds)
         measured = [(path, FOLDS, one) for path, _, one in dealt(options.measure)]
         for path, fold, history in [*histories, *measured]:
-            await scores.add(replace(gam, ranker=rankers[fold]), path.stem, await stored(gam, history))
+            await scores.add(
+                replace(gam, ranker=rankers[fold]), path.stem, await stored(gam, history)
+            )
     scores.print()
 
 

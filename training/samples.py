@@ -4,28 +4,40 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from app.search.corrections import FEATURES, pairs
 from app.search.features import feature_table
-from app.search.links import Pairs, read_links
+from app.search.links import following, read_links
 from app.search.matching import match
 from app.search.request import read_request
 from app.search.retrieval import retrieve
 from app.search.timing import Stopwatch
-from benchmarks.evidence import runs, shares_in
+from benchmarks.evidence import runs
 
 # Each question is also asked in one of these ways, so that one model serves them all.
 WAYS = ("low", "low", "keywords", "provider", "provider at low", "pending")
+WAY_WEIGHT = 0.4
+# Most of an agent's turns need no memory, and few of these questions are such.
+NO_EVIDENCE_WEIGHT = 3
+# By an owner's turns, what a needless candidate counts for. Among a few pages each is fairly likely
+# by luck alone, and a new owner would get all of them for any request.
+SMALL_TURNS = 45
+SMALL_OWNER_WEIGHTS = (20, SMALL_TURNS), (20, 1)
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One question's candidates, or pairs of them, with a column of features for each."""
+    """One question's candidates, or pairs of them, with a row of features for each."""
 
     table: np.ndarray
     # From 0 to 1.
     labels: np.ndarray
+    weights: np.ndarray
+    features: list[str]
+    # Whether it was asked with the default settings, of an owner that is not small.
+    is_typical: bool = True
 
 
-async def matched_for(gam, question, way, rng):
+async def _matched(gam, question, way, rng):
     options = {"budget": "low"} if "low" in way else {"by": "keywords"} if way == "keywords" else {}
     question = replace(question, **options)
     request = await read_request(gam.database, question, gam.ranker.word_weights)
@@ -42,8 +54,21 @@ async def matched_for(gam, question, way, rng):
     return request, matched
 
 
-def needed(request, matched, asked):
-    return Sample(feature_table(request, matched)[1], labels(matched.candidates, asked.evidence))
+async def needed(gam, asked, question, way, rng, turns):
+    request, matched = await _matched(gam, question, way, rng)
+    if not matched.candidates:
+        return None
+    names, table = feature_table(request, matched)
+    found = labels(matched.candidates, asked.evidence)
+    # Most poor matches are left out for speed, and those that stay count for them.
+    places = np.expm1(table[names.index("match_rank")])
+    shares = np.where(found > 0, 1, np.clip(8 / (places + 1), 0.15, 1))
+    kept = np.array([rng.random() < share for share in shares])
+    weights = np.where(found > 0, max(len(asked.evidence), 1) ** -0.25, 1) / shares
+    weights *= (1 if asked.evidence else NO_EVIDENCE_WEIGHT) * (1 if way == "mid" else WAY_WEIGHT)
+    weights *= np.where(found > 0, 1, np.interp(turns, *SMALL_OWNER_WEIGHTS))
+    is_typical = way == "mid" and turns > SMALL_TURNS
+    return Sample(table.T[kept], found[kept], weights[kept], names, is_typical)
 
 
 def labels(candidates, evidence):
@@ -63,17 +88,20 @@ def labels(candidates, evidence):
     return found * [not (one.key in enough and one.text == one.message) for one in candidates]
 
 
-async def superseded(gam, question, matched, asked):
-    """Only what is labelled as evidence or as taken back is paired, as the rest is not known."""
-    known = [*asked.evidence, *(old for old, _ in asked.retracted)]
-    earlier = [x for x in matched.candidates if max(shares_in(x.text, known), default=0) >= 0.5]
-    neighbours, _ = await read_links(gam.index, question, earlier)
-    pairs, table = Pairs(matched.candidates, neighbours).of(earlier)
-    is_so = [
-        any(
-            min(*shares_in(x.text, [old]), *shares_in(y.text, [new])) >= 0.5
-            for old, new in asked.retracted
-        )
-        for x, y in pairs
-    ]
-    return Sample(table, np.array(is_so, np.float32))
+async def superseded(gam, questions):
+    """Of one history. Only what is labelled as evidence or as taken back is known to be either."""
+    retracted = {tuple(pair) for asked, _ in questions for pair in asked.retracted}
+    known = [*(x for asked, _ in questions for x in asked.evidence), *(old for old, _ in retracted)]
+    found = {}
+    for _, question in questions if retracted else ():
+        _, matched = await _matched(gam, question, "mid", None)
+        neighbours, _ = await read_links(gam.index, question, matched.candidates)
+        own, table = pairs(matched.candidates, following(neighbours))
+        found |= {(x.text, y.text): column for (x, y), column in zip(own, table.T, strict=True)}
+    found = {pair: x for pair, x in found.items() if any(piece in pair[0] for piece in known)}
+    is_so = [any(old in x and new in y for old, new in retracted) for x, y in found]
+    return (
+        Sample(np.array([*found.values()]), np.array(is_so, "f"), np.ones(len(found)), FEATURES)
+        if found
+        else None
+    )

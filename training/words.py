@@ -31,6 +31,11 @@ def labelled(name):
     return found
 
 
+def corrections():
+    """A request of any kind is one more example of what corrects nothing."""
+    return dict.fromkeys(labelled("requests"), "other") | labelled("corrections")
+
+
 def fit_classifier(examples):
     """Returns it, and its accuracy on examples that are held back in turn."""
     found = [cues(text) for text in examples]
@@ -57,7 +62,7 @@ def framing_terms(requests):
         return {term: count / len(texts) for term, count in counts.items() if count > 1}
 
     own, others = shares(SUBJECTLESS), shares(("fact", "task", "general"))
-    return sorted(term for term in own if own[term] > 4 * others.get(term, 0))
+    return sorted(term for term in own if own[term] > 2 * others.get(term, 0))
 
 
 def word_weights(histories, requests):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from app.models.files import numbers
-from app.models.network import Network, network
+from app.models.network import Network, load_network
 from app.models.words import classifier, framing_terms
 
 
@@ -19,4 +19,4 @@ class Ranker(NamedTuple):
 def load_models() -> Ranker:
     """Also reads the others, so that no request waits for a file."""
     classifier("requests"), classifier("correction"), framing_terms()
-    return Ranker(network("needed"), network("superseded"), numbers("word_weights"))
+    return Ranker(load_network("needed"), load_network("superseded"), numbers("word_weights"))

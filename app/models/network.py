@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -26,11 +25,14 @@ class Network:
     output_bias: float
     # The least chance that is acted on.
     cut: float
+    # Where even the best chance is under this, probably none is right, and all are lessened.
+    doubt: float
 
     def chances(self, table: Column) -> Column:
         logits = np.maximum(self._units(table), 0) @ self.output + self.output_bias
         chances: Column = 0.5 + 0.5 * np.tanh(logits.astype(np.float64) / 2)
-        return chances
+        best = chances.max(initial=0)
+        return chances * (best / self.doubt) if best < self.doubt else chances
 
     def contributions(self, table: Column) -> Column:
         """For each column, about what each feature adds to the log odds by not being average."""
@@ -43,8 +45,7 @@ class Network:
         return units
 
 
-@cache
-def network(name: str) -> Network:
+def load_network(name: str) -> Network:
     saved = numbers(name)
     arrays = ("centre", "hidden", "hidden_bias", "output")
     return Network(**saved | {key: np.array(saved[key], np.float32) for key in arrays})

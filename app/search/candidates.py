@@ -34,21 +34,21 @@ class Candidate:
     needs: tuple[Self, ...] = ()
     # If it stands for others like it.
     repeats: Repeats | None = None
+    # These follow from the others, and are kept as they are read many times.
+    text: str = field(init=False)
+    # The same for every stretch of one message.
+    key: tuple[str, int, int] = field(init=False)
+    # An estimate, as counting would take longer than ranking does.
+    tokens: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        source, self.text = self.source, self.message[self.start : self.end]
+        self.key = source.owner_id, source.number, self.offset
+        self.tokens = LABEL_TOKENS + 1 + source.tokens * len(self.text) // (len(source.text) or 1)
 
     @property
-    def text(self) -> str:
-        return self.message[self.start : self.end]
-
-    @property
-    def key(self) -> tuple[str, int, int]:
-        """The same for every stretch of one message."""
-        return self.source.owner_id, self.source.number, self.offset
-
-    @property
-    def tokens(self) -> int:
-        """An estimate, as counting would take longer than ranking does."""
-        share = (self.end - self.start) / max(len(self.source.text), 1)
-        return LABEL_TOKENS + int(share * self.source.tokens) + 1
+    def is_whole(self) -> bool:
+        return len(self.text) == len(self.message)
 
     @property
     def is_users(self) -> bool:

@@ -50,7 +50,7 @@ def fold(
         best, differ = alike[0], len(likenesses) > 1
         # The same side of each, and of the best one, all that is worth showing.
         sides = [one for one in every if one.key[:2] in members and one.part == best.part]
-        sides = [one for one in sides if one.text == one.message and one.source is not best.source]
+        sides = [one for one in sides if one.is_whole and one.source is not best.source]
         own = [one for one in alike if one.source is best.source]
         if not (differ and request.wants_every_part):
             sides = _singled_out(best, sides, repeats, request) if differ else []

@@ -65,12 +65,19 @@ class Query:
         lines = _LINE_END.split(self.request)
         if len(lines) == 1 and self.request == self.text:
             return weights
-        own = (line for line in lines if not _is_boilerplate(line, found))
+        boilerplate = {line: _boilerplate(line, found) for line in lines if len(lines) > 1}
+        wrapping = set[str]().union(*boilerplate.values())
+        own = (line for line in lines if not boilerplate.get(line))
         asked = weights.keys() & keywords(" ".join(own))
-        request, lead_in = (sum(weights[x] for x in xs) for xs in (asked, weights.keys() - asked))
         # A request such as "Why?" has no words of its own, so those around it stand for it.
-        share = min(1, LEAD_IN_WEIGHT * request / lead_in) if request and lead_in else 1
-        return {word: weight * (1 if word in asked else share) for word, weight in weights.items()}
+        if not asked:
+            return weights
+        around = {
+            word: x for word, x in weights.items() if word not in asked and word not in wrapping
+        }
+        most = LEAD_IN_WEIGHT * sum(weights[word] for word in asked)
+        share = most / max(sum(around.values()), most)
+        return {x: weights[x] if x in asked else share * around.get(x, 0) for x in weights}
 
 
 def read_query(text: str, today: date, word_weights: Mapping[str, float]) -> Query:
@@ -86,13 +93,13 @@ def weighted(found: Mapping[str, Keyword], weights: Mapping[str, float]) -> dict
     return {x: one._replace(weight=one.weight * weights.get(x, 1)) for x, one in found.items()}
 
 
-def _is_boilerplate(line: str, owners: Sequence[Postings]) -> bool:
-    """Such as a channel's header or a signature, whose numbers may change."""
+def _boilerplate(line: str, owners: Sequence[Postings]) -> set[str]:
+    """The line's words if it is such as a channel's header or a signature, but not its numbers."""
     words = {word for word in terms(line) if not any(map(str.isdigit, word))}
-    for found in owners if len(words) > 1 else ():
+    for found in owners:
         holders = [found.entries[word]["passage"] for word in words if word in found.entries]
-        together = len(reduce(np.intersect1d, holders)) if len(holders) > 1 else 0
-        is_known = 2 * len(holders) > len(words) and together >= BOILERPLATE_PASSAGES
-        if is_known and 2 * together > min(map(len, holders)):
-            return True
-    return False
+        if len(holders) == len(words) > 1:
+            together = len(reduce(np.intersect1d, holders))
+            if together >= BOILERPLATE_PASSAGES and 2 * together > max(map(len, holders)):
+                return words
+    return set()

@@ -14,8 +14,8 @@ from app.search.features import feature_table
 from app.search.matching import Matched
 from app.search.request import Request
 
+# The cut is for a text of this length.
 SENTENCE_TOKENS = 17
-DOUBT = 40
 Tokens = TypeVar("Tokens", int, Column)
 
 # By the start of their features' names, the signals that a trace shows.
@@ -55,7 +55,7 @@ def rank(ranker: Network, request: Request, matched: Matched, floor: float) -> l
     """Those that reach the floor, best first. Of equal scores, the newer comes first."""
     names, table = feature_table(request, matched)
     assert names == ranker.features, "the features have changed: run `python -m training`"
-    scores = relevance(ranker, chances_of(ranker, table))
+    scores = relevance(ranker, ranker.chances(table))
     if request.query.days and not request.query.has_subject:
         # "What happened yesterday?" asks for all of that day, whatever its words.
         is_of_the_day = matched.signals["date"] >= 1
@@ -86,13 +86,6 @@ def by_worth(ranker: Network, ranked: Sequence[Candidate], floor: float) -> list
 def cost(tokens: Tokens) -> Tokens:
     """With its share of a heading."""
     return tokens + 8
-
-
-def chances_of(ranker: Network, table: Column) -> Column:
-    """Where even the best candidate is unlikely, memory probably has nothing, and all lose more."""
-    chances = ranker.chances(table)
-    lessened: Column = chances * min(chances.max() / (DOUBT * ranker.cut), 1)
-    return lessened
 
 
 @cache

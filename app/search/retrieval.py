@@ -159,7 +159,7 @@ async def _probe(
     every = list(owners.values())
     weights = await off_the_loop_if_many(every, lambda: query.weights(every))
     total = sum(weights.values())
-    weights = {word: weight / total for word, weight in weights.items()}
+    weights = {word: weight / total for word, weight in weights.items() if weight}
     asked = {} if question.by == "meaning" else weights
     matched = await _all(
         match_keywords(database, *owner, query, asked, nearby, question.wanted)

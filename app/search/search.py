@@ -33,7 +33,7 @@ class Ranking:
 async def search(index: Index, question: Question, floor: float, watch: Stopwatch) -> Ranking:
     request = await read_request(index.database, question, index.ranker.word_weights)
     listed = await _listed(index, question, request)
-    if listed and request.kind == "last_time":
+    if listed and request.kind == "last_time" and not request.query.has_subject:
         return Ranking(request, listed, listed, [])
     found = await retrieve(index, question, request, watch)
     matched = match(index.encoders, question, request, found)
@@ -41,12 +41,13 @@ async def search(index: Index, question: Question, floor: float, watch: Stopwatc
     ranked = fold(ranked, matched.candidates, found.routines, request)
     ranked = by_worth(index.ranker.needed, ranked, floor)
     watch.lap("rank")
-    return Ranking(request, [*listed, *ranked], matched.candidates, found.degraded)
+    chosen = [*ranked, *listed] if request.query.has_subject else [*listed, *ranked]
+    return Ranking(request, chosen, matched.candidates, found.degraded)
 
 
 async def _listed(index: Index, question: Question, request: Request) -> list[Candidate]:
     """A request with no subject has nothing to match. It gets the profile, or the newest pages."""
-    if request.query.has_subject or request.query.days:
+    if request.query.days or (request.query.has_subject and request.kind != "last_time"):
         return []
     found: Iterable[Candidate] = ()
     if request.kind == "self" and not question.with_profile:

@@ -23,7 +23,7 @@ from app.text.layout import (
     tokens_under,
 )
 from app.text.noise import likeness, routine_runs, without_noise
-from app.text.splitting import fitted, sentences, split
+from app.text.splitting import fitted, split
 from app.text.terms import index_terms, terms
 
 # Raise it when a page would give other passages or terms. Stored pages are then rebuilt.
@@ -123,9 +123,9 @@ def _passage(page: Page, part: Part, label: str, text: str) -> Passage:
 
 
 def correction_chance(texts: Iterable[str]) -> float:
-    """That one of their sentences changes or takes back something that was said before."""
-    found = (sentence for text in texts for sentence in sentences(text))
-    return max((classifier("correction").chances(one)["correction"] for one in found), default=0)
+    """That these words of the user change or take back something that was said before."""
+    text = " ".join(texts)
+    return classifier("correction").chances(text)["correction"] if text else 0
 
 
 def _talk(whole: Iterable[Block]) -> list[Block]:

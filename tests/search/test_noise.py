@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.domain.pages import Message, Page
-from app.search.request import shortened
+from app.search.long_queries import shortened
 from app.text.noise import cleaned, routine_runs, without_noise
 from app.text.tokens import count_tokens
 from benchmarks.consistency import inconsistencies

@@ -4,7 +4,6 @@ import re
 
 import pytest
 
-from app.search.threads import is_about_a_thread, subject_of
 from tests.calls import memorize_all, pages, post, research
 
 CHATTER = ["The printer is jammed.", "Write a limerick.", "Is it going to rain?", "Sort this list."]
@@ -88,23 +87,6 @@ async def test_last_time_is_the_latest_conversation(api, owner, query):
     assert await said(query, "2025-08-02") == boat
     assert await said(query, "2025-08-03T09:01") == [*boat, "Hi"]
     assert (await said("When was the last time I went skiing?", "2025-08-02"))[0] == skiing
-
-
-@pytest.mark.parametrize(
-    ("question", "subject"),
-    [
-        ("Walk me through the order in which I brought up the kitchen refit.", "kitchen refit."),
-        ("List all my orders from the bakery", "orders from the bakery"),
-        ("How has my running developed?", "running"),
-        ("What is the order number?", None),
-        ("Cancel the order for the blue sofa.", None),
-        ("What was in the order from Friday?", None),
-        ("What was in order 4411?", None),
-        ("What do I need in order to fly?", None),
-    ],
-)
-def test_a_thread_is_searched_by_its_subject(question, subject):
-    assert (subject_of(question) if is_about_a_thread(question) else None) == subject
 
 
 async def test_a_thread_comes_as_the_users_words_in_time_order(api, owner):

@@ -131,12 +131,17 @@ async def openings(store: Store, wanted: Filter, pages: int, passages: int) -> l
 
 
 async def beside(
-    store: Store, wanted: Filter, before: Sequence[int], after: Sequence[int]
+    store: Store,
+    wanted: Filter,
+    before: Sequence[int],
+    after: Sequence[int],
+    short_chars: int,
+    least_correction: float,
 ) -> dict[tuple[int, int], Excerpt]:
     """The end of the turn before some pages, and the start of the turn after others.
 
     They are by the page's number, and -1 or 1. Turns with no conversation's id are neighbours
-    only within an hour.
+    only within an hour. A turn after is read only if its user's words are short, or may correct.
     """
     where = Where(wanted)
     rows = await store.rows(
@@ -158,7 +163,10 @@ async def beside(
             SELECT * FROM passages WHERE owner = $owner AND page = here.number
             AND part <= {Part.ASSISTANT:d} ORDER BY number * step LIMIT 1
         ) AS passage
+        WHERE step < 0 OR correction >= $least OR coalesce(replies[1], length(text)) <= $short
         """,
+        short=short_chars,
+        least=least_correction,
         before=before,
         after=after,
         **where.values,
