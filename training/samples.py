@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.search.corrections import FEATURES, pairs
+from app.search.corrections import FEATURES, Pairs
 from app.search.features import feature_table
-from app.search.links import following, read_links
+from app.search.links import following, neighbours_of
 from app.search.matching import match
 from app.search.request import read_request
 from app.search.retrieval import retrieve
@@ -95,8 +95,9 @@ async def superseded(gam, questions):
     found = {}
     for _, question in questions if retracted else ():
         _, matched = await _matched(gam, question, "mid", None)
-        neighbours, _ = await read_links(gam.index, question, matched.candidates)
-        own, table = pairs(matched.candidates, following(neighbours))
+        neighbours = await neighbours_of(gam.index, question, matched.candidates)
+        said = [one for one in matched.candidates if one.is_users and one.is_whole]
+        own, table = Pairs(matched.candidates).of(said, following(neighbours))
         found |= {(x.text, y.text): column for (x, y), column in zip(own, table.T, strict=True)}
     found = {pair: x for pair, x in found.items() if any(piece in pair[0] for piece in known)}
     is_so = [any(old in x and new in y for old, new in retracted) for x, y in found]

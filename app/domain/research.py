@@ -50,7 +50,7 @@ class Question:
     @property
     def wanted(self) -> Filter:
         """The pages that may be returned."""
-        return replace(self.filter, without_pages=self.excluded)
+        return replace(self.filter, without_pages=tuple(self.excluded))
 
     @property
     def zone(self) -> tzinfo | None:

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import TypeVar
 
 from pydantic import SecretStr
+from threadpoolctl import threadpool_limits
 
 from app.config import Settings
 from app.domain.errors import ProviderError, SetupError
@@ -65,6 +66,8 @@ async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterato
         # These load tables, which would hold up the first request.
         await asyncio.to_thread(count_tokens, "")
         await asyncio.to_thread(dates.told_of, "yesterday", now().date())
+        # A search's products are small. Threads for them would spin, and starve PostgreSQL.
+        threadpool_limits(1, "blas")
         ranker = await asyncio.to_thread(load_models)
         database = await Database.open(url, settings.database_pool_size)
         stack.push_async_callback(database.close)

@@ -73,18 +73,22 @@ def _written(question: Question, pieces: Iterable[Piece]) -> Context:
     for piece in pieces:
         by_page[piece.candidate.source.page_key].append(piece)
     pages = [(own[0].candidate.source, _page(question, own)) for own in by_page.values()]
-    owners, parts, above = owner_marks(question), [TITLE], None
+    owners, parts, above = owner_marks(question), [f"{TITLE}\n\n"], None
+    # Each part ends a line, where tokens end too, so their counts add up.
+    tokens = count_tokens(parts[0]) + sum(page.token_count for _, page in pages)
     # In the order said, so that what came later is plain.
     for _, page in sorted(pages, key=lambda x: (x[1].local_time.date(), x[0].when)):
         page_id = f" (page {page.page_id})" if question.with_ids else ""
         heading = f"## Memory from {page.local_time.date()}{owners[page.owner_id]}{page_id}\n"
-        is_new = heading != above or question.dates_each_page
-        parts.append(heading * is_new + as_text(page.content))
-        above = heading
-    text = "\n\n".join(parts)
-    text += ending_for(text)
+        if heading != above or question.dates_each_page:
+            parts.append(above := heading)
+            tokens += count_tokens(heading)
+        parts.append(f"{as_text(page.content)}\n\n")
+    text = "".join(parts)[:-2]
+    ending = ending_for(text)
+    tokens += count_tokens(parts[-1][:-2] + ending) - page.token_count
     best_first = sorted((page for _, page in pages), key=lambda page: -page.relevance_score)
-    return Context(best_first, text, count_tokens(text))
+    return Context(best_first, text + ending, tokens)
 
 
 def _page(question: Question, pieces: Sequence[Piece]) -> FoundPage:
@@ -101,7 +105,7 @@ def _page(question: Question, pieces: Sequence[Piece]) -> FoundPage:
         kind=source.kind,
         title=source.title,
         content=content,
-        token_count=count_tokens(as_text(content)),
+        token_count=count_tokens(f"{as_text(content)}\n\n"),
         relevance_score=round(best.score, 4),
         retrieved_by=list(dict.fromkeys(chain(*(x.candidate.reasons for x in pieces)))),
         signals=best.signals,

@@ -1,7 +1,8 @@
 """What a candidate is never shown without: a short answer its question, a claim its correction."""
 
+import asyncio
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from app.domain.passages import Part
@@ -10,7 +11,7 @@ from app.repository.index import excerpts, statements
 from app.repository.index.excerpts import Excerpt, PageKey
 from app.repository.index.statements import Superseded
 from app.search.candidates import Candidate, messages_of, quotation
-from app.search.corrections import LEAST_CORRECTION, corrections_among
+from app.search.corrections import LEAST_CORRECTION, Pairs, corrections_of
 from app.search.request import Request
 from app.search.retrieval import Index
 from app.text.splitting import is_question, sentences
@@ -32,8 +33,13 @@ async def link(
     every: Sequence[Candidate],
 ) -> None:
     """Give each of `shown` its `needs`. Corrections are looked for among `every` too."""
-    neighbours, superseded = await read_links(index, question, shown)
-    corrections = corrections_among(index.ranker.superseded, every, following(neighbours))
+    if not shown:
+        return
+    # The words are compared while the database looks.
+    neighbours, superseded, pairs = await asyncio.gather(
+        neighbours_of(index, question, shown), _superseded(index, question, shown), _pairs(every)
+    )
+    corrections = corrections_of(index.ranker.superseded, pairs, shown, following(neighbours))
     changes = defaultdict(list)
     for page, text, source, later in superseded:
         changes[source.owner_id, page].append((text, quotation(source, later)))
@@ -53,22 +59,38 @@ def following(neighbours: Neighbours) -> dict[PageKey, Excerpt]:
     return {page: one for (page, step), one in neighbours.items() if step > 0}
 
 
-async def read_links(
-    index: Index, question: Question, shown: Sequence[Candidate]
-) -> tuple[Neighbours, list[Superseded]]:
+async def _pairs(candidates: Sequence[Candidate]) -> Pairs:
+    await asyncio.sleep(0)
+    return Pairs(candidates)
+
+
+async def neighbours_of(index: Index, question: Question, shown: Sequence[Candidate]) -> Neighbours:
     neighbours: Neighbours = {}
-    superseded: list[Superseded] = []
-    for owner_id in {one.source.owner_id for one in shown}:
-        own = [one for one in shown if one.source.owner_id == owner_id]
-        spoken = [one for one in own if one.part in (Part.USER, Part.ASSISTANT)]
-        before = list({one.source.page for one in spoken if _is_short_opening(one)})
-        after = list({one.source.page for one in spoken})
-        firsts = list({one.source.first_passage for one in own if one.is_users})
+    for owner_id, own in _by_owner(x for x in shown if x.part in (Part.USER, Part.ASSISTANT)):
+        before = list({one.source.page for one in own if _is_short_opening(one)})
+        after = list({one.source.page for one in own})
         async with index.database.store(owner_id) as store:
             found = await excerpts.beside(store, question.wanted, before, after, *_WORTH_READING)
-            superseded += await statements.superseded(store, question.wanted, firsts)
         neighbours |= {((owner_id, page), step): one for (page, step), one in found.items()}
-    return neighbours, superseded
+    return neighbours
+
+
+async def _superseded(
+    index: Index, question: Question, shown: Sequence[Candidate]
+) -> list[Superseded]:
+    found = []
+    for owner_id, own in _by_owner(one for one in shown if one.is_users):
+        firsts = list({one.source.first_passage for one in own})
+        async with index.database.store(owner_id) as store:
+            found += await statements.superseded(store, question.wanted, firsts)
+    return found
+
+
+def _by_owner(candidates: Iterable[Candidate]) -> Iterable[tuple[str, list[Candidate]]]:
+    found = defaultdict(list)
+    for one in candidates:
+        found[one.source.owner_id].append(one)
+    return found.items()
 
 
 def _is_short_opening(one: Candidate) -> bool:

@@ -16,6 +16,10 @@ def is_unspaced(word: str) -> bool:
     return not word.isascii() and bool(_UNSPACED.match(word))
 
 
+def has_unspaced(text: str) -> bool:
+    return not text.isascii() and bool(_UNSPACED.search(text))
+
+
 def stem_start(stem: str) -> str:
     """What the words with this stem start with. A stem may end in a letter that they lack."""
     return stem[: max(len(stem) - 1, 4)]

@@ -66,8 +66,7 @@ async def _fetch(
         passes += " AND passage NOT IN (SELECT unnest($skipped::integer[]))"
     for lane in Lane:
         depth, ranked = wanted.depths.get(lane, 0), f"$keyword_{lane:d}::integer[]"
-        if passes != "true":
-            ranked = f"ARRAY(SELECT * FROM unnest({ranked}) passage WHERE {passes} LIMIT {depth})"
+        ranked = f"ARRAY(SELECT * FROM unnest({ranked}) passage WHERE {passes} LIMIT {depth})"
         if not (wanted.space and wanted.vector and depth):
             near = "'{}'::integer[]"
         elif wanted.allowed is None:
