@@ -14,7 +14,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from app import models
-from app.models import Ranker
 from app.models.words import classifier, framing_terms
 from benchmarks.context import Scores, add_options, gam_on, stored
 from benchmarks.datasets import load
@@ -58,11 +57,7 @@ async def collect(gam, histories, weights):
             one for own, _, one in histories if own == path and own.parent != words.EXAMPLES
         ]
         for one in variations.varied(history, strangers, random.Random(history.name)):
-            rng = random.Random(one.name)
-            for asked, question in await stored(gam, one):
-                for way in ("mid", rng.choice(samples.WAYS)):
-                    found = await samples.needed(gam, asked, question, way, rng, len(one.turns))
-                    needed += [(path, fold, found)] if found else []
+            needed += [(path, fold, x) for x in await samples.needed(gam, history, one)]
         pairs = await samples.superseded(gam, await stored(gam, history))
         superseded += [(path, fold, pairs)] if pairs else []
         print(f"{history.name}: {len(needed)} samples so far", flush=True)
@@ -85,9 +80,9 @@ async def main(url, options):
     async with gam_on(url) as gam:
         needed, superseded = await collect(gam, histories, weights)
         rankers = [
-            Ranker(
-                networks.fit_needed([(path, x) for path, own, x in needed if own != fold]),
-                networks.fit_superseded([(path, x) for path, own, x in superseded if own != fold]),
+            networks.fit_ranker(
+                [(path, one) for path, own, one in needed if own != fold],
+                [one for _, own, one in superseded if own != fold],
                 weights[fold],
             )
             for fold in folds
@@ -95,6 +90,7 @@ async def main(url, options):
         save(folder, "needed", vars(rankers[-1].needed))
         save(folder, "superseded", vars(rankers[-1].superseded))
         save(folder, "word_weights", weights[-1])
+        save(folder, "cuts", rankers[-1].cuts._asdict())
         scores = Scores(options.tokens, by_kind=options.kinds)
         measured = [(path, FOLDS, one) for path, _, one in dealt(options.measure)]
         for path, fold, history in [*histories, *measured]:

@@ -1,48 +1,55 @@
 """Fitting a network to weighted samples."""
 
+import math
 import warnings
-from collections import Counter
-from dataclasses import replace
+from collections import Counter, defaultdict
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
+from app.models import Cuts, Ranker
 from app.models.network import Network
-from app.search.ranking import SENTENCE_TOKENS, cost
+from app.search.ranking import SENTENCE_TOKENS, cost, lessened
 
-# The share of the needed candidates that may fall under the cut, and of the corrections.
-LOST_CANDIDATES, LOST_CORRECTIONS = 0.03, 0.05
+# For owners with up to so many passages, the share of what is needed that may fall under the cut.
+# A lower cut finds a little more, and shows much more that is needless.
+LOST_CANDIDATES = {12: 0.04, 45: 0.06, 150: 0.06, math.inf: 0.045}
+LOST_CORRECTIONS = 0.08
 # The share of the questions with evidence whose best candidate is doubted.
 DOUBTED = 0.1
 
 
-def fit_needed(samples):
-    """`samples` are each with their set. A set counts by the root of its number of questions."""
-    sizes = Counter(name for name, _ in samples)
-    weights = np.concatenate([one.weights / sizes[name] ** 0.5 for name, one in samples])
-    samples = [one for _, one in samples]
-    fitted = fit_network(samples, weights, units=48, members=3, epochs=9, decay=0.02)
-    answered = [one for one in samples if one.is_typical and one.labels.any()]
-    best = [fitted.chances(one.table.T).max() for one in answered]
-    fitted = replace(fitted, doubt=float(np.quantile(best, DOUBTED)))
-    # As the packer does, the cut asks more of a longer text.
-    tokens = np.exp(
-        np.concatenate([one.table[:, one.features.index("tokens")] for one in answered])
-    )
-    chances = np.concatenate([fitted.chances(one.table.T) for one in answered])
-    worths = chances * np.minimum(cost(SENTENCE_TOKENS) / cost(tokens), 1)
-    shares = np.concatenate([one.labels / one.labels.sum() for one in answered])
-    return replace(fitted, cut=_quantile(worths, shares, LOST_CANDIDATES))
+def fit_ranker(needed, superseded, word_weights):
+    """`needed` has each sample with its set, which counts by the root of its own questions."""
+    sizes = Counter(name for name, one in needed if one.is_given)
+    weights = np.concatenate([one.weights / sizes[name] ** 0.5 for name, one in needed])
+    needed = [one for _, one in needed]
+    ranks = fit_network(needed, weights, units=48, members=3, epochs=9, decay=0.02)
+    weights = np.concatenate([one.weights for one in superseded])
+    pairs = fit_network(superseded, weights, units=8, members=3, epochs=30, decay=0.1)
+    chances = np.concatenate([pairs.chances(one.table.T) for one in superseded])
+    labels = np.concatenate([one.labels for one in superseded])
+    cuts = Cuts(*_cuts(ranks, needed), _quantile(chances, labels, LOST_CORRECTIONS))
+    return Ranker(ranks, pairs, word_weights, cuts)
 
 
-def fit_superseded(samples):
-    samples = [one for _, one in samples]
-    weights = np.concatenate([one.weights for one in samples])
-    fitted = fit_network(samples, weights, units=8, members=3, epochs=30, decay=0.1)
-    chances = np.concatenate([fitted.chances(one.table.T) for one in samples])
-    labels = np.concatenate([one.labels for one in samples])
-    return replace(fitted, cut=_quantile(chances, labels, LOST_CORRECTIONS))
+def _cuts(network, samples):
+    """For each band of sizes, its median and the cut that keeps nearly all that is needed."""
+    answered = [(x, network.chances(x.table.T)) for x in samples if x.is_default and x.labels.any()]
+    doubt = float(np.quantile([chances.max() for _, chances in answered], DOUBTED))
+    bands = defaultdict(list)
+    for one, chances in answered:
+        searched, tokens = (
+            np.exp(one.table[:, one.features.index(x)]) for x in ("searched", "tokens")
+        )
+        # As the packer does, the cut asks more of a longer text.
+        worths = lessened(chances, doubt) * np.minimum(cost(SENTENCE_TOKENS) / cost(tokens), 1)
+        rows = np.array([searched, worths, one.labels / one.labels.sum()])
+        bands[min(size for size in LOST_CANDIDATES if size >= searched[0])].append(rows)
+    tables = {size: np.hstack(bands[size]) for size in sorted(bands)}
+    sizes = [float(np.median(table[0])) for table in tables.values()]
+    return sizes, [_quantile(*x[1:], LOST_CANDIDATES[size]) for size, x in tables.items()], doubt
 
 
 def _quantile(values, weights, share):
@@ -76,6 +83,4 @@ def fit_network(samples, weights, *, units, members, epochs, decay):
         hidden_bias=np.concatenate([one.intercepts_[0] for one in fitted]),
         output=np.concatenate([one.coefs_[1][:, 0] for one in fitted]) / members,
         output_bias=float(np.mean([one.intercepts_[1] for one in fitted])),
-        cut=0.5,
-        doubt=0,
     )

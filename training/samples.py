@@ -1,5 +1,6 @@
 """Running GAM's own retrieval on each question, and labelling the candidates that it draws."""
 
+import random
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,17 +12,15 @@ from app.search.matching import match
 from app.search.request import read_request
 from app.search.retrieval import retrieve
 from app.search.timing import Stopwatch
+from benchmarks.context import stored
 from benchmarks.evidence import runs
 
 # Each question is also asked in one of these ways, so that one model serves them all.
 WAYS = ("low", "low", "keywords", "provider", "provider at low", "pending")
-WAY_WEIGHT = 0.4
+# What a question counts for if it is asked in another way, or is made up, or its owner is.
+WAY_WEIGHT, MADE_UP_WEIGHT, SMALL_OWNER_WEIGHT = 0.4, 0.5, 0.2
 # Most of an agent's turns need no memory, and few of these questions are such.
 NO_EVIDENCE_WEIGHT = 3
-# By an owner's turns, what a needless candidate counts for. Among a few pages each is fairly likely
-# by luck alone, and a new owner would get all of them for any request.
-SMALL_TURNS = 45
-SMALL_OWNER_WEIGHTS = (20, SMALL_TURNS), (20, 1)
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,9 @@ class Sample:
     labels: np.ndarray
     weights: np.ndarray
     features: list[str]
-    # Whether it was asked with the default settings, of an owner that is not small.
-    is_typical: bool = True
+    # Whether it was asked with the default settings, and whether it is one of its set's own.
+    is_default: bool = True
+    is_given: bool = True
 
 
 async def _matched(gam, question, way, rng):
@@ -54,25 +54,35 @@ async def _matched(gam, question, way, rng):
     return request, matched
 
 
-async def needed(gam, asked, question, way, rng, turns):
-    request, matched = await _matched(gam, question, way, rng)
-    if not matched.candidates:
-        return None
+async def needed(gam, history, variation):
+    """Two samples for each question of this variation of a history."""
+    rng, found = random.Random(variation.name), []
+    for asked, question in await stored(gam, variation):
+        is_whole = variation.name == history.name
+        is_given = is_whole and asked in history.questions
+        weight = 1 if is_given else MADE_UP_WEIGHT if is_whole else SMALL_OWNER_WEIGHT
+        weight *= 1 if asked.evidence else NO_EVIDENCE_WEIGHT
+        for way, share in (("mid", 1), (rng.choice(WAYS), WAY_WEIGHT)):
+            request, matched = await _matched(gam, question, way, rng)
+            if matched.candidates:
+                sample = _sample(request, matched, asked.evidence, weight * share, rng)
+                found.append(replace(sample, is_default=way == "mid", is_given=is_given))
+    return found
+
+
+def _sample(request, matched, evidence, weight, rng):
     names, table = feature_table(request, matched)
-    found = labels(matched.candidates, asked.evidence)
+    found = labels(matched.candidates, evidence)
     # Most poor matches are left out for speed, and those that stay count for them.
-    places = np.expm1(table[names.index("match_rank")])
-    shares = np.where(found > 0, 1, np.clip(8 / (places + 1), 0.15, 1))
+    shares = np.where(found > 0, 1, np.clip(8 / np.exp(table[names.index("match_rank")]), 0.15, 1))
     kept = np.array([rng.random() < share for share in shares])
-    weights = np.where(found > 0, max(len(asked.evidence), 1) ** -0.25, 1) / shares
-    weights *= (1 if asked.evidence else NO_EVIDENCE_WEIGHT) * (1 if way == "mid" else WAY_WEIGHT)
-    weights *= np.where(found > 0, 1, np.interp(turns, *SMALL_OWNER_WEIGHTS))
-    is_typical = way == "mid" and turns > SMALL_TURNS
-    return Sample(table.T[kept], found[kept], weights[kept], names, is_typical)
+    # Else the questions with much evidence would outweigh those with one piece.
+    weights = weight * np.where(found > 0, max(len(evidence), 1) ** -0.25, 1) / shares
+    return Sample(table.T[kept], found[kept], weights[kept], names)
 
 
 def labels(candidates, evidence):
-    """1 for all of a piece of evidence, and less for a part of a long one."""
+    """The share of a piece of evidence that each holds."""
     pieces = [(piece.strip(), set(runs(piece))) for piece in evidence]
     found = np.zeros(len(candidates), np.float32)
     for at, one in enumerate(candidates if pieces else ()):
@@ -80,7 +90,7 @@ def labels(candidates, evidence):
         for piece, wanted in pieces:
             shared = len(wanted) if piece in one.text else len(own & wanted)
             if 2 * shared >= min(len(own), len(wanted)):
-                found[at] = max(found[at], (shared / len(wanted)) ** 0.5)
+                found[at] = max(found[at], shared / len(wanted))
     # Where one sentence is all that is needed, the rest of its message is not.
     enough = {
         x.key for x, y in zip(candidates, found, strict=True) if y == 1 and x.text != x.message

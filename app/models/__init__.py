@@ -7,6 +7,17 @@ from app.models.network import Network, load_network
 from app.models.words import classifier, framing_terms
 
 
+class Cuts(NamedTuple):
+    """The least chances that are acted on."""
+
+    # A candidate's, for owners with so many passages. Among few, each is likelier by luck alone.
+    sizes: list[float]
+    needed: list[float]
+    # Where even the best chance is under this, memory probably has nothing, and all are lessened.
+    doubt: float
+    superseded: float
+
+
 class Ranker(NamedTuple):
     # Whether a candidate is needed.
     needed: Network
@@ -14,9 +25,15 @@ class Ranker(NamedTuple):
     superseded: Network
     # For the terms that a request has and its evidence seldom does, such as "list": under 1.
     word_weights: dict[str, float]
+    cuts: Cuts
 
 
 def load_models() -> Ranker:
     """Also reads the others, so that no request waits for a file."""
     classifier("requests"), classifier("correction"), framing_terms()
-    return Ranker(load_network("needed"), load_network("superseded"), numbers("word_weights"))
+    return Ranker(
+        load_network("needed"),
+        load_network("superseded"),
+        numbers("word_weights"),
+        Cuts(**numbers("cuts")),
+    )

@@ -23,16 +23,11 @@ class Network:
     hidden_bias: Column
     output: Column
     output_bias: float
-    # The least chance that is acted on.
-    cut: float
-    # Where even the best chance is under this, probably none is right, and all are lessened.
-    doubt: float
 
     def chances(self, table: Column) -> Column:
         logits = np.maximum(self._units(table), 0) @ self.output + self.output_bias
         chances: Column = 0.5 + 0.5 * np.tanh(logits.astype(np.float64) / 2)
-        best = chances.max(initial=0)
-        return chances * (best / self.doubt) if best < self.doubt else chances
+        return chances
 
     def contributions(self, table: Column) -> Column:
         """For each column, about what each feature adds to the log odds by not being average."""

@@ -13,7 +13,7 @@ from app.repository.index.excerpts import Excerpt, PageKey
 from app.search.candidates import Candidate
 from app.search.days import local_time
 from app.search.packing import Piece, Room, pack
-from app.text.layout import GAP, TITLE, as_text, labelled
+from app.text.layout import GAP, TITLE, as_text, labelled, speaker_before
 from app.text.noise import ending_for
 from app.text.tokens import count_tokens
 
@@ -149,6 +149,9 @@ def content_of(pieces: Sequence[Piece]) -> str:
 def _message(pieces: Sequence[Piece]) -> tuple[Candidate, str]:
     """The stretches of one message, in order."""
     message, text, end = pieces[0].candidate.message, "", 0
+    # A name that the message opens with says whose words these are.
+    if (name := speaker_before(message)) and pieces[0].candidate.start > len(name):
+        text, end = f"{name}:", len(name) + 1
     for one, shown, _ in pieces:
         if one.end > end or not text:
             between = message[end : one.start]

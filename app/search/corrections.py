@@ -13,7 +13,8 @@ from itertools import chain
 import numpy as np
 
 from app.domain.passages import Part
-from app.models.network import Column, Network
+from app.models import Ranker
+from app.models.network import Column
 from app.repository.index.excerpts import Excerpt, PageKey
 from app.search.candidates import Candidate, messages_of
 from app.text.spelling import has_unspaced
@@ -82,7 +83,7 @@ class Pairs:
 
 
 def corrections_of(
-    model: Network, pairs: Pairs, shown: Sequence[Candidate], following: Mapping[PageKey, Excerpt]
+    ranker: Ranker, pairs: Pairs, shown: Sequence[Candidate], following: Mapping[PageKey, Excerpt]
 ) -> dict[PageKey, list[Candidate]]:
     """By page, its likeliest correction and that one's, in the order said."""
     likeliest: dict[PageKey, Candidate] = {}
@@ -91,8 +92,12 @@ def corrections_of(
     earlier = [messages_of(x.source)[0] if x.offset else x for x in waiting.values()]
     for _ in range(MAX_CORRECTIONS):
         found, table = pairs.of(earlier, following)
-        chances = model.chances(table)
-        likely = (found[at] for at in np.argsort(chances).tolist() if chances[at] >= model.cut)
+        chances = ranker.superseded.chances(table)
+        likely = (
+            found[at]
+            for at in np.argsort(chances).tolist()
+            if chances[at] >= ranker.cuts.superseded
+        )
         new = {one.source.page_key: later for one, later in likely}
         likeliest |= new
         earlier = [

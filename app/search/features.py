@@ -8,7 +8,7 @@ import numpy as np
 
 from app.domain.passages import Part
 from app.models.network import Column
-from app.search.candidates import Candidate
+from app.search.candidates import LABEL_TOKENS, Candidate
 from app.search.matching import CHAT, Matched
 from app.search.request import Request
 from app.text.splitting import is_question
@@ -92,7 +92,7 @@ def _of_surroundings(strength: Column, matched: Matched) -> Features:
     before = [(x.owner_id, page) for x, page in zip(sources, matched.previous_pages, strict=True)]
     pages, previous = np.split(_numbered([*(x.page_key for x in sources), *before]), 2)
     threads = _numbered(x.thread for x in sources)
-    is_users = np.array([one.is_users for one in matched.candidates])
+    is_users = np.array([one.part in (Part.USER, Part.NOTE) for one in matched.candidates])
     # From 0 for the average candidate to 1 for the best.
     lead = np.maximum(strength - strength.mean(), 0) / max(strength.max() - strength.mean(), 0.01)
     yield "own_reply", _best_by(pages, strength * ~is_users, pages)
@@ -169,6 +169,9 @@ def _of_form(request: Request, candidates: Sequence[Candidate]) -> Features:
     yield "tokens", np.log(tokens)
     yield "has_digit", has_digit
     yield "asks", asks
+    # The user's side of a short turn comes just before its reply.
+    yield "answers", is_short * (parts == Part.ASSISTANT) * np.roll(asks, 1)
+    yield "is_brief", tokens <= LABEL_TOKENS + 3
     yield "corrects", correction * (parts == Part.USER)
     names = [one.speaker for one in candidates]
     is_named = {x: not request.query.keywords.keys().isdisjoint(_name_terms(x)) for x in set(names)}

@@ -1,6 +1,5 @@
 """What a candidate is never shown without: a short answer its question, a claim its correction."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -35,19 +34,20 @@ async def link(
     """Give each of `shown` its `needs`. Corrections are looked for among `every` too."""
     if not shown:
         return
-    # The words are compared while the database looks.
-    neighbours, superseded, pairs = await asyncio.gather(
-        neighbours_of(index, question, shown), _superseded(index, question, shown), _pairs(every)
-    )
-    corrections = corrections_of(index.ranker.superseded, pairs, shown, following(neighbours))
     changes = defaultdict(list)
-    for page, text, source, later in superseded:
+    for page, text, source, later in await _superseded(index, question, shown):
         changes[source.owner_id, page].append((text, quotation(source, later)))
+    # A change may itself be taken back.
+    checked = [*shown, *(new for own in changes.values() for _, new in own)]
+    neighbours = await neighbours_of(index, question, checked)
+    corrections = corrections_of(index.ranker, Pairs(every), checked, following(neighbours))
     for one in shown:
-        page_key = one.source.page_key
-        changed = [new for old, new in changes.get(page_key, ()) if old in one.text]
+        later_ones = [new for old, new in changes.get(one.source.page_key, ()) if old in one.text]
+        later_ones += [
+            x for y in (one, *later_ones) for x in corrections.get(y.source.page_key, ())
+        ]
         needs = [(need, "neighbours") for need in _other_half(one, neighbours)]
-        needs += [(need, "later") for need in (*changed, *corrections.get(page_key, ()))]
+        needs += [(need, "later") for need in sorted(later_ones, key=lambda x: x.source.when)]
         one.needs = tuple(
             replace(need, score=one.score, reasons=(reason,), needs=(), repeats=None)
             for need, reason in needs
@@ -57,11 +57,6 @@ async def link(
 
 def following(neighbours: Neighbours) -> dict[PageKey, Excerpt]:
     return {page: one for (page, step), one in neighbours.items() if step > 0}
-
-
-async def _pairs(candidates: Sequence[Candidate]) -> Pairs:
-    await asyncio.sleep(0)
-    return Pairs(candidates)
 
 
 async def neighbours_of(index: Index, question: Question, shown: Sequence[Candidate]) -> Neighbours:

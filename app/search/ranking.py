@@ -8,7 +8,8 @@ from typing import TypeVar
 import numpy as np
 
 from app.domain.research import DEFAULT_MIN_RELEVANCE
-from app.models.network import Column, Network
+from app.models import Cuts, Ranker
+from app.models.network import Column
 from app.search.candidates import Candidate
 from app.search.features import feature_table
 from app.search.matching import Matched
@@ -46,22 +47,28 @@ _REASONS = {
 }
 
 
-def relevance(ranker: Network, chances: Column) -> Column:
-    """A fixed power of the chance, which puts the model's cut at the default floor."""
-    return chances ** (math.log(DEFAULT_MIN_RELEVANCE) / math.log(ranker.cut))
+def lessened(chances: Column, doubt: float) -> Column:
+    return chances * min(float(chances.max()) / doubt, 1)
 
 
-def rank(ranker: Network, request: Request, matched: Matched, floor: float) -> list[Candidate]:
+def exponent(cuts: Cuts, searched: float) -> float:
+    """A score is this power of the chance, which puts the cut at the default floor."""
+    cut = np.interp(math.log(searched), np.log(cuts.sizes), np.log(cuts.needed))
+    return math.log(DEFAULT_MIN_RELEVANCE) / float(cut)
+
+
+def rank(ranker: Ranker, request: Request, matched: Matched, floor: float) -> list[Candidate]:
     """Those that reach the floor, best first. Of equal scores, the newer comes first."""
     names, table = feature_table(request, matched)
-    assert names == ranker.features, "the features have changed: run `python -m training`"
-    scores = relevance(ranker, ranker.chances(table))
+    assert names == ranker.needed.features, "the features have changed: run `python -m training`"
+    chances = lessened(ranker.needed.chances(table), ranker.cuts.doubt)
+    scores = chances ** exponent(ranker.cuts, matched.overall["searched"])
     if request.query.days and not request.query.has_subject:
         # "What happened yesterday?" asks for all of that day, whatever its words.
         is_of_the_day = matched.signals["date"] >= 1
         scores = np.where(is_of_the_day, 1 - (1 - scores) * (1 - DEFAULT_MIN_RELEVANCE), scores)
     kept = np.flatnonzero(scores >= floor)
-    added = (ranker.contributions(table[:, kept]) @ _signal_of(tuple(names))).tolist()
+    added = (ranker.needed.contributions(table[:, kept]) @ _signal_of(tuple(names))).tolist()
     shown = matched.signals | dict(zip(names, table, strict=True))
     found_by = (np.array([shown[name][kept] for name in _REASONS]) > 0).T.tolist()
     ranked = [matched.candidates[at] for at in kept.tolist()]
@@ -71,12 +78,14 @@ def rank(ranker: Network, request: Request, matched: Matched, floor: float) -> l
     return sorted(ranked, key=lambda one: (one.score, one.source.when), reverse=True)
 
 
-def by_worth(ranker: Network, ranked: Sequence[Candidate], floor: float) -> list[Candidate]:
+def by_worth(
+    cuts: Cuts, searched: int, ranked: Sequence[Candidate], floor: float
+) -> list[Candidate]:
     """The likeliest, and then the others by their chance for each token.
 
     The cut is for a short sentence, and a longer text must be likelier in step with its length.
     """
-    power = math.log(ranker.cut) / math.log(DEFAULT_MIN_RELEVANCE)
+    power = 1 / exponent(cuts, searched)
     price = min(floor, DEFAULT_MIN_RELEVANCE) ** power / cost(SENTENCE_TOKENS)
     worths = {one: one.score**power / cost(one.tokens) for one in ranked[1:]}
     kept = (one for one, worth in worths.items() if worth >= price)

@@ -217,7 +217,7 @@ async def _draw(
     async def passages(at: int, probe: Probe) -> None:
         wanted = Wanted(
             filter=question.wanted,
-            depths=_depths(question, shares=2 if at else 1),
+            depths=_depths(question, request, is_chat=at > 0),
             vector=None if probe.vector is None else HalfVector(probe.vector),
             space=encoders.space(sizes[0]) if sizes else None,
             token_space=None if is_quick or not sizes else encoders.token_space,
@@ -243,12 +243,14 @@ async def _draw(
     )
 
 
-def _depths(question: Question, shares: int) -> Mapping[Lane, int]:
+def _depths(question: Question, request: Request, *, is_chat: bool) -> Mapping[Lane, int]:
     depths = QUICK_DEPTHS if question.budget == "low" else THOROUGH_DEPTHS
+    if request.wants_every_part:
+        depths = depths | {Lane.OWN: depths[Lane.OWN] * 3 // 2}
     if question.by == "headers":
         depths = {Lane.ABSTRACT: depths[Lane.OWN]}
     # Several owners share one budget, so each needs fewer candidates.
-    shares *= min(len(question.owner_ids) + 1, 6)
+    shares = min(len(question.owner_ids) + 1, 6) * (1 + is_chat)
     return {lane: max(depth * 2 // shares, 1) for lane, depth in depths.items()}
 
 

@@ -37,9 +37,11 @@ async def search(index: Index, question: Question, floor: float, watch: Stopwatc
         return Ranking(request, listed, listed, [])
     found = await retrieve(index, question, request, watch)
     matched = match(index.encoders, question, request, found)
-    ranked = rank(index.ranker.needed, request, matched, floor) if matched.candidates else []
+    if not matched.candidates:
+        return Ranking(request, listed, [], found.degraded)
+    ranked = rank(index.ranker, request, matched, floor)
     ranked = fold(ranked, matched.candidates, found.routines, request)
-    ranked = by_worth(index.ranker.needed, ranked, floor)
+    ranked = by_worth(index.ranker.cuts, found.searched, ranked, floor)
     watch.lap("rank")
     chosen = [*ranked, *listed] if request.query.has_subject else [*listed, *ranked]
     return Ranking(request, chosen, matched.candidates, found.degraded)
