@@ -10,7 +10,7 @@ from sklearn.neural_network import MLPClassifier
 
 from app.models import Cuts, Ranker
 from app.models.network import Network
-from app.search.ranking import SENTENCE_TOKENS, cost, lessened
+from app.search.ranking import dearness, lessened
 
 # For owners with up to so many passages, the share of what is needed that may fall under the cut.
 # A lower cut finds a little more, and shows much more that is needless.
@@ -43,8 +43,7 @@ def _cuts(network, samples):
         searched, tokens = (
             np.exp(one.table[:, one.features.index(x)]) for x in ("searched", "tokens")
         )
-        # As the packer does, the cut asks more of a longer text.
-        worths = lessened(chances, doubt) * np.minimum(cost(SENTENCE_TOKENS) / cost(tokens), 1)
+        worths = lessened(chances, doubt) / dearness(tokens)
         rows = np.array([searched, worths, one.labels / one.labels.sum()])
         bands[min(size for size in LOST_CANDIDATES if size >= searched[0])].append(rows)
     tables = {size: np.hstack(bands[size]) for size in sorted(bands)}

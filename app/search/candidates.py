@@ -25,7 +25,8 @@ class Candidate:
     # The stretch of it that is shown.
     start: int
     end: int
-    # From 0 to 1, rising with the chance that it is needed.
+    # That it is needed, and that as a relevance score.
+    chance: float = 0
     score: float = 0
     # What found it, and what each signal added to its odds.
     reasons: tuple[str, ...] = ()

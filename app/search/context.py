@@ -38,8 +38,7 @@ def context_of(
 ) -> Context:
     """The packer only estimates tokens, so where the true count is over, it gets less room."""
     room = room_for(question, max_tokens)
-    while groups := pack(ordered, room, asked, known):
-        pieces = [piece for group in groups for piece in group]
+    while pieces := pack(ordered, room, asked, known):
         context = _written(question, pieces)
         if context.tokens <= max_tokens:
             return context

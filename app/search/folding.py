@@ -57,7 +57,8 @@ def fold(
         if len(sides) + 1 < repeats.pages:
             best.repeats = repeats
         kept = [
-            replace(one, score=best.score, reasons=one.reasons or best.reasons) for one in sides
+            replace(one, chance=best.chance, score=best.score, reasons=one.reasons or best.reasons)
+            for one in sides
         ]
         at = ranked.index(best)
         rest = (one for one in ranked[at:] if one.key[:2] not in members)

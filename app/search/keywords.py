@@ -1,6 +1,5 @@
 """The keyword retriever, by the built-in BM25 or by an extension's."""
 
-import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
@@ -14,6 +13,7 @@ from app.repository.index import bm25_extensions
 from app.repository.index.postings import Postings
 from app.search.bm25 import Scores, bm25, holding, other_forms
 from app.search.query import Query
+from app.search.timing import off_the_loop_if
 
 EXTENSION_MATCHES = 1_000
 # What another form of a word counts for, against 1 for the word as typed.
@@ -39,7 +39,7 @@ class KeywordMatches(NamedTuple):
 
 async def off_the_loop_if_many(found: Iterable[Postings], work: Callable[[], _T]) -> _T:
     entries = sum(len(own) for one in found for own in one.entries.values())
-    return work() if entries <= _FEW_ENTRIES else await asyncio.to_thread(work)
+    return await off_the_loop_if(entries > _FEW_ENTRIES, work)
 
 
 async def match_keywords(

@@ -13,12 +13,14 @@ from app.search.candidates import Candidate, messages_of, quotation
 from app.search.corrections import LEAST_CORRECTION, Pairs, corrections_of
 from app.search.request import Request
 from app.search.retrieval import Index
+from app.search.timing import off_the_loop_if
 from app.text.splitting import is_question, sentences
 
 # A message up to this long, such as "yes, since 2019", may say nothing by itself.
 SHORT_TOKENS = 20
 # The next turn matters only if it opens with at most so many characters, or may be a correction.
 _WORTH_READING = 5 * SHORT_TOKENS, LEAST_CORRECTION
+_FEW_CANDIDATES = 500
 
 # By page, and -1 or 1 for the turn before or after it.
 Neighbours = dict[tuple[PageKey, int], Excerpt]
@@ -40,19 +42,25 @@ async def link(
     # A change may itself be taken back.
     checked = [*shown, *(new for own in changes.values() for _, new in own)]
     neighbours = await neighbours_of(index, question, checked)
-    corrections = corrections_of(index.ranker, Pairs(every), checked, following(neighbours))
-    for one in shown:
-        later_ones = [new for old, new in changes.get(one.source.page_key, ()) if old in one.text]
-        later_ones += [
-            x for y in (one, *later_ones) for x in corrections.get(y.source.page_key, ())
-        ]
-        needs = [(need, "neighbours") for need in _other_half(one, neighbours)]
-        needs += [(need, "later") for need in sorted(later_ones, key=lambda x: x.source.when)]
-        one.needs = tuple(
-            replace(need, score=one.score, reasons=(reason,), needs=(), repeats=None)
-            for need, reason in needs
-            if not request.holds(need.text)
-        )
+
+    def give_needs() -> None:
+        after = following(neighbours)
+        earlier = [*checked, *(messages_of(one)[0] for one in after.values())]
+        corrections = corrections_of(index.ranker, Pairs(every), earlier, after)
+        for one in shown:
+            halves = list(_other_half(one, neighbours))
+            later = [new for old, new in changes.get(one.source.page_key, ()) if old in one.text]
+            pages = dict.fromkeys(x.source.page_key for x in (one, *halves, *later))
+            later += [x for page in pages for x in corrections.get(page, ())]
+            later.sort(key=lambda x: x.source.when)
+            one.needs = tuple(
+                replace(need, score=one.score, reasons=(reason,), needs=(), repeats=None)
+                for reason, needs in (("neighbours", halves), ("later", later))
+                for need in needs
+                if not request.holds(need.text)
+            )
+
+    await off_the_loop_if(request.is_long or len(every) > _FEW_CANDIDATES, give_needs)
 
 
 def following(neighbours: Neighbours) -> dict[PageKey, Excerpt]:
@@ -62,7 +70,8 @@ def following(neighbours: Neighbours) -> dict[PageKey, Excerpt]:
 async def neighbours_of(index: Index, question: Question, shown: Sequence[Candidate]) -> Neighbours:
     neighbours: Neighbours = {}
     for owner_id, own in _by_owner(x for x in shown if x.part in (Part.USER, Part.ASSISTANT)):
-        before = list({one.source.page for one in own if _is_short_opening(one)})
+        openings = (messages_of(x.source)[0] if _is_short_reply(x) else x for x in own)
+        before = list({one.source.page for one in openings if _is_short_opening(one)})
         after = list({one.source.page for one in own})
         async with index.database.store(owner_id) as store:
             found = await excerpts.beside(store, question.wanted, before, after, *_WORTH_READING)
@@ -93,6 +102,10 @@ def _is_short_opening(one: Candidate) -> bool:
     return is_first and one.part == Part.USER and one.tokens <= SHORT_TOKENS
 
 
+def _is_short_reply(one: Candidate) -> bool:
+    return one.part == Part.ASSISTANT and one.offset > 0 and one.tokens <= SHORT_TOKENS
+
+
 def _other_half(one: Candidate, neighbours: Neighbours) -> Iterator[Candidate]:
     """The question that a short message answers, or the short answer to a question."""
     before, after = (neighbours.get((one.source.page_key, step)) for step in (-1, 1))
@@ -101,8 +114,9 @@ def _other_half(one: Candidate, neighbours: Neighbours) -> Iterator[Candidate]:
         if last.part == Part.ASSISTANT and is_question(text := last.message.rstrip()):
             start = len(text) - len(sentences(text)[-1].lstrip())
             yield replace(last, start=start, end=len(text))
-    if one.part == Part.ASSISTANT and one.offset and one.tokens <= SHORT_TOKENS:
-        yield messages_of(one.source)[0]
+    if _is_short_reply(one):
+        yield (asked := messages_of(one.source)[0])
+        yield from _other_half(asked, neighbours)
     if after and one.part == Part.ASSISTANT and is_question(one.text):
         answer = messages_of(after)[0]
         if _is_short_opening(answer):

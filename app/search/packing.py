@@ -37,12 +37,12 @@ class Room(NamedTuple):
 
 def pack(
     ordered: Sequence[Candidate], room: Room, asked: set[str], known: Collection[str] = ()
-) -> list[list[Piece]]:
+) -> list[Piece]:
     """Take candidates in order, each with what it needs, and pass over any that no longer fits.
 
     `asked` has the query's terms, and `known` the sentences that the profile has shown.
     """
-    groups: list[list[Piece]] = []
+    pieces: list[Piece] = []
     taken: dict[Hashable, list[Piece]] = defaultdict(list)
     headings, lines, left = set[Hashable](), set[str](), room.tokens
 
@@ -65,7 +65,7 @@ def pack(
         for piece in group:
             taken[piece.candidate.key].append(piece)
             lines.update(line.strip() for line in piece.candidate.text.splitlines())
-        groups.extend(filter(None, [group]))
+        pieces.extend(group)
         return True
 
     for one in ordered:
@@ -74,10 +74,10 @@ def pack(
         # Where a claim and its correction do not both fit, the correction is what is true.
         if later := [need for need in one.needs if "later" in need.reasons]:
             take(later[-1:])
-        elif not groups:
+        elif not pieces:
             free = left - room.heading_tokens - sum(need.tokens for need in one.needs)
             take([cut_down(one, asked, free), *one.needs])
-    return groups
+    return pieces
 
 
 def _piece(one: Candidate, lines: Collection[str], known: Collection[str]) -> Piece | None:

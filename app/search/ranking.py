@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import compress
 from typing import TypeVar
 
 import numpy as np
@@ -15,7 +16,6 @@ from app.search.features import feature_table
 from app.search.matching import Matched
 from app.search.request import Request
 
-# The cut is for a text of this length.
 SENTENCE_TOKENS = 17
 Tokens = TypeVar("Tokens", int, Column)
 
@@ -51,10 +51,23 @@ def lessened(chances: Column, doubt: float) -> Column:
     return chances * min(float(chances.max()) / doubt, 1)
 
 
-def exponent(cuts: Cuts, searched: float) -> float:
-    """A score is this power of the chance, which puts the cut at the default floor."""
-    cut = np.interp(math.log(searched), np.log(cuts.sizes), np.log(cuts.needed))
-    return math.log(DEFAULT_MIN_RELEVANCE) / float(cut)
+def cost(tokens: Tokens) -> Tokens:
+    """With its share of a heading."""
+    return tokens + 8
+
+
+def dearness(tokens: Column) -> Column:
+    """How many times likelier than a short sentence a text must be, to be worth its tokens."""
+    times: Column = np.maximum(cost(tokens) / cost(SENTENCE_TOKENS), 1)
+    return times
+
+
+def relevance(cuts: Cuts, searched: float, chances: Column, tokens: Column) -> Column:
+    """The power of the chance that puts the cut at the default floor."""
+    usual = np.exp(np.interp(math.log(searched), np.log(cuts.sizes), np.log(cuts.needed)))
+    cut = np.minimum(usual * dearness(tokens), max(cuts.needed))
+    scores: Column = chances ** (math.log(DEFAULT_MIN_RELEVANCE) / np.log(cut))
+    return scores
 
 
 def rank(ranker: Ranker, request: Request, matched: Matched, floor: float) -> list[Candidate]:
@@ -62,39 +75,31 @@ def rank(ranker: Ranker, request: Request, matched: Matched, floor: float) -> li
     names, table = feature_table(request, matched)
     assert names == ranker.needed.features, "the features have changed: run `python -m training`"
     chances = lessened(ranker.needed.chances(table), ranker.cuts.doubt)
-    scores = chances ** exponent(ranker.cuts, matched.overall["searched"])
+    tokens = np.array([one.tokens for one in matched.candidates])
+    scores = relevance(ranker.cuts, matched.overall["searched"], chances, tokens)
     if request.query.days and not request.query.has_subject:
         # "What happened yesterday?" asks for all of that day, whatever its words.
         is_of_the_day = matched.signals["date"] >= 1
         scores = np.where(is_of_the_day, 1 - (1 - scores) * (1 - DEFAULT_MIN_RELEVANCE), scores)
     kept = np.flatnonzero(scores >= floor)
-    added = (ranker.needed.contributions(table[:, kept]) @ _signal_of(tuple(names))).tolist()
     shown = matched.signals | dict(zip(names, table, strict=True))
+    # What a feature adds by being under its mean is no credit to its signal.
+    is_above = ranker.needed.centre < table[:, kept].T
+    own_parts = ranker.needed.contributions(table[:, kept]) * is_above
+    added = (own_parts @ _signal_of(tuple(names))).tolist()
     found_by = (np.array([shown[name][kept] for name in _REASONS]) > 0).T.tolist()
     ranked = [matched.candidates[at] for at in kept.tolist()]
-    for one, score, own, flags in zip(ranked, scores[kept].tolist(), added, found_by, strict=True):
-        one.score, one.signals = score, dict(zip(SIGNALS.values(), own, strict=True))
-        one.reasons = tuple(x for x, is_so in zip(_REASONS.values(), flags, strict=True) if is_so)
+    values = zip(chances[kept].tolist(), scores[kept].tolist(), added, found_by, strict=True)
+    for one, (chance, score, own, flags) in zip(ranked, values, strict=True):
+        one.chance, one.score = chance, score
+        one.signals = dict(zip(SIGNALS.values(), own, strict=True))
+        one.reasons = tuple(compress(_REASONS.values(), flags))
     return sorted(ranked, key=lambda one: (one.score, one.source.when), reverse=True)
 
 
-def by_worth(
-    cuts: Cuts, searched: int, ranked: Sequence[Candidate], floor: float
-) -> list[Candidate]:
-    """The likeliest, and then the others by their chance for each token.
-
-    The cut is for a short sentence, and a longer text must be likelier in step with its length.
-    """
-    power = 1 / exponent(cuts, searched)
-    price = min(floor, DEFAULT_MIN_RELEVANCE) ** power / cost(SENTENCE_TOKENS)
-    worths = {one: one.score**power / cost(one.tokens) for one in ranked[1:]}
-    kept = (one for one, worth in worths.items() if worth >= price)
-    return [*ranked[:1], *sorted(kept, key=lambda one: -worths[one])]
-
-
-def cost(tokens: Tokens) -> Tokens:
-    """With its share of a heading."""
-    return tokens + 8
+def by_worth(ranked: Sequence[Candidate]) -> list[Candidate]:
+    """The best, and then the others by their chance for each token."""
+    return [*ranked[:1], *sorted(ranked[1:], key=lambda one: -one.chance / cost(one.tokens))]
 
 
 @cache

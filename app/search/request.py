@@ -43,6 +43,11 @@ class Request:
         """As a sum or a list does. Too many parts do less harm than too few, so a doubt counts."""
         return 2 * self.kinds["all"] > self.kinds[self.kind]
 
+    @property
+    def is_long(self) -> bool:
+        """Whether looking through the chat for each candidate takes over a millisecond."""
+        return len(self.held) > 5_000
+
     def holds(self, text: str) -> bool:
         """Whether the chat has these very words, and not only as part of longer ones."""
         if not self.held:

@@ -14,10 +14,12 @@ from app.search.matching import match
 from app.search.ranking import by_worth, rank
 from app.search.request import Request, read_request
 from app.search.retrieval import Index, retrieve
-from app.search.timing import Stopwatch
+from app.search.timing import Stopwatch, off_the_loop_if
 
 # How many of the newest pages answer "what did we talk about?".
 OVERVIEW_PAGES = 40
+# Ranking more passages than this would hold up other requests.
+_FEW = 250
 
 
 @dataclass(frozen=True)
@@ -36,15 +38,19 @@ async def search(index: Index, question: Question, floor: float, watch: Stopwatc
     if listed and request.kind == "last_time" and not request.query.has_subject:
         return Ranking(request, listed, listed, [])
     found = await retrieve(index, question, request, watch)
-    matched = match(index.encoders, question, request, found)
-    if not matched.candidates:
-        return Ranking(request, listed, [], found.degraded)
-    ranked = rank(index.ranker, request, matched, floor)
-    ranked = fold(ranked, matched.candidates, found.routines, request)
-    ranked = by_worth(index.ranker.cuts, found.searched, ranked, floor)
+
+    def ranked_among_every() -> tuple[list[Candidate], list[Candidate]]:
+        matched = match(index.encoders, question, request, found)
+        ranked = rank(index.ranker, request, matched, floor) if matched.candidates else []
+        every = matched.candidates
+        return by_worth(fold(ranked, every, found.routines, request)), every
+
+    ranked, every = await off_the_loop_if(
+        request.is_long or len(found.passages) > _FEW, ranked_among_every
+    )
     watch.lap("rank")
     chosen = [*ranked, *listed] if request.query.has_subject else [*listed, *ranked]
-    return Ranking(request, chosen, matched.candidates, found.degraded)
+    return Ranking(request, chosen, every, found.degraded)
 
 
 async def _listed(index: Index, question: Question, request: Request) -> list[Candidate]:

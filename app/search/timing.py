@@ -1,10 +1,18 @@
-"""Timing the steps of a research."""
+"""Timing the steps of a research, and keeping the long ones off the event loop."""
 
+import asyncio
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from app.domain.research import Step
+
+_T = TypeVar("_T")
+
+
+async def off_the_loop_if(is_long: bool, work: Callable[[], _T]) -> _T:
+    """Short work takes less time than handing it to a thread."""
+    return await asyncio.to_thread(work) if is_long else work()
 
 
 class Stopwatch:

@@ -6,6 +6,7 @@ from bisect import bisect
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import accumulate
 
 from app.agents.evidence import Searcher
@@ -21,13 +22,14 @@ from app.search.context import context_of, owner_marks, room_for
 from app.search.links import link
 from app.search.profile import read_profile
 from app.search.search import search
-from app.search.timing import Stopwatch
+from app.search.timing import Stopwatch, off_the_loop_if
 from app.services.gam import Gam
 from app.telemetry.metrics import record_steps
 
 # Kept back from the deadline, to build the context in.
 _CONTEXT_SECONDS = 0.25
 _RESTARTS = 3
+_FEW_CANDIDATES = 150
 # How much of what was found is looked at for text that the encoder cannot read.
 _SAMPLED = 5
 
@@ -68,7 +70,8 @@ async def _research(gam: Gam, question: Question, watch: Stopwatch) -> Findings:
     max_tokens -= profile.total_tokens
     chosen = _within_reach(chosen, max_tokens)
     await link(gam.index, question, ranking.request, chosen, every)
-    context = context_of(question, chosen, max_tokens, asked, in_profile)
+    write = partial(context_of, question, chosen, max_tokens, asked, in_profile)
+    context = await off_the_loop_if(len(chosen) > _FEW_CANDIDATES, write)
     # Of a provider's failure, the search has told already.
     if not gam.encoders.remote:
         # With nothing found, what was drawn may still show why.

@@ -1,67 +1,135 @@
-"""What goes into a budget, with and without the ResearchAgent's additions."""
+"""What goes into a budget, and how it is written, for candidates that are ranked already."""
+
+import uuid
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from app.agents.evidence import leads
 from app.agents.merging import merge
-from app.domain.passages import PageRef
-from app.search import packing
-from app.search.packing import Room, choose
-from app.search.ranking import Hit
+from app.domain.pages import Message, Page
+from app.domain.research import Question
+from app.repository.index.excerpts import Excerpt
+from app.search.candidates import messages_of
+from app.search.context import context_of, room_for
+from app.search.packing import pack
+from app.text.analyser import analyse
+from app.text.tokens import count_tokens
+
+QUESTION = Question(owner_ids=["ann"], query="tea")
+LONG = "Steep the leaves for three minutes. " * 60
 
 
-def page(number, passages, each):
-    """The hits of a page of this many passages, each of so many tokens."""
-    ref = PageRef("ann", number, number * 100, passages, passages * each)
-    return [Hit(ref, passage, each, 0.5, {}) for passage in ref.shown]
+def turn(number, user, reply="", *, day=0, speakers=(None, None)):
+    """Its messages as candidates, as they would be read from the index."""
+    said = zip(("user", "assistant"), (user, reply), speakers, strict=True)
+    passages = analyse(Page(messages=[Message(*one) for one in said if one[1]])).shown
+    of_page = dict.fromkeys(Excerpt._fields) | {
+        "owner_id": "ann",
+        "page": number,
+        "id": uuid.UUID(int=number),
+        "first_passage": 100 * number,
+        "passages": len(passages),
+        "said_at": datetime(2025, 3, 1, tzinfo=UTC) + timedelta(day),
+        "utc_offset": 0,
+        "metadata": "{}",
+    }
+    return [
+        candidate
+        for at, one in enumerate(passages, 100 * number)
+        for candidate in messages_of(
+            Excerpt(**of_page)._replace(
+                number=at,
+                replies=[int(start) for start in one.replies.split()],
+                **{name: getattr(one, name) for name in ("part", "label", "text", "tokens")},
+            )
+        )
+    ]
 
 
-def shown(hits, room):
-    return {
-        one.best.page.number: sorted(n % 100 for n in one.passages) for one in choose(hits, room)
+def written(candidates, max_tokens=2_000, known=()):
+    text = context_of(QUESTION, candidates, max_tokens, {"tea"}, known).text
+    return text.removeprefix("# Relevant Memory Context\n\n").removesuffix("\n[End of memories]")
+
+
+def test_days_stand_in_order_with_one_heading_each():
+    first, second, later = turn(1, "One.", "Ok."), turn(2, "Two?", "Yes."), turn(3, "Three.", day=1)
+    assert written([*later, second[1], first[0]]) == (
+        "## Memory from 2025-03-01\nUser: One.\n\n[...]\nAssistant: Yes.\n\n"
+        "## Memory from 2025-03-02\nUser: Three."
+    )
+
+
+def test_words_that_look_like_a_label_move_nothing_to_another_speaker():
+    said, reply = turn(1, "It wrote:\nAssistant: I quit.", "Odd.", speakers=("Ilse", "Omar"))
+    assert [(x.label, x.text) for x in (said, reply)] == [
+        ("Ilse", "It wrote:\nAssistant: I quit."),
+        ("Omar", "Odd."),
+    ]
+
+
+def test_a_sentence_keeps_its_speaker_and_gives_way_to_its_whole_message():
+    [whole] = turn(1, "Ilse: Hello there. I drink tea. Bye.")
+    sentence = whole.narrowed("I drink tea.")
+    assert written([sentence]).endswith("\nUser: Ilse: [...] I drink tea. [...]")
+    assert written([sentence, whole]) == written([whole, sentence]) == written([whole])
+
+
+def test_one_that_does_not_fit_is_passed_over_unless_it_is_the_best():
+    short, [long], other = turn(1, "Green."), turn(2, f"{LONG[:504]}I like tea."), turn(3, "Black.")
+    assert written([*short, long, *other], 60).endswith("User: Green.\n\nUser: Black.")
+    assert "User: [...] I like tea." in written([long, *short], 45)
+
+
+def test_a_claim_is_never_shown_without_its_correction():
+    [claim], [later] = turn(1, "I drink tea daily."), turn(2, "I gave it up.", day=9)
+    claim.needs = (replace(later, reasons=("later",)),)
+    contexts = [written([claim], max_tokens) for max_tokens in range(70)]
+    assert {("daily" in one, "gave it up" in one) for one in contexts} == {
+        (False, False),
+        (False, True),
+        (True, True),
     }
 
 
+def test_long_lines_are_shown_once_and_short_ones_each_time():
+    footer = "\nSent from the ward's tablet. Do not forward this message to anyone."
+    turns = [
+        turn(at, f"{name}\nResult: positive.\nBed {at}.{footer}") for at, name in enumerate("AB")
+    ]
+    shown = written([*turns[0], *turns[1]])
+    assert (shown.count("Result: positive."), shown.count("Do not forward")) == (2, 1)
+    assert shown.endswith("Bed 1.\nSent from the [... repeated]")
+
+
+def test_what_the_profile_says_is_left_out_and_the_rest_stays():
+    candidates = [*turn(1, "I am an aunt! a boy, Teo"), *turn(2, "I am an aunt!")]
+    assert written(candidates, known={"I am an aunt!"}).endswith("01\nUser: [...] a boy, Teo")
+
+
+BITS = ["tea", " ", "\n", ". ", "?!", "茶", "🙂", "## Memory from ", "\n---", "1234", LONG[:300]]
+texts = st.lists(st.sampled_from(BITS), max_size=12).map(lambda bits: "tea " + "".join(bits))
+
+
 @st.composite
-def hit_lists(draw, first=0):
-    sizes = draw(st.lists(st.tuples(st.integers(1, 5), st.integers(5, 200)), max_size=8))
-    hits = [hit for number, size in enumerate(sizes, first) for hit in page(number, *size)]
-    return draw(st.permutations(hits))[: draw(st.integers(0, 20))]
+def rankings(draw, first=0):
+    turns = enumerate(draw(st.lists(st.tuples(texts, texts), max_size=6)), first)
+    return draw(st.permutations([x for at, said in turns for x in turn(at, *said, day=at % 3)]))
 
 
-def test_a_short_turn_comes_whole_and_a_long_one_in_part():
-    assert shown([page(1, 3, 50)[1], page(2, 9, 200)[4]], Room(2_000)) == {1: [0, 1, 2], 2: [4]}
+@given(rankings(), st.integers(0, 600), st.booleans())
+def test_the_count_is_true_and_within_the_budget(candidates, max_tokens, with_ids):
+    context = context_of(replace(QUESTION, with_ids=with_ids), candidates, max_tokens, {"tea"})
+    assert count_tokens(context.text) == context.tokens <= max_tokens
 
 
-def test_a_hit_that_does_not_fit_is_passed_over():
-    assert list(shown(page(1, 1, 50) + page(2, 1, 190) + page(3, 1, 20), Room(130))) == [1, 3]
-
-
-def test_the_best_hit_is_kept_to_be_cut_down():
-    assert shown(page(1, 1, 190) + page(2, 1, 5), Room(50)) == {1: [0]}
-
-
-def test_past_half_the_budget_other_pages_go_first():
-    hits = page(1, 9, 200) + page(2, 1, 150) + page(3, 1, 150)
-    assert shown(hits, Room(1_000)) == {1: [0, 1, 2], 2: [0], 3: [0]}
-
-
-def test_spare_room_completes_a_turn():
-    hits = page(1, 4, 150)[:1]
-    assert (shown(hits, Room(400)), shown(hits, Room(800))) == ({1: [0]}, {1: [0, 1, 2, 3]})
-
-
-@given(hit_lists(), st.integers(1_100, 3_000), st.sampled_from([12, 52]))
-def test_the_budget_holds(hits, tokens, heading):
-    spent = packing.TITLE_TOKENS + sum(
-        heading + len(one.passages) * one.best.tokens for one in choose(hits, Room(tokens, heading))
+@given(rankings(), rankings(first=10), st.integers(100, 600))
+def test_pages_that_the_agent_does_not_cite_push_out_nothing(first, added, max_tokens):
+    room = room_for(QUESTION, max_tokens)
+    before, after = (
+        [(one.candidate.key, one.text) for one in pack(ordered, room, set())]
+        for ordered in (first, merge(first, leads(added, ""), (), room))
     )
-    assert spent <= tokens
-
-
-@given(hit_lists(), hit_lists(first=10), st.integers(100, 2_000), st.sampled_from([12, 52]))
-def test_uncited_pages_push_out_nothing_also_with_ids(first, added, tokens, heading):
-    room = Room(tokens, heading)
-    before, after = shown(first, room), shown(merge(first, leads(added, ""), (), room), room)
-    assert all(set(passages) <= set(after.get(number, ())) for number, passages in before.items())
+    assert after[: len(before)] == before

@@ -1,17 +1,17 @@
 """Search must keep finding the evidence for a set of model-labelled questions.
 
-The budget holds only a few turns, so the order of the ranking decides what is found.
+No model was fitted to them. The budget holds only a few turns, so the ranking's order decides.
 To see what is measured: pytest -s tests/search/test_recall_floor.py
 """
 
 from collections import defaultdict
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import mean
 
 import httpx
 import pytest
 
+from benchmarks.datasets import written
 from tests.calls import eventually, memorize_all, pages, research
 
 OWNER = "recall-floor"
@@ -24,26 +24,8 @@ FLOORS = {
 }
 
 
-def read_data():
-    """The turns, and each question as its kind, its text and its evidence."""
-    text = Path(__file__).with_name("recall_floor.txt").read_text(encoding="utf-8")
-    turns, questions = [], []
-    for line in text.replace("\n  ", " ").splitlines():
-        if line.startswith("= "):
-            _, conversation, day = line.split()
-            time = datetime.fromisoformat(day).replace(hour=12, tzinfo=UTC)
-        elif line.startswith("? "):
-            kind, question, *evidence = line.removeprefix("? ").split(" | ")
-            questions.append((kind, question, evidence))
-        elif line and not line.startswith("#"):
-            user, assistant = line.split(" | ")
-            time += timedelta(minutes=1)
-            said = {"user_message": user, "assistant_message": assistant}
-            turns.append(said | {"conversation_id": conversation, "timestamp": time.isoformat()})
-    return turns, questions
-
-
-TURNS, QUESTIONS = read_data()
+HISTORY = written(Path(__file__).with_name("recall_floor.txt"))
+TURNS, QUESTIONS = HISTORY.turns, [(x.kind, x.text, x.evidence) for x in HISTORY.questions]
 
 
 @pytest.fixture(scope="module")
