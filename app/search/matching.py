@@ -1,16 +1,15 @@
 """Cutting what was retrieved into candidates, and measuring how each matches the request."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from app.domain.passages import LANES, Lane, Part
+from app.domain.passages import Part
 from app.domain.research import Question
 from app.models.network import Column
 from app.repository.index.candidates import Drawn
-from app.repository.index.excerpts import PageKey
 from app.search import days
 from app.search.candidates import Candidate, messages_of, quotation
 from app.search.encoders import Encoders
@@ -23,6 +22,7 @@ from app.text.spelling import fold, stem_start
 CHAT = "chat_"
 # So many of the best passages stand for what the request is about.
 FEEDBACK_PASSAGES = 4
+_ABSTRACT = (Part.SUMMARY, Part.HEADERS)
 
 
 @dataclass(frozen=True)
@@ -41,33 +41,28 @@ def match(encoders: Encoders, question: Question, request: Request, found: Retri
     drawn = {(x.source.owner_id, x.source.number): Drawn(x.source) for _, x in found.statements}
     drawn |= found.passages
     passages, rows = list(drawn.values()), {key: row for row, key in enumerate(drawn)}
-    whole = [x for one in passages if not _is_abstract(one) for x in messages_of(one.source)]
+    whole = [x for one in passages for x in messages_of(one.source)]
     candidates, standing = _with_statements(whole, found)
-    kept = [not request.holds(one.text) for one in candidates]
-    candidates = [one for one, is_kept in zip(candidates, kept, strict=True) if is_kept]
-    if not candidates:
+    is_new = [not request.holds(one.text) for one in candidates]
+    if not any(x and one.part not in _ABSTRACT for one, x in zip(candidates, is_new, strict=True)):
         return Matched([], {}, {}, [])
 
+    candidates = list(compress(candidates, is_new))
     row_of = np.array([rows[one.key[:2]] for one in candidates])
-    signals = {name: values[kept] for name, values in standing.items()}
+    signals = {name: values[is_new] for name, values in standing.items()}
     overall = {"searched": float(found.searched), "calibrated": float(not encoders.remote)}
     vectors = _vectors(passages)
     for prefix, probe in zip(("", CHAT), found.probes, strict=False):
         own = _passage_signals(encoders, question, probe, passages, vectors)
-        own = {name: values[row_of] for name, values in _with_abstracts(own, passages).items()}
+        own = {name: values[row_of] for name, values in own.items()}
         own["words"] = _shared_words(probe, candidates)
         own |= _token_signals(encoders, probe, candidates, passages, row_of)
-        signals |= {prefix + name: values for name, values in own.items()}
-        overall |= {
-            f"{prefix}specificity": probe.specificity,
-            f"{prefix}terms": len(probe.weights),
-        }
-    previous = [passages[row].previous_page for row in row_of.tolist()]
-    return Matched(candidates, signals, overall, previous)
-
-
-def _is_abstract(one: Drawn) -> bool:
-    return LANES[Part(one.source.part)] == Lane.ABSTRACT
+        signals |= {prefix + name: x for name, x in _with_abstracts(own, candidates).items()}
+        overall |= {f"{prefix}specificity": probe.specificity, f"{prefix}terms": len(probe.weights)}
+    kept = [one.part not in _ABSTRACT for one in candidates]
+    previous = [passages[row].previous_page for row in row_of[kept].tolist()]
+    signals = signals if all(kept) else {name: values[kept] for name, values in signals.items()}
+    return Matched(list(compress(candidates, kept)), signals, overall, previous)
 
 
 def _with_statements(
@@ -132,20 +127,26 @@ def _passage_signals(
     }
 
 
-def _with_abstracts(signals: dict[str, Column], passages: Sequence[Drawn]) -> dict[str, Column]:
-    """A page's best passage matches as well as its abstract does."""
-    by_page, abstracts = defaultdict[PageKey, list[int]](list), list[int]()
-    for row, one in enumerate(passages):
-        (abstracts if _is_abstract(one) else by_page[one.source.page_key]).append(row)
-    signals |= {name: np.zeros(len(passages)) for name in ("summary", "headers")}
-    strength = signals["keyword"] + np.nan_to_num(signals["vector"])
-    for row in abstracts:
-        source = passages[row].source
-        for best in sorted(by_page[source.page_key], key=lambda at: -strength[at])[:1]:
-            signals[Part(source.part).name.lower()][best] = max(strength[row] - strength[best], 0)
-            for name in ("keyword", "identifier", "vector"):
-                signals[name][best] = np.fmax(signals[name][best], signals[name][row])
-    return signals
+def _with_abstracts(
+    signals: dict[str, Column], candidates: Sequence[Candidate]
+) -> dict[str, Column]:
+    """An abstract is never shown, but its page's best candidate matches as well as it does."""
+    lifts = {part: np.zeros(len(candidates)) for part in _ABSTRACT}
+    if abstracts := [(at, one) for at, one in enumerate(candidates) if one.part in _ABSTRACT]:
+        strength, table = (
+            signals["words"] + np.nan_to_num(signals["vector"]),
+            np.array([*signals.values()]),
+        )
+        # The best of a page comes last, and so stays. Of equals, that is the user's side.
+        order = np.argsort(-strength, kind="stable")[::-1].tolist()
+        spoken = (at for at in order if candidates[at].part not in _ABSTRACT)
+        best = {candidates[at].source.page_key: at for at in spoken}
+        for at, one in abstracts:
+            if (own := best.get(one.source.page_key)) is not None:
+                lifts[Part(one.part)][own] = max(strength[at] - strength[own], 0)
+                table[:, own] = np.fmax(table[:, own], table[:, at])
+        signals = dict(zip(signals, table, strict=True))
+    return signals | {part.name.lower(): values for part, values in lifts.items()}
 
 
 def _shared_words(probe: Probe, candidates: Sequence[Candidate]) -> Column:

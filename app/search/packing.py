@@ -112,6 +112,7 @@ def cut_down(one: Candidate, asked: set[str], tokens: int) -> Candidate:
     size = max(len(one.text) * (tokens - 2 * LABEL_TOKENS) // one.tokens, 0)
     if len(pieces[best]) > size and (found := matching_words(pieces[best], asked)):
         start += max(pieces[best].find(found[0]), 0)
+    start += len(rest := one.message[start : one.end]) - len(rest.lstrip())
     end = min(start + size, one.end)
     if end < one.end and (space := one.message.rfind(" ", start + 1, end + 1)) > 0:
         end = space

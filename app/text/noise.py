@@ -28,8 +28,8 @@ _NEXT_MEMORY = re.compile(r"\n\r?\n## Memory from \d")
 _PLUG_IN = re.compile(r"<(hindsight_memories|relevant_memories)>(?:(?!<\1>).)*?</\1>", re.DOTALL)
 # Base64 or hex: one long value, or lines wrapped as MIME and PEM wrap them.
 _ENCODED = re.compile(
-    r"(?<![\w+/-])(?:(?:[A-Za-z\d+/]{64}(?:[A-Za-z\d+/]{12})?\r?\n){3,}+(?:[A-Za-z\d+/]++(?! ))?"
-    r"|[\w+/-]{200,}+)={0,2}",
+    r"(?<![\w+/-])(?:(?>(?:[A-Za-z\d+/]{64}(?:[A-Za-z\d+/]{12})?\r?\n){3,})"
+    r"(?:[A-Za-z\d+/]++(?! ))?|[\w+/-]{200,}+)={0,2}",
     re.ASCII,
 )
 _HEX = re.compile(r"[\da-f]+", re.IGNORECASE)

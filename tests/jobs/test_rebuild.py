@@ -55,7 +55,7 @@ async def test_it_gives_what_a_new_write_would_and_keeps_the_vectors_that_it_can
     assert await sql(url, kept, ids[0]) == before
 
 
-@pytest.mark.parametrize(("step", "name"), [(candidates, "find"), (excerpts, "read")])
+@pytest.mark.parametrize(("step", "name"), [(candidates, "find"), (excerpts, "beside")])
 async def test_a_page_rebuilt_in_the_middle_of_a_search_is_found(
     server, api, owner, monkeypatch, step, name
 ):

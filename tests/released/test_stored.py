@@ -13,8 +13,9 @@ from tests.released.comparing import as_today, assert_kept
 from tests.released.folders import RELEASES, load_database, read
 from tests.servers import Server
 
-# How a page was ranked may change. 0.1.0 counted four tokens too many for a short page.
+# How a page is ranked may change, and so may how much of it is shown.
 RANKING = {"relevance_score", "retrieved_by", "scores", "token_count"}
+SHOWN = {"content": None, "text": None}
 
 pytestmark = [
     pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name),
@@ -62,11 +63,12 @@ def ids(listed):
 
 async def test_it_answers_at_once_and_is_whole(memory):
     api, owner = memory.api, memory.owner
+    but = RANKING | SHOWN.keys()
     for query, words in memory.sent["queries"].items():
         researched = (await research(api, owner, query))["pages"][:1]
         recalled = (await recall(api, owner, query))[:1]
-        await memory.assert_kept([memory.answers["research"][query]], researched, but=RANKING)
-        await memory.assert_kept([memory.answers["recall"][query]], recalled, but=RANKING)
+        await memory.assert_kept([memory.answers["research"][query] | SHOWN], researched, but)
+        await memory.assert_kept([memory.answers["recall"][query] | SHOWN], recalled, but)
         assert words in researched[0]["content"]
         assert words in recalled[0]["text"]
 
