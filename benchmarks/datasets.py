@@ -51,7 +51,7 @@ class History:
 def load(path: Path) -> list[History]:
     """A LoCoMo file, JSON Lines of histories, or a folder of XQuAD, BEAM or written histories."""
     if files := sorted(path.glob("*.txt")):
-        return [written(file) for file in files]
+        return [one for file in files for one in written(file)]
     if path.suffix == ".jsonl":
         return [_line(json.loads(line)) for line in path.read_bytes().splitlines()]
     if files := sorted(path.glob("xquad.*.json")):
@@ -64,7 +64,7 @@ def load(path: Path) -> list[History]:
     return [_beam(chat.parent) for chat in chats]
 
 
-def _turn(user: str, assistant: str, when: datetime, conversation: str) -> dict[str, str]:
+def _turn(user: str, assistant: str, when: datetime, conversation: str | None) -> dict[str, str]:
     return {
         "user_message": user,
         "assistant_message": assistant,
@@ -82,30 +82,38 @@ def _line(history: dict[str, Any]) -> History:
     return History(history["name"], turns, [Question(**one) for one in history["questions"]])
 
 
-def written(file: Path) -> History:
+def written(file: Path) -> list[History]:
     """In the format that `training/examples/README.md` gives."""
+    owners = enumerate(file.read_text("utf-8").split("\n===\n"))
+    found = (_owner(f"{file.stem}.{at}" if at else file.stem, text) for at, text in owners)
+    return [one for one in found if one.turns]
+
+
+def _owner(name: str, text: str) -> History:
     turns, questions, retracted = [], [], []
-    for line in file.read_text("utf-8").replace("\n  ", " ").splitlines():
+    for line in text.replace("\n  ", " ").splitlines():
         mark, (first, *rest) = line[:2], line.replace("\\n", "\n").removesuffix(" |").split(" | ")
         if mark == "= ":
             _, conversation, day = line.split()
             when = datetime.fromisoformat(day).replace(hour=12, tzinfo=UTC)
         elif mark == "? ":
-            *earlier, text = rest[0].split(" >> ")
+            *earlier, request = rest[0].split(" >> ")
             recent = [{"role": x, "content": y} for x, y in zip(cycle(_ROLES), earlier)]
             now = (when + timedelta(1)).isoformat()
-            questions.append(Question(text, first[2:], rest[1:], now=now, recent=recent))
+            questions.append(Question(request, first[2:], rest[1:], now=now, recent=recent))
         elif mark == "! ":
             retracted.append([first[2:], *rest])
         elif line and not line.startswith("#"):
             when += timedelta(minutes=1)
-            turn = _turn(first, "".join(rest[:1]), when, conversation)
+            turn = _turn(
+                first, "".join(rest[:1]), when, None if conversation == "-" else conversation
+            )
             if mark == ": ":
                 turn = {"title": first[2:], "text": rest[0], "timestamp": when.isoformat()}
             elif rest[1:]:
                 turn["tool_calls"] = [dict(zip(_CALL, rest[1:], strict=False))]
             turns.append(turn)
-    return History(file.stem, turns, [replace(one, retracted=retracted) for one in questions])
+    return History(name, turns, [replace(one, retracted=retracted) for one in questions])
 
 
 def _xquad(file: Path) -> History:

@@ -21,6 +21,7 @@ from benchmarks.harness import database
 from training import networks, samples, variations, words
 
 FOLDS = 3
+OWN_SETS = [words.EXAMPLES / "histories", words.EXAMPLES / "small"]
 
 
 def save(folder, name, numbers):
@@ -53,13 +54,10 @@ async def collect(gam, histories, weights):
     needed, superseded = [], []
     for path, fold, history in histories:
         gam = replace(gam, ranker=gam.ranker._replace(word_weights=weights[fold]))
-        strangers = [
-            one for own, _, one in histories if own == path and own.parent != words.EXAMPLES
-        ]
+        strangers = [one for own, _, one in histories if own == path and own not in OWN_SETS]
         for one in variations.varied(history, strangers, random.Random(history.name)):
             needed += [(path, fold, x) for x in await samples.needed(gam, history, one)]
-        pairs = await samples.superseded(gam, await stored(gam, history))
-        superseded += [(path, fold, pairs)] if pairs else []
+        superseded.append((fold, await samples.superseded(gam, await stored(gam, history))))
         print(f"{history.name}: {len(needed)} samples so far", flush=True)
     return needed, superseded
 
@@ -68,7 +66,7 @@ async def main(url, options):
     folder = Path(models.__file__).parent
     fit_words(folder)
     histories, requests = (
-        dealt([words.EXAMPLES / "histories", *options.data]),
+        dealt([*OWN_SETS, *options.data]),
         words.labelled("requests"),
     )
     # The last of these holds back nothing.
@@ -82,7 +80,7 @@ async def main(url, options):
         rankers = [
             networks.fit_ranker(
                 [(path, one) for path, own, one in needed if own != fold],
-                [one for _, own, one in superseded if own != fold],
+                [one for own, one in superseded if own != fold],
                 weights[fold],
             )
             for fold in folds

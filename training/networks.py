@@ -10,12 +10,14 @@ from sklearn.neural_network import MLPClassifier
 
 from app.models import Cuts, Ranker
 from app.models.network import Network
-from app.search.ranking import dearness, lessened
+from app.search.ranking import doubt_factor, length_factor
 
 # For owners with up to so many passages, the share of what is needed that may fall under the cut.
 # A lower cut finds a little more, and shows much more that is needless.
-LOST_CANDIDATES = {12: 0.04, 45: 0.06, 150: 0.06, math.inf: 0.045}
-LOST_CORRECTIONS = 0.08
+LOST_CANDIDATES = {12: 0.07, 45: 0.12, 150: 0.06, math.inf: 0.045}
+# For owners with no more passages, the cut is so high that nothing raises it.
+FEW = 45
+LOST_CORRECTIONS = 0.07
 # The share of the questions with evidence whose best candidate is doubted.
 DOUBTED = 0.1
 
@@ -43,7 +45,9 @@ def _cuts(network, samples):
         searched, tokens = (
             np.exp(one.table[:, one.features.index(x)]) for x in ("searched", "tokens")
         )
-        worths = lessened(chances, doubt) / dearness(tokens)
+        worths = chances / (
+            length_factor(tokens) * doubt_factor(chances, doubt) if searched[0] > FEW else 1
+        )
         rows = np.array([searched, worths, one.labels / one.labels.sum()])
         bands[min(size for size in LOST_CANDIDATES if size >= searched[0])].append(rows)
     tables = {size: np.hstack(bands[size]) for size in sorted(bands)}

@@ -7,6 +7,7 @@ import numpy as np
 
 from app.search.corrections import FEATURES, Pairs
 from app.search.features import feature_table
+from app.search.folding import folded
 from app.search.links import following, neighbours_of
 from app.search.matching import match
 from app.search.request import read_request
@@ -21,6 +22,7 @@ WAYS = ("low", "low", "keywords", "provider", "provider at low", "pending")
 WAY_WEIGHT, MADE_UP_WEIGHT, SMALL_OWNER_WEIGHT = 0.4, 0.5, 0.2
 # Most of an agent's turns need no memory, and few of these questions are such.
 NO_EVIDENCE_WEIGHT = 3
+PAIRED_QUESTIONS = 25
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ async def _matched(gam, question, way, rng):
             if one.source.page in waiting:
                 found.passages[key] = one._replace(vector=None, signs=None)
     matched = match(gam.encoders, question, request, found)
+    if matched.candidates:
+        matched = folded(matched, found.routines)
     if "provider" in way:
         matched.overall["calibrated"] = 0
     return request, matched
@@ -101,18 +105,18 @@ def labels(candidates, evidence):
 async def superseded(gam, questions):
     """Of one history. Only what is labelled as evidence or as taken back is known to be either."""
     retracted = {tuple(pair) for asked, _ in questions for pair in asked.retracted}
-    known = [*(x for asked, _ in questions for x in asked.evidence), *(old for old, _ in retracted)]
+    known = {*(x for asked, _ in questions for x in asked.evidence), *(old for old, _ in retracted)}
     found = {}
-    for _, question in questions if retracted else ():
+    for asked, question in questions[:PAIRED_QUESTIONS]:
         _, matched = await _matched(gam, question, "mid", None)
-        neighbours = await neighbours_of(gam.index, question, matched.candidates)
-        said = [one for one in matched.candidates if one.is_users and one.is_whole]
+        said = [x for x in matched.candidates if x.is_users and x.is_whole]
+        said = [one for one in said if any(piece in one.text for piece in known)]
+        neighbours = await neighbours_of(gam.index, question, said)
         own, table = Pairs(matched.candidates).of(said, following(neighbours))
-        found |= {(x.text, y.text): column for (x, y), column in zip(own, table.T, strict=True)}
-    found = {pair: x for pair, x in found.items() if any(piece in pair[0] for piece in known)}
+        for (one, later), column in zip(own, table.T, strict=True):
+            # Where no retractions are labelled, later evidence may well be one.
+            if retracted or not any(piece in later.text for piece in asked.evidence):
+                found[one.text, later.text] = column
     is_so = [any(old in x and new in y for old, new in retracted) for x, y in found]
-    return (
-        Sample(np.array([*found.values()]), np.array(is_so, "f"), np.ones(len(found)), FEATURES)
-        if found
-        else None
-    )
+    table = np.array([*found.values()], np.float32).reshape(-1, len(FEATURES))
+    return Sample(table, np.array(is_so, np.float32), np.ones(len(found)), FEATURES)

@@ -25,6 +25,10 @@ def varied(history, strangers, rng):
 
     `strangers` are other histories, whose questions about their own lives this one cannot answer.
     """
+    if len(history.turns) < max(SMALL_SIZES):
+        added = [*_unrelated(rng, 1), *_search_words(history.turns, rng, 2)]
+        yield replace(history, questions=[*history.questions, *added])
+        return
     asked = rng.sample(history.questions, min(len(history.questions), MAX_QUESTIONS))
     plain = [one for one in asked if not one.recent and one.after_turns is None]
     added = [*_unrelated(rng, 12), *_search_words(history.turns, rng, 8)]

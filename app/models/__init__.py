@@ -13,7 +13,7 @@ class Cuts(NamedTuple):
     # A candidate's, for owners with so many passages. Among few, each is likelier by luck alone.
     sizes: list[float]
     needed: list[float]
-    # Where even the best chance is under this, memory probably has nothing, and all are lessened.
+    # Where even the best chance is under this, memory probably has nothing, and the cut rises.
     doubt: float
     superseded: float
 

@@ -4,20 +4,21 @@ A message's wording tells whether it corrects anything, which is worked out when
 it corrects is told here, by the rare words that two messages share, or by one following the other.
 """
 
+import math
 import string
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import chain
 
 import numpy as np
 
-from app.domain.passages import Part
 from app.models import Ranker
 from app.models.network import Column
 from app.repository.index.excerpts import Excerpt, PageKey
 from app.search.candidates import Candidate, messages_of
 from app.text.spelling import has_unspaced
+from app.text.stopwords import STOPWORDS
 from app.text.terms import terms
 
 # A message with less chance of correcting anything is not compared.
@@ -26,9 +27,19 @@ LEAST_CORRECTION = 0.15
 RARE_MESSAGES = 8
 # A word that only the two messages have counts 1, and one that four have counts half.
 LEAST_OVERLAP = 0.4
-# A fact may change again. So many of its latest changes come with it.
-MAX_CORRECTIONS = 2
-FEATURES = ["correction", "overlap", "rarest", "share", "next_turn", "same_thread", "tokens"]
+# The most messages that are taken to correct one page.
+DIRECT_CORRECTIONS = 2
+FEATURES = [
+    "correction",
+    "overlap",
+    "rarest",
+    "share",
+    "next_turn",
+    "corrects_last_turn",
+    "same_thread",
+    "tokens",
+    "later_tokens",
+]
 _SIGNS = str.maketrans(dict.fromkeys(f"{string.punctuation}‘’“”«»„¿¡…–—", " "))
 
 
@@ -52,26 +63,14 @@ class Pairs:
             after, rare = following.get(one.source.page_key), self._rare(one)
             sharing = {x: shared for x, own in self._corrections if (shared := rare & own)}
             if after and after.correction >= LEAST_CORRECTION:
-                is_drawn = (x for x, _ in self._corrections if x.source.page_key == after.page_key)
-                sharing.setdefault(next(is_drawn, None) or messages_of(after)[0], set())
+                drawn = (x for x, _ in self._corrections if x.source.page_key == after.page_key)
+                sharing.setdefault(next(drawn, None) or messages_of(after)[0], set())
             for later, shared in sharing.items():
-                source, rarities = later.source, [self._rarity[word] for word in sorted(shared)]
-                is_next = after is not None and after.page_key == source.page_key
-                is_later = source.when > one.source.when and source.owner_id == one.source.owner_id
-                # One person's words do not take back another's.
-                if (
-                    is_later
-                    and (is_next or sum(rarities) >= LEAST_OVERLAP)
-                    and one.speaker == later.speaker
-                ):
+                is_next = after is not None and after.page_key == later.source.page_key
+                rarities = sorted(self._rarity[word] for word in shared)
+                if (is_next or sum(rarities) >= LEAST_OVERLAP) and _may_correct(later, one):
                     found.append((one, later))
-                    overlap = (
-                        sum(rarities) ** 0.5,
-                        max(rarities, default=0),
-                        len(shared) / later.tokens,
-                    )
-                    place = is_next, one.source.thread == source.thread
-                    table.append((source.correction, *overlap, *place, one.tokens**0.5))
+                    table.append(_features(one, later, rarities, is_next))
         return found, np.array(table, np.float32).reshape(-1, len(FEATURES)).T
 
     def _rare(self, one: Candidate) -> set[str]:
@@ -82,36 +81,63 @@ class Pairs:
         return [(x, self._rare(x)) for x in self._said if x.source.correction >= LEAST_CORRECTION]
 
 
-def corrections_of(
-    ranker: Ranker, pairs: Pairs, shown: Sequence[Candidate], following: Mapping[PageKey, Excerpt]
-) -> dict[PageKey, list[Candidate]]:
-    """By page, its likeliest correction and that one's, in the order said."""
-    likeliest: dict[PageKey, Candidate] = {}
-    waiting = {one.key: one for one in shown if one.is_users or one.source.part == Part.TURN}
-    # A reply repeats the claim that it answers, so it goes by the user's side of its turn.
-    earlier = [messages_of(x.source)[0] if x.offset else x for x in waiting.values()]
-    for _ in range(MAX_CORRECTIONS):
-        found, table = pairs.of(earlier, following)
-        chances = ranker.superseded.chances(table)
-        likely = (
-            found[at]
-            for at in np.argsort(chances).tolist()
-            if chances[at] >= ranker.cuts.superseded
-        )
-        new = {one.source.page_key: later for one, later in likely}
-        likeliest |= new
-        earlier = [
-            one for one in dict.fromkeys(new.values()) if one.source.page_key not in likeliest
-        ]
+def _may_correct(later: Candidate, one: Candidate) -> bool:
+    """One person's words do not take back another's."""
+    is_later = later.source.when > one.source.when and later.source.owner_id == one.source.owner_id
+    return is_later and later.speaker == one.speaker
 
-    def chain_from(page: PageKey) -> Iterator[Candidate]:
-        while later := likeliest.get(page):
-            yield later
-            page = later.source.page_key
 
-    return {page: list(chain_from(page))[-MAX_CORRECTIONS:] for page in likeliest}
+def _features(
+    one: Candidate, later: Candidate, rarities: list[float], is_next: bool
+) -> list[float]:
+    correction, overlap = later.source.correction, sum(rarities)
+    return [
+        correction,
+        math.sqrt(overlap),
+        max(rarities, default=0),
+        overlap / math.sqrt(one.tokens * later.tokens),
+        is_next,
+        is_next * correction,
+        one.source.thread == later.source.thread,
+        math.log(one.tokens),
+        math.log(later.tokens),
+    ]
+
+
+class Corrections:
+    """What corrects each page, as far as that has been looked for."""
+
+    def __init__(self, ranker: Ranker, candidates: Iterable[Candidate]) -> None:
+        self._ranker, self._pairs = ranker, Pairs(candidates)
+        self._direct: dict[PageKey, list[Candidate]] = {}
+
+    def add(self, candidates: Iterable[Candidate], following: Mapping[PageKey, Excerpt]) -> None:
+        """Look for those of these candidates, and then for those of their corrections."""
+        # A reply repeats the claim that it answers, so it goes by the user's side of its turn.
+        claims = (messages_of(x.source)[0] if x.offset else x for x in candidates)
+        waiting = {one.key: one for one in claims if one.is_users}
+        while waiting:
+            pairs, table = self._pairs.of(waiting.values(), following)
+            chances, likely = self._ranker.superseded.chances(table), defaultdict(list)
+            for at in np.argsort(-chances)[: (chances >= self._ranker.cuts.superseded).sum()]:
+                likely[pairs[at][0].source.page_key].append(pairs[at][1])
+            found = {page: own[:DIRECT_CORRECTIONS] for page, own in likely.items()}
+            self._direct |= {x.source.page_key: [] for x in waiting.values()} | found
+            later = chain(*found.values())
+            waiting = {x.key: x for x in later if x.source.page_key not in self._direct}
+
+    def of(self, candidates: Iterable[Candidate]) -> list[Candidate]:
+        """All that correct these, and all that correct those."""
+        found: dict[PageKey, Candidate] = {}
+        waiting = list(candidates)
+        while waiting:
+            for later in self._direct.get(waiting.pop().source.page_key, ()):
+                if later.source.page_key not in found:
+                    waiting.append(found.setdefault(later.source.page_key, later))
+        return list(found.values())
 
 
 def _words(text: str) -> set[str]:
     """As they are written, since terms take ten times as long. Only unspaced scripts need those."""
-    return set(terms(text) if has_unspaced(text) else text.lower().translate(_SIGNS).split())
+    found = terms(text) if has_unspaced(text) else text.lower().translate(_SIGNS).split()
+    return set(found) - STOPWORDS

@@ -1,48 +1,35 @@
 """Folding what was said many times into one candidate, so that it hides nothing said once."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from app.repository.index.excerpts import Excerpt
-from app.repository.index.repeats import Repeats
+import numpy as np
+
+from app.repository.index.repeats import Repeats, Routines
 from app.search.candidates import Candidate
 from app.search.days import local_time
+from app.search.matching import Matched
 from app.search.request import Request
 from app.text import dates
 from app.text.terms import terms
 
-# How many passages make a routine: with the same text, or the same but for their numbers.
-# Fewer of those are as likely to be a list of facts, and they all fit.
-SAME_PASSAGES = 5
-SIMILAR_PASSAGES = 16
-_VARIANTS = 2**32
 
-# By owner, and by the range of likenesses that they share.
-Routines = dict[tuple[str, range], Repeats]
-
-
-def routines_among(found: Iterable[Excerpt]) -> list[range]:
-    """Ranges of likeness, among one owner's passages."""
-    by_template = defaultdict(list)
-    for one in found:
-        if one.likeness is not None:
-            by_template[one.likeness // _VARIANTS].append(one.likeness)
-    routines = []
-    for template, alike in by_template.items():
-        same = {x for x in set(alike) if alike.count(x) >= SAME_PASSAGES}
-        # Beside a routine of the very same words, a few pages with other numbers are the news.
-        if sum(one not in same for one in alike) >= SIMILAR_PASSAGES:
-            routines.append(range(template * _VARIANTS, (template + 1) * _VARIANTS))
-        else:
-            routines += [range(one, one + 1) for one in same]
-    return routines
+def folded(matched: Matched, routines: Routines) -> Matched:
+    """With only the best match of each routine, so that the others do not sway the ranking."""
+    keys, dropped = [one.key[:2] for one in matched.candidates], set()
+    for (owner_id, _), repeats in routines.items():
+        fit = np.nansum([matched.signals[name] for name in ("keyword", "date", "vector")], axis=0)
+        fits = dict(zip(keys, fit.round(2).tolist(), strict=True))
+        # Of equals, the newest.
+        members = [key for number in repeats.passages if (key := (owner_id, number)) in fits]
+        dropped |= set(members) - {max(members, key=fits.__getitem__, default=None)}
+    return matched.only([key not in dropped for key in keys])
 
 
-def fold(
+def unfolded(
     ranked: list[Candidate], every: Sequence[Candidate], routines: Routines, request: Request
 ) -> list[Candidate]:
-    """The best of each routine stands for it, with a count. A sum or a list gets all of it."""
+    """The best of each routine gets a count and those that are singled out, or for a sum, all."""
     for (owner_id, likenesses), repeats in routines.items():
         members = {(owner_id, number) for number in repeats.passages}
         if not (alike := [one for one in ranked if one.key[:2] in members]):
@@ -51,7 +38,6 @@ def fold(
         # The same side of each, and of the best one, all that is worth showing.
         sides = [one for one in every if one.key[:2] in members and one.part == best.part]
         sides = [one for one in sides if one.is_whole and one.source is not best.source]
-        own = [one for one in alike if one.source is best.source]
         if not (differ and request.wants_every_part):
             sides = _singled_out(best, sides, repeats, request) if differ else []
         if len(sides) + 1 < repeats.pages:
@@ -60,9 +46,8 @@ def fold(
             replace(one, chance=best.chance, score=best.score, reasons=one.reasons or best.reasons)
             for one in sides
         ]
-        at = ranked.index(best)
-        rest = (one for one in ranked[at:] if one.key[:2] not in members)
-        ranked = [*ranked[:at], *own, *kept, *rest]
+        at = ranked.index(best) + 1
+        ranked = [*ranked[:at], *kept, *ranked[at:]]
     return ranked
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from app.domain.passages import Part
 from app.domain.research import Question
@@ -10,7 +11,7 @@ from app.repository.index import excerpts, statements
 from app.repository.index.excerpts import Excerpt, PageKey
 from app.repository.index.statements import Superseded
 from app.search.candidates import Candidate, messages_of, quotation
-from app.search.corrections import LEAST_CORRECTION, Pairs, corrections_of
+from app.search.corrections import LEAST_CORRECTION, Corrections
 from app.search.request import Request
 from app.search.retrieval import Index
 from app.search.timing import off_the_loop_if
@@ -20,6 +21,8 @@ from app.text.splitting import is_question, sentences
 SHORT_TOKENS = 20
 # The next turn matters only if it opens with at most so many characters, or may be a correction.
 _WORTH_READING = 5 * SHORT_TOKENS, LEAST_CORRECTION
+# A fact may change many times. So many of its latest changes come with it.
+MAX_CORRECTIONS = 3
 _FEW_CANDIDATES = 500
 
 # By page, and -1 or 1 for the turn before or after it.
@@ -39,28 +42,31 @@ async def link(
     changes = defaultdict(list)
     for page, text, source, later in await _superseded(index, question, shown):
         changes[source.owner_id, page].append((text, quotation(source, later)))
-    # A change may itself be taken back.
-    checked = [*shown, *(new for own in changes.values() for _, new in own)]
-    neighbours = await neighbours_of(index, question, checked)
+    is_long = request.is_long or len(every) > _FEW_CANDIDATES
+    corrections = await off_the_loop_if(is_long, partial(Corrections, index.ranker, every))
+    claims = [*shown, *(new for own in changes.values() for _, new in own)]
+    await off_the_loop_if(is_long, partial(corrections.add, claims, {}))
+    # A correction may itself be taken back in the next turn.
+    claims += corrections.of(claims)
+    neighbours = await neighbours_of(index, question, claims)
 
     def give_needs() -> None:
         after = following(neighbours)
-        earlier = [*checked, *(messages_of(one)[0] for one in after.values())]
-        corrections = corrections_of(index.ranker, Pairs(every), earlier, after)
+        is_followed = {page for page, one in after.items() if one.correction >= LEAST_CORRECTION}
+        corrections.add((x for x in claims if x.source.page_key in is_followed), after)
         for one in shown:
             halves = list(_other_half(one, neighbours))
             later = [new for old, new in changes.get(one.source.page_key, ()) if old in one.text]
-            pages = dict.fromkeys(x.source.page_key for x in (one, *halves, *later))
-            later += [x for page in pages for x in corrections.get(page, ())]
-            later.sort(key=lambda x: x.source.when)
+            later += corrections.of([one, *halves, *later])
+            newest = sorted(later, key=lambda x: x.source.when)[-MAX_CORRECTIONS:]
             one.needs = tuple(
                 replace(need, score=one.score, reasons=(reason,), needs=(), repeats=None)
-                for reason, needs in (("neighbours", halves), ("later", later))
+                for reason, needs in (("neighbours", halves), ("later", newest))
                 for need in needs
                 if not request.holds(need.text)
             )
 
-    await off_the_loop_if(request.is_long or len(every) > _FEW_CANDIDATES, give_needs)
+    await off_the_loop_if(is_long, give_needs)
 
 
 def following(neighbours: Neighbours) -> dict[PageKey, Excerpt]:
@@ -107,13 +113,16 @@ def _is_short_reply(one: Candidate) -> bool:
 
 
 def _other_half(one: Candidate, neighbours: Neighbours) -> Iterator[Candidate]:
-    """The question that a short message answers, or the short answer to a question."""
+    """What a short message answers or corrects, or the short answer to a question."""
     before, after = (neighbours.get((one.source.page_key, step)) for step in (-1, 1))
     if before and _is_short_opening(one) and not is_question(one.text):
         last = messages_of(before)[-1]
         if last.part == Part.ASSISTANT and is_question(text := last.message.rstrip()):
             start = len(text) - len(sentences(text)[-1].lstrip())
             yield replace(last, start=start, end=len(text))
+        # As "sorry, I meant Tuesday", which is about the turn before.
+        elif one.source.correction > 0.5 and before.part != Part.ASSISTANT:
+            yield messages_of(before)[0]
     if _is_short_reply(one):
         yield (asked := messages_of(one.source)[0])
         yield from _other_half(asked, neighbours)

@@ -19,6 +19,10 @@ _ORDERS = re.compile(
 _PERSONAL = re.compile(r"\b(?:i|me|my|we|our|us)\b", re.IGNORECASE)
 
 
+def is_request(text: str) -> bool:
+    return is_question(text) or bool(_ORDERS.match(text))
+
+
 def shortened(query: str) -> tuple[str, str]:
     """The part to read, and within it, the request."""
     if len(query) <= QUERY_CHARS:

@@ -35,6 +35,13 @@ class Matched:
     # For each candidate, the number of the page before its own in the conversation.
     previous_pages: list[int | None]
 
+    def only(self, kept: Sequence[bool]) -> "Matched":
+        if all(kept):
+            return self
+        signals = {name: values[list(kept)] for name, values in self.signals.items()}
+        previous = list(compress(self.previous_pages, kept))
+        return Matched(list(compress(self.candidates, kept)), signals, self.overall, previous)
+
 
 def match(encoders: Encoders, question: Question, request: Request, found: Retrieved) -> Matched:
     """What the chat already holds is no candidate."""
@@ -59,10 +66,9 @@ def match(encoders: Encoders, question: Question, request: Request, found: Retri
         own |= _token_signals(encoders, probe, candidates, passages, row_of)
         signals |= {prefix + name: x for name, x in _with_abstracts(own, candidates).items()}
         overall |= {f"{prefix}specificity": probe.specificity, f"{prefix}terms": len(probe.weights)}
-    kept = [one.part not in _ABSTRACT for one in candidates]
-    previous = [passages[row].previous_page for row in row_of[kept].tolist()]
-    signals = signals if all(kept) else {name: values[kept] for name, values in signals.items()}
-    return Matched(list(compress(candidates, kept)), signals, overall, previous)
+    previous = [passages[row].previous_page for row in row_of.tolist()]
+    matched = Matched(candidates, signals, overall, previous)
+    return matched.only([one.part not in _ABSTRACT for one in candidates])
 
 
 def _with_statements(

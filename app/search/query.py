@@ -4,14 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from functools import reduce
-
-import numpy as np
 
 from app.models.words import framing_terms
 from app.repository.index.postings import Postings
 from app.search.bm25 import idf
-from app.search.long_queries import shortened
+from app.search.long_queries import QUERY_CHARS, shortened
 from app.text import dates
 from app.text.keywords import Keyword, keywords
 from app.text.terms import terms
@@ -20,12 +17,8 @@ from app.text.terms import terms
 LEAD_IN_WEIGHT = 0.3
 # A date is matched as a date, so its words count for little.
 DATE_WORD_WEIGHT = 0.2
-# A line whose words come together in so many passages, and seldom apart, is boilerplate.
-BOILERPLATE_PASSAGES = 4
 
 _IDENTIFIER = re.compile(r"(?=.{5})(?=.*[^\W\d_]).*[\d_./]")
-# A stamp in brackets, or a tag, may share its line with the request.
-_LINE_END = re.compile(r"\n|(?<=[\]>])")
 
 
 @dataclass(frozen=True)
@@ -35,6 +28,8 @@ class Query:
     request: str
     # By term.
     keywords: dict[str, Keyword]
+    # The keywords that only stand around the request.
+    lead_in: set[str] = field(default_factory=set)
     # Date terms, each with how well it fits the time asked about.
     days: dict[str, float] = field(default_factory=dict)
     # False for "what did we talk about?", which no page matches and any may answer.
@@ -62,44 +57,23 @@ class Query:
             word: idf(found, word, stems) * weight
             for word, (weight, stems) in self.keywords.items()
         }
-        lines = _LINE_END.split(self.request)
-        if len(lines) == 1 and self.request == self.text:
-            return weights
-        boilerplate = {line: _boilerplate(line, found) for line in lines if len(lines) > 1}
-        wrapping = set[str]().union(*boilerplate.values())
-        own = (line for line in lines if not boilerplate.get(line))
-        asked = weights.keys() & keywords(" ".join(own))
-        # A request such as "Why?" has no words of its own, so those around it stand for it.
-        if not asked:
-            return weights
-        around = {
-            word: x for word, x in weights.items() if word not in asked and word not in wrapping
-        }
-        most = LEAD_IN_WEIGHT * sum(weights[word] for word in asked)
-        share = most / max(sum(around.values()), most)
-        return {x: weights[x] if x in asked else share * around.get(x, 0) for x in weights}
+        around = sum(weights[word] for word in self.lead_in)
+        most = LEAD_IN_WEIGHT * (sum(weights.values()) - around)
+        return weights | {word: weights[word] * min(most / around, 1) for word in self.lead_in}
 
 
-def read_query(text: str, today: date, word_weights: Mapping[str, float]) -> Query:
+def read_query(text: str, wrapping: str, today: date, word_weights: Mapping[str, float]) -> Query:
+    """`wrapping` is boilerplate that stood around the text. Only its keywords are read."""
     text, request = shortened(text.strip())
     days, phrases = dates.asked_about(request, today)
     found, date_words = keywords(text), set(terms(" ".join(phrases)))
-    subject = (x for x in found.keys() - date_words - framing_terms() if not found[x].is_common)
+    subject = [x for x in found.keys() - date_words - framing_terms() if not found[x].is_common]
+    # A request such as "Why?" has no words of its own, so those around it stand for it.
+    own = (request != text and found.keys() & keywords(request)) or set(found)
+    found = keywords(wrapping[:QUERY_CHARS]) | found if own and wrapping else found
     weighed = weighted(weighted(found, word_weights), dict.fromkeys(date_words, DATE_WORD_WEIGHT))
-    return Query(text, request, weighed, days, has_subject=any(subject))
+    return Query(text, request, weighed, found.keys() - own, days, has_subject=bool(subject))
 
 
 def weighted(found: Mapping[str, Keyword], weights: Mapping[str, float]) -> dict[str, Keyword]:
     return {x: one._replace(weight=one.weight * weights.get(x, 1)) for x, one in found.items()}
-
-
-def _boilerplate(line: str, owners: Sequence[Postings]) -> set[str]:
-    """The line's words if it is such as a channel's header or a signature, but not its numbers."""
-    words = {word for word in terms(line) if not any(map(str.isdigit, word))}
-    for found in owners:
-        holders = [found.entries[word]["passage"] for word in words if word in found.entries]
-        if len(holders) == len(words) > 1:
-            together = len(reduce(np.intersect1d, holders))
-            if together >= BOILERPLATE_PASSAGES and 2 * together > max(map(len, holders)):
-                return words
-    return set()

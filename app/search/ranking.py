@@ -1,22 +1,27 @@
 """Giving each candidate its chance of being needed, by the fitted model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import compress
 from typing import TypeVar
 
 import numpy as np
 
+from app.domain.passages import Part
 from app.domain.research import DEFAULT_MIN_RELEVANCE
 from app.models import Cuts, Ranker
 from app.models.network import Column
+from app.repository.index.candidates import SEED_PASSAGES
 from app.search.candidates import Candidate
 from app.search.features import feature_table
+from app.search.long_queries import is_request
 from app.search.matching import Matched
 from app.search.request import Request
 
 SENTENCE_TOKENS = 17
+CLEAR_SCORE = 0.6
 Tokens = TypeVar("Tokens", int, Column)
 
 # By the start of their features' names, the signals that a trace shows.
@@ -47,34 +52,38 @@ _REASONS = {
 }
 
 
-def lessened(chances: Column, doubt: float) -> Column:
-    return chances * min(float(chances.max()) / doubt, 1)
-
-
 def cost(tokens: Tokens) -> Tokens:
     """With its share of a heading."""
     return tokens + 8
 
 
-def dearness(tokens: Column) -> Column:
-    """How many times likelier than a short sentence a text must be, to be worth its tokens."""
+def length_factor(tokens: Column) -> Column:
+    """The cut is for a short sentence. A longer text must be so many times likelier."""
     times: Column = np.maximum(cost(tokens) / cost(SENTENCE_TOKENS), 1)
     return times
+
+
+def doubt_factor(chances: Column, doubt: float) -> float:
+    """Where even the best is unlikely, memory probably has nothing, and the cut rises."""
+    return doubt / min(max(float(chances.max()), 1e-9), doubt)
 
 
 def relevance(cuts: Cuts, searched: float, chances: Column, tokens: Column) -> Column:
     """The power of the chance that puts the cut at the default floor."""
     usual = np.exp(np.interp(math.log(searched), np.log(cuts.sizes), np.log(cuts.needed)))
-    cut = np.minimum(usual * dearness(tokens), max(cuts.needed))
-    scores: Column = chances ** (math.log(DEFAULT_MIN_RELEVANCE) / np.log(cut))
+    highest = max(cuts.needed)
+    cut = min(usual * doubt_factor(chances, cuts.doubt), highest) * length_factor(tokens)
+    # The best is not lost for its length alone.
+    cut[chances.argmax()] = min(cut[chances.argmax()], highest)
+    scores: Column = chances ** (math.log(DEFAULT_MIN_RELEVANCE) / np.log(np.minimum(cut, 0.5)))
     return scores
 
 
 def rank(ranker: Ranker, request: Request, matched: Matched, floor: float) -> list[Candidate]:
-    """Those that reach the floor, best first. Of equal scores, the newer comes first."""
+    """Those that reach the floor, likeliest first. Of equals, the newer comes first."""
     names, table = feature_table(request, matched)
     assert names == ranker.needed.features, "the features have changed: run `python -m training`"
-    chances = lessened(ranker.needed.chances(table), ranker.cuts.doubt)
+    chances = ranker.needed.chances(table)
     tokens = np.array([one.tokens for one in matched.candidates])
     scores = relevance(ranker.cuts, matched.overall["searched"], chances, tokens)
     if request.query.days and not request.query.has_subject:
@@ -94,7 +103,16 @@ def rank(ranker: Ranker, request: Request, matched: Matched, floor: float) -> li
         one.chance, one.score = chance, score
         one.signals = dict(zip(SIGNALS.values(), own, strict=True))
         one.reasons = tuple(compress(_REASONS.values(), flags))
-    return sorted(ranked, key=lambda one: (one.score, one.source.when), reverse=True)
+    return sorted(ranked, key=lambda one: (one.chance, one.source.when), reverse=True)
+
+
+def rest_of_reply(best: Candidate, every: Iterable[Candidate]) -> list[Candidate]:
+    """Half a recipe is of little use, and so is the request for one. This takes spare room only."""
+    is_asking = best.is_users and best.tokens <= 2 * SENTENCE_TOKENS and is_request(best.text)
+    if not (is_asking or best.part == Part.ASSISTANT) or best.source.passages > SEED_PASSAGES:
+        return []
+    own = (x for x in every if x.part == Part.ASSISTANT and x.source.id == best.source.id)
+    return [replace(x, score=best.score) for x in own if best.score >= CLEAR_SCORE]
 
 
 def by_worth(ranked: Sequence[Candidate]) -> list[Candidate]:

@@ -1,17 +1,19 @@
 """Reading a question: what it asks, of what kind it is, and what its chat adds."""
 
-import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, time
+from functools import partial
 
 from app.domain.pages import Message, now
 from app.domain.research import Question
 from app.models.words import classifier
 from app.repository.database import Database
+from app.search.boilerplate import unwrapped
 from app.search.latest import latest_zone
 from app.search.long_queries import QUERY_CHARS
 from app.search.query import Query, read_query, weighted
+from app.search.timing import off_the_loop_if
 from app.text import dates
 from app.text.escapes import with_letters, written
 from app.text.keywords import Keyword, keywords
@@ -62,33 +64,28 @@ async def read_request(
     database: Database, question: Question, word_weights: Mapping[str, float]
 ) -> Request:
     """Its dates are read on the owner's calendar."""
+    is_long = len(question.query) > QUERY_CHARS
+    text = await off_the_loop_if(is_long, partial(cleaned_request, question.query))
+    text, wrapping = await unwrapped(database, question.owner_ids, text)
+
+    def read(today: date) -> Request:
+        query = read_query(text, wrapping, today, word_weights)
+        held = " ".join("\0".join(_texts(question.chat))[-HELD_CHARS:].split())
+        kinds = classifier("requests").chances(query.request)
+        return Request(query, _read_chat(question.chat, word_weights), kinds, held)
+
+    # The first query in a language has that language's dates loaded, which takes long too.
+    is_long = is_long or bool(question.chat) or not dates.is_loaded_for(text)
     moment = question.now or now()
     today = moment.astimezone(question.zone or UTC).date()
-    request = await _read_off_the_loop(question, today, word_weights)
+    request = await off_the_loop_if(is_long, partial(read, today))
     if request.query.days and not question.zone:
         zone = await latest_zone(database, question.owner_ids[0], moment)
         their_today = moment.astimezone(zone).date()
         # A date alone is the day that it names, wherever the owner is.
         if their_today != today and moment.time() != time():
-            return await _read_off_the_loop(question, their_today, word_weights)
+            return await off_the_loop_if(is_long, partial(read, their_today))
     return request
-
-
-async def _read_off_the_loop(
-    question: Question, today: date, weights: Mapping[str, float]
-) -> Request:
-    """In a thread if it is long, or the first in its language, whose dates must then be loaded."""
-    text = question.query
-    if len(text) <= QUERY_CHARS and not question.chat and dates.is_loaded_for(text):
-        return _read(question, today, weights)
-    return await asyncio.to_thread(_read, question, today, weights)
-
-
-def _read(question: Question, today: date, weights: Mapping[str, float]) -> Request:
-    query = read_query(cleaned_request(question.query), today, weights)
-    held = "\0".join(_texts(question.chat))[-HELD_CHARS:]
-    kinds = classifier("requests").chances(query.request)
-    return Request(query, _read_chat(question.chat, weights), kinds, " ".join(held.split()))
 
 
 def _texts(chat: Sequence[Message]) -> Iterator[str]:

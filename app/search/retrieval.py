@@ -21,12 +21,12 @@ from app.repository.database import Database
 from app.repository.index import candidates, narrowing, postings, repeats, statements
 from app.repository.index.candidates import Drawn, Wanted
 from app.repository.index.postings import Postings
+from app.repository.index.repeats import Routines, routines_among
 from app.repository.index.statements import Nearest
 from app.repository.store import Store
 from app.search import days
 from app.search.bm25 import Scores
 from app.search.encoders import Encoders
-from app.search.folding import Routines, routines_among
 from app.search.judge import Judge
 from app.search.keywords import KeywordMatches, match_keywords, off_the_loop_if_many
 from app.search.late_interaction import QueryTokens, query_vector, weigh
@@ -159,7 +159,7 @@ async def _probe(
     every = list(owners.values())
     weights = await off_the_loop_if_many(every, lambda: query.weights(every))
     total = sum(weights.values())
-    weights = {word: weight / total for word, weight in weights.items() if weight}
+    weights = {word: weight / total for word, weight in weights.items()}
     asked = {} if question.by == "meaning" else weights
     matched = await _all(
         match_keywords(database, *owner, query, asked, nearby, question.wanted)

@@ -8,16 +8,18 @@ from app.domain.statements import PROFILE_TOKENS
 from app.repository.index import excerpts
 from app.search import profile
 from app.search.candidates import Candidate, messages_of, quotation
-from app.search.folding import fold
+from app.search.folding import folded, unfolded
 from app.search.latest import latest_conversation, latest_pages
 from app.search.matching import match
-from app.search.ranking import by_worth, rank
+from app.search.ranking import by_worth, rank, rest_of_reply
 from app.search.request import Request, read_request
 from app.search.retrieval import Index, retrieve
 from app.search.timing import Stopwatch, off_the_loop_if
 
 # How many of the newest pages answer "what did we talk about?".
 OVERVIEW_PAGES = 40
+# A request that is this surely of such a kind is answered so, even with a word that is not known.
+SURE = 0.8
 # Ranking more passages than this would hold up other requests.
 _FEW = 250
 
@@ -41,9 +43,11 @@ async def search(index: Index, question: Question, floor: float, watch: Stopwatc
 
     def ranked_among_every() -> tuple[list[Candidate], list[Candidate]]:
         matched = match(index.encoders, question, request, found)
-        ranked = rank(index.ranker, request, matched, floor) if matched.candidates else []
-        every = matched.candidates
-        return by_worth(fold(ranked, every, found.routines, request)), every
+        if not (every := matched.candidates):
+            return [], []
+        ranked = rank(index.ranker, request, folded(matched, found.routines), floor)
+        ranked = by_worth(unfolded(ranked, every, found.routines, request))
+        return ranked and ranked + rest_of_reply(ranked[0], every), every
 
     ranked, every = await off_the_loop_if(
         request.is_long or len(found.passages) > _FEW, ranked_among_every
@@ -55,7 +59,7 @@ async def search(index: Index, question: Question, floor: float, watch: Stopwatc
 
 async def _listed(index: Index, question: Question, request: Request) -> list[Candidate]:
     """A request with no subject has nothing to match. It gets the profile, or the newest pages."""
-    if request.query.days or (request.query.has_subject and request.kind != "last_time"):
+    if request.query.days or (request.query.has_subject and request.kinds[request.kind] < SURE):
         return []
     found: Iterable[Candidate] = ()
     if request.kind == "self" and not question.with_profile:

@@ -24,7 +24,7 @@ FLOORS = {
 }
 
 
-HISTORY = written(Path(__file__).with_name("recall_floor.txt"))
+[HISTORY] = written(Path(__file__).with_name("recall_floor.txt"))
 TURNS, QUESTIONS = HISTORY.turns, [(x.kind, x.text, x.evidence) for x in HISTORY.questions]
 
 

@@ -1,13 +1,21 @@
 """An owner's passages that are alike."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from app.domain.filters import Filter
+from app.repository.index.excerpts import Excerpt
 from app.repository.pages.filters import Where
 from app.repository.store import Store
 from app.text.noise import tag_bits
+
+# How many passages make a routine: with the same text, or the same but for their numbers.
+# Fewer of those are as likely to be a list of facts, and they all fit.
+SAME_PASSAGES = 5
+SIMILAR_PASSAGES = 16
+_VARIANTS = 2**32
 
 
 class Repeats(NamedTuple):
@@ -16,6 +24,27 @@ class Repeats(NamedTuple):
     pages: int
     first: datetime
     last: datetime
+
+
+# By owner, and by the range of likenesses that they share.
+Routines = dict[tuple[str, range], Repeats]
+
+
+def routines_among(found: Iterable[Excerpt]) -> list[range]:
+    """Ranges of likeness, among one owner's passages."""
+    by_template = defaultdict(list)
+    for one in found:
+        if one.likeness is not None:
+            by_template[one.likeness // _VARIANTS].append(one.likeness)
+    routines = []
+    for template, alike in by_template.items():
+        same = {x for x in set(alike) if alike.count(x) >= SAME_PASSAGES}
+        # Beside a routine of the very same words, a few pages with other numbers are the news.
+        if sum(one not in same for one in alike) >= SIMILAR_PASSAGES:
+            routines.append(range(template * _VARIANTS, (template + 1) * _VARIANTS))
+        else:
+            routines += [range(one, one + 1) for one in same]
+    return routines
 
 
 async def of(store: Store, wanted: Filter, likenesses: Sequence[range]) -> dict[range, Repeats]:

@@ -262,7 +262,9 @@ async def superseded(store: Store, wanted: Filter, firsts: Sequence[int]) -> lis
         found AS (
             SELECT seed.page AS seed_page, seed.text AS seed_text, later.*
             FROM unnest($firsts::integer[]) AS first,
-            LATERAL (SELECT * FROM {_ALL} AND passage = first OFFSET 0) AS seed,
+            LATERAL (
+                SELECT * FROM {_ALL} AND passage = first AND lasting >= {SURE} OFFSET 0
+            ) AS seed,
             LATERAL (
                 SELECT page, text FROM pool
                 WHERE (said_at, page) > (seed.said_at, seed.page) AND gist <> seed.gist
