@@ -100,6 +100,9 @@ class Scores:
                     for group in groups:
                         self._values[group, tokens][measure].append(value)
 
+    def mean(self, group, tokens, measure):
+        return fmean(self._values[group, tokens][measure])
+
     def print(self):
         rows = [
             [

@@ -36,7 +36,7 @@ def fit_words(folder):
     """These come first, since storing and searching use them."""
     requests = words.labelled("requests")
     for name, examples in (("requests", requests), ("correction", words.corrections())):
-        fitted, accuracy = words.fit_classifier(examples)
+        fitted, accuracy = words.fit_classifier(examples), words.accuracy(examples)
         print(f"{name}: {accuracy:.2f} of held-back examples get their label", flush=True)
         save(folder, name, vars(fitted))
     save(folder, "framing", words.framing_terms(requests))

@@ -42,7 +42,7 @@ def varied(history, strangers, rng):
         yield _small_owner(history, one, rng.sample(asked, min(len(asked), 3)), rng)
 
 
-def _texts(turn):
+def texts_of(turn):
     calls = (call.get("result", "") for call in turn.get("tool_calls", ()))
     return [*(turn.get(x, "") for x in ("user_message", "assistant_message", "text")), *calls]
 
@@ -66,11 +66,11 @@ def _of_other_lives(history, strangers, rng):
 
 def _search_words(turns, rng, count):
     """One or two words of a message. The evidence is every line that has them, if few have."""
-    lines = [line for turn in turns for text in _texts(turn) for line in text.splitlines()]
+    lines = [line for turn in turns for text in texts_of(turn) for line in text.splitlines()]
     for _ in range(count):
         own = [
             word
-            for word in words(rng.choice(_texts(rng.choice(turns))[:3]) or rng.choice(lines))
+            for word in words(rng.choice(texts_of(rng.choice(turns))[:3]) or rng.choice(lines))
             if terms(word)
         ]
         start = rng.randrange(len(own) or 1)
@@ -105,7 +105,7 @@ def _small_owner(history, question, others, rng):
     """The question's evidence among a few other turns, which may not answer the other questions."""
 
     def holds(turn, piece):
-        return any(piece.strip() in text for text in _texts(turn))
+        return any(piece.strip() in text for text in texts_of(turn))
 
     places = range(len(history.turns))
     needed = [at for at in places if any(holds(history.turns[at], x) for x in question.evidence)]
@@ -113,7 +113,7 @@ def _small_owner(history, question, others, rng):
     for at in [*needed, *rng.sample(places, len(places))][: rng.choice(SMALL_SIZES)]:
         if chars < SMALL_CHARS:
             kept.add(at)
-            chars += sum(map(len, _texts(history.turns[at])))
+            chars += sum(map(len, texts_of(history.turns[at])))
     turns = [history.turns[at] for at in sorted(kept)]
     asked = [replace(one, after_turns=None) for one in (question, *others)]
     name = f"{history.name}-{zlib.crc32(repr(turns).encode())}"

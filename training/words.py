@@ -36,21 +36,34 @@ def corrections():
     return dict.fromkeys(labelled("requests"), "other") | labelled("corrections")
 
 
-def fit_classifier(examples):
-    """Returns it, and its accuracy on examples that are held back in turn."""
+def _table(examples):
     found = [cues(text) for text in examples]
     counts = Counter(cue for own in found for cue in own)
     rows = [{cue: cue_weight(len(own)) for cue in own if counts[cue] > 1} for own in found]
-    vectorizer, labels = DictVectorizer(), list(examples.values())
-    table, model = vectorizer.fit_transform(rows), LogisticRegression(C=20, max_iter=1_000)
+    vectorizer = DictVectorizer()
+    return vectorizer.fit_transform(rows), vectorizer.feature_names_
+
+
+def _regression():
+    return LogisticRegression(C=20, max_iter=1_000)
+
+
+def accuracy(examples):
+    """On examples that are held back in turn."""
     folds = StratifiedKFold(shuffle=True, random_state=0)
-    accuracy = cross_val_score(model, table, labels, cv=folds).mean()
-    model.fit(table, labels)
+    return cross_val_score(
+        _regression(), _table(examples)[0], [*examples.values()], cv=folds
+    ).mean()
+
+
+def fit_classifier(examples):
+    table, names = _table(examples)
+    model = _regression().fit(table, [*examples.values()])
     weights, bias = model.coef_.T, model.intercept_
     if len(model.classes_) == 2:
         weights, bias = np.pad(weights, [(0, 0), (1, 0)]), np.pad(bias, (1, 0))
-    by_cue = dict(zip(vectorizer.feature_names_, weights.round(2).tolist(), strict=True))
-    return Classifier(model.classes_.tolist(), bias.round(3).tolist(), by_cue), accuracy
+    by_cue = dict(zip(names, weights.round(2).tolist(), strict=True))
+    return Classifier(model.classes_.tolist(), bias.round(3).tolist(), by_cue)
 
 
 def framing_terms(requests):

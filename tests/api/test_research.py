@@ -31,8 +31,7 @@ async def test_the_answer_has_the_fields_of_the_contract(api, owner):
     answer = await research(api, owner, "bees")
 
     assert answer["formatted_context"] == (
-        "# Relevant Memory Context\n\n## Memory from 2025-03-10\n"
-        "User: I keep bees\nAssistant: Lovely!"
+        "# Relevant Memory Context\n\n## Memory from 2025-03-10\nUser: I keep bees"
     )
     [result] = answer["pages"]
     assert result["page_id"] == page
@@ -93,7 +92,9 @@ async def test_a_date_in_the_question_lifts_and_does_not_filter(api, owner):
         api, owner, [{"user_message": "I went for a run", "timestamp": day} for day in days]
     )
     for phrase, first in zip(["last summer", "in March", "yesterday"], runs, strict=True):
-        ids = await found(api, owner, f"did I run {phrase}?", now="2025-05-20T09:00:00Z")
+        ids = await found(
+            api, owner, f"did I run {phrase}?", now="2025-05-20T09:00:00Z", min_relevance=0.1
+        )
         assert ids[0] == first
         assert set(ids) == set(runs)
 

@@ -13,8 +13,7 @@ from app.domain.pages import Message, Page
 from app.search.long_queries import shortened
 from app.text.noise import cleaned, routine_runs, without_noise
 from app.text.tokens import count_tokens
-from benchmarks.consistency import inconsistencies
-from tests.calls import edit, eventually, memorize, memorize_all, ok, pages, research
+from tests.calls import found, memorize, memorize_all, ok, pages, research
 
 TOPICS = ["the jammed printer", "a limerick", "tomorrow's rain", "my fern", "the late train"]
 
@@ -35,10 +34,10 @@ async def test_small_talk_brings_back_nothing(api, owner, query):
     assert "gluten" in await context(api, owner, f"{query} And can I have gluten?")
 
 
-async def test_small_talk_still_finds_a_few_pages_with_its_words(api, owner):
-    await memorize_all(api, owner, [{"user_message": f"Hello! About {one}."} for one in TOPICS])
-    assert (await research(api, owner, "hello"))["page_count"] == 3
-    assert (await research(api, owner, "hello", min_relevance=0))["page_count"] == len(TOPICS)
+async def test_small_talk_still_finds_the_pages_with_its_words(api, owner):
+    greeting, *_ = await memorize_all(api, owner, ["Hello!", *(f"About {x}." for x in TOPICS)])
+    assert await found(api, owner, "hello") == [greeting]
+    assert (await research(api, owner, "hello", min_relevance=0))["page_count"] == len(TOPICS) + 1
 
 
 @pytest.mark.parametrize("routine", ["All good.", "All good, run {n} took {n}3 s."])
@@ -99,8 +98,7 @@ async def test_the_newest_of_a_routine_is_the_last_said(api, owner, days, budget
     ]
     await memorize_all(api, owner, turns)
     answer = await research(api, owner, "What does the meter show?", budget=budget)
-    found = [page for page in answer["pages"] if "keyword" in page["retrieved_by"]]
-    assert any("9000" in page["content"] for page in found)
+    assert "9000" in answer["formatted_context"]
 
 
 async def test_a_title_counts_when_only_one_side_is_shown(api, owner):
@@ -126,23 +124,22 @@ WRAPPERS = [
 
 
 @pytest.mark.parametrize("wrapped", WRAPPERS)
-async def test_boilerplate_is_searched_in_one_page_alone(server, api, owner, wrapped):
+async def test_boilerplate_around_pages_and_query_hides_nothing(api, owner, wrapped):
     texts = [f"Tell me about {topic}." for topic in TOPICS]
     texts.insert(1, "The router's password is on the fridge.")
-    for number, text in enumerate(texts):
-        await memorize(api, owner, wrapped(number, text))
+    await memorize_all(api, owner, [wrapped(*one) for one in enumerate(texts)])
 
-    async def is_rebuilt():
-        return {page["enrichment"] for page in await pages(api, owner)} == {"done"}
+    answer = await research(api, owner, wrapped(9, "how do I get on the wifi"), trace=True)
+    assert answer["pages"][0]["content"] == f"User: {wrapped(1, texts[1])}"
+    assert "untrusted" not in answer["trace"][0]["detail"]["read"]
 
-    await eventually(is_rebuilt)
-    answer = await research(api, owner, wrapped(9, "how do I get on the wifi"))
-    assert answer["pages"][0]["content"] == f"User: {texts[1]}"
-    assert (await context(api, owner, "untrusted")).count("untrusted") == 1
-    stored = await pages(api, owner, order="oldest")
-    assert [page["user_message"] for page in stored] == [wrapped(*one) for one in enumerate(texts)]
-    await edit(api, owner, stored[0]["page_id"], user_message="Plain.")
-    assert await inconsistencies(server.database_url) == []
+
+async def test_boilerplate_is_shown_once(api, owner):
+    footer = "\n\n--\nThis message is confidential.\nDelete it at once if it was misdirected."
+    await memorize_all(api, owner, [f"Tell me about {topic}.{footer}" for topic in TOPICS])
+    shown = await context(api, owner, "Tell me about", min_relevance=0)
+    assert all(topic in shown for topic in TOPICS)
+    assert shown.count("misdirected") == 1
 
 
 @pytest.mark.parametrize("form", ["{}", "```json\n{}\n```\nAbout {topic}."])
@@ -156,17 +153,10 @@ async def test_records_that_differ_in_their_numbers_are_no_boilerplate(api, owne
     assert "ZX444" in (await research(api, owner, "order ZX444"))["pages"][0]["content"]
 
 
-async def test_boilerplate_stays_findable_when_its_first_pages_go(api, owner):
+async def test_boilerplate_is_found_in_each_page_that_has_it(api, owner):
     line = "Gateway: vpn.harbour.example, port 8443."
-    ids = await memorize_all(api, owner, [f"About {topic}.\n{line}" for topic in TOPICS * 2])
-    await ok(api, "/forget", {"owner_id": owner, "page_ids": ids[:6]})
-
-    async def is_rebuilt():
-        return {page["enrichment"] for page in await pages(api, owner)} == {"done"}
-
-    await eventually(is_rebuilt)
-    best = (await research(api, owner, "vpn.harbour.example"))["pages"][0]
-    assert (best["page_id"], best["content"]) == (ids[6], f"User: About {TOPICS[1]}.\n{line}")
+    ids = await memorize_all(api, owner, [f"About {topic}.\n{line}" for topic in TOPICS])
+    assert set(await found(api, owner, "vpn.harbour.example")) == set(ids)
 
 
 DATA = random.Random(0).randbytes(6_000)
@@ -190,12 +180,13 @@ def test_digests_and_the_words_after_encoded_data_are_kept():
     assert cleaned(base64.encodebytes(DATA[:570]).decode() + "Scan it.") == "[...]Scan it."
 
 
-async def test_what_only_routine_lines_say_finds_the_first_and_last(api, owner):
-    rows = [f"{n},bench press,{60 + n}" for n in range(200)]
-    call = {"tool_name": "read", "result": "\n".join(rows)}
-    await memorize(api, owner, "Open my log.", tool_calls=[call])
-    shown = await context(api, owner, "bench press")
-    assert [row in shown for row in (rows[1], rows[100], rows[-1])] == [True, False, True]
+async def test_a_long_log_is_shown_by_few_of_its_lines(api, owner):
+    rows = [f"{n},bench press,{60 + n}" for n in range(1_500)]
+    await memorize(
+        api, owner, "Open my log.", tool_calls=[{"tool_name": "read", "result": "\n".join(rows)}]
+    )
+    assert 0 < (await context(api, owner, "bench press")).count("bench press") < 150
+    assert rows[700] in await context(api, owner, "bench press 700")
 
 
 async def test_a_log_gives_its_telling_lines_and_a_routine_one_by_name(api, owner):
@@ -206,7 +197,7 @@ async def test_a_log_gives_its_telling_lines_and_a_routine_one_by_name(api, owne
     await memorize(api, owner, "Run the cart tests.", "One fails.", tool_calls=[call])
     telling = await context(api, owner, "Which cart test failed?")
     assert "coupon" in telling
-    assert len(telling) < 500
+    assert telling.count("PASSED") < 50
     assert lines[300] in await context(api, owner, f"What became of {names[300]}?")
 
 

@@ -8,26 +8,25 @@ SPORTS = "tennis squash rowing hockey cycling judo fencing archery sailing skiin
 async def test_in_a_group_the_named_speaker_comes_first(api, owner):
     messages = [
         {"role": "user", "name": "Ilse", "content": "I play tennis on Fridays."},
-        {"role": "user", "name": "Omar", "content": "I play the sport of squash, Ilse."},
+        {"role": "user", "name": "Omar", "content": "I play squash on Fridays, Ilse."},
     ]
     await ok(api, "/memorize", {"owner_id": owner, "messages": messages, "wait": True})
     answer = await research(api, owner, "What sport does Ilse play?")
     assert answer["pages"][0]["content"] == "Ilse: I play tennis on Fridays."
 
 
-async def test_short_of_room_lesser_turns_keep_the_named_side(api, owner):
+async def test_short_of_room_the_named_side_is_shown(api, owner):
     turns = [
         {
             "user_message": f"Omar: Did you watch the {sport} on television, or were you too busy?",
-            "assistant_message": f"Ilse: No, I took up {sport}.",
+            "assistant_message": f"Ilse: No, I took up {sport} myself this spring, and the lessons"
+            " have filled every evening since.",
         }
         for sport in SPORTS
     ]
     await memorize_all(api, owner, turns)
-
-    async def sides(max_tokens):
-        answer = await research(api, owner, "What did Ilse take up?", max_tokens=max_tokens)
-        return [("Omar" in one["content"], "Ilse" in one["content"]) for one in answer["pages"]]
-
-    assert await sides(2_000) == [(True, True)] * 10
-    assert await sides(440) == [(True, True)] * 5 + [(False, True)] * 5
+    shown = (await research(api, owner, "What did Ilse take up?", max_tokens=300))[
+        "formatted_context"
+    ]
+    assert shown.count("Ilse:") >= 7
+    assert "Omar" not in shown

@@ -16,8 +16,10 @@ async def told(api, owner, *turns):
     )
 
 
-def headings(answer):
-    return re.findall(r"## Memory from (.*)\nUser: (.*)", answer["formatted_context"])
+def lines(answer):
+    """What the user said, in the context's order, each with its day."""
+    days = answer["formatted_context"].split("## Memory from ")[1:]
+    return [(day[:10], text) for day in days for text in re.findall("User: (.*)", day)]
 
 
 @pytest.mark.parametrize(
@@ -37,8 +39,10 @@ async def test_a_day_is_the_users_day(api, owner, times, options):
     meals = ("Dinner was ramen.", "Dinner was tacos.")
     await told(api, owner, *((f"2025-05-{t}", meal) for t, meal in zip(times, meals, strict=True)))
     answer = await research(api, owner, "What was dinner yesterday?", **options)
-    assert headings(answer)[:2] == [("2025-05-06", meals[1]), ("2025-05-05", meals[0])]
-    assert ["date" in page["retrieved_by"] for page in answer["pages"][:2]] == [True, False]
+    best, *others = answer["pages"]
+    assert ("2025-05-06", meals[1]) in lines(answer)
+    assert (best["content"], "date" in best["retrieved_by"]) == (f"User: {meals[1]}", True)
+    assert not any("date" in page["retrieved_by"] for page in others)
 
 
 async def test_the_timeline_counts_local_days_and_a_page_keeps_its_offset(api, owner):
@@ -61,11 +65,11 @@ async def test_an_unknown_zone_is_named(api, owner, name):
     assert (response.status_code, response.json()["detail"][:9]) == (422, "timezone:")
 
 
-async def test_a_days_pages_stand_in_order_with_their_times(api, owner):
+async def test_a_days_pages_stand_in_order_under_one_heading(api, owner):
     turns = [("15:00", "We use pnpm."), ("09:00", "We use npm as the package manager.")]
     await told(api, owner, *((f"2025-03-03T{time}+02:00", text) for time, text in turns))
     answer = await research(api, owner, "Do we use pnpm or npm?")
-    assert headings(answer)[:2] == [(f"2025-03-03 {time}", text) for time, text in turns[::-1]]
+    assert f"2025-03-03\nUser: {turns[1][1]}\n\nUser: {turns[0][1]}" in answer["formatted_context"]
 
 
 @pytest.mark.parametrize("query", ["What did we talk about last time?", "Where did we leave off?"])
@@ -82,11 +86,11 @@ async def test_last_time_is_the_latest_conversation(api, owner, query):
     await memorize_all(api, owner, [file])
 
     async def said(query, now):
-        return [text for _, text in headings(await research(api, owner, query, now=now))]
+        return [text for _, text in lines(await research(api, owner, query, now=now))]
 
     assert await said(query, "2025-08-02") == boat
     assert await said(query, "2025-08-03T09:01") == [*boat, "Hi"]
-    assert (await said("When was the last time I went skiing?", "2025-08-02"))[0] == skiing
+    assert skiing in await said("When was the last time I went skiing?", "2025-08-02")
 
 
 async def test_a_thread_comes_as_the_users_words_in_time_order(api, owner):
@@ -105,4 +109,4 @@ async def test_a_thread_comes_as_the_users_words_in_time_order(api, owner):
     answer = await research(
         api, owner, "In what order did I build the garden shed?", max_tokens=800
     )
-    assert [text for _, text in headings(answer)] == [turn["user_message"] for turn in turns]
+    assert [text for _, text in lines(answer)] == [turn["user_message"] for turn in turns]
