@@ -8,7 +8,7 @@ from typing import Self
 from app.domain.passages import Part
 from app.repository.index.excerpts import Excerpt
 from app.repository.index.repeats import Repeats
-from app.text.layout import LABELS, speaker_before
+from app.text.layout import GAP, LABELS, speaker_before
 
 # What a label and the line's end take.
 LABEL_TOKENS = 3
@@ -62,7 +62,12 @@ class Candidate:
         if self.part not in (Part.USER, Part.ASSISTANT):
             return ""
         label = self.label.rpartition(" > ")[2]
-        return speaker_before(self.message) if label in LABELS.values() else label
+        return speaker_before(self.message, self.start) if label in LABELS.values() else label
+
+    @property
+    def has_words(self) -> bool:
+        """Encoded data and recalled memories are indexed as a gap."""
+        return bool(self.text.replace(GAP, "").strip())
 
     def covers(self, other: Self) -> bool:
         return self.start <= other.start and other.end <= self.end

@@ -148,12 +148,15 @@ def content_of(pieces: Sequence[Piece]) -> str:
 def _message(pieces: Sequence[Piece]) -> tuple[Candidate, str]:
     """The stretches of one message, in order."""
     message, text, end = pieces[0].candidate.message, "", 0
-    # A name that the message opens with says whose words these are.
-    if (name := speaker_before(message)) and pieces[0].candidate.start > len(name):
-        text, end = f"{name}:", len(name) + 1
+    speaker = ""
     for one, shown, _ in pieces:
         if one.end > end or not text:
             between = message[end : one.start]
-            text += (f"{' ' * bool(text)}{GAP} " if between.strip() else between) + shown
-            end = one.end
+            if between.strip():
+                # A name in the words that are left out says whose these are.
+                name = speaker_before(message, one.start)
+                is_named = name == speaker or shown.startswith(f"{name}:")
+                between = " " * bool(text) + f"{name}: " * (not is_named) + f"{GAP} "
+            text += between + shown
+            end, speaker = one.end, speaker_before(message, one.end)
     return pieces[0].candidate, text + f" {GAP}" * bool(message[end:].strip())

@@ -7,7 +7,7 @@ it corrects is told here, by the rare words that two messages share, or by one f
 import math
 import string
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 
@@ -107,15 +107,16 @@ def _features(
 class Corrections:
     """What corrects each page, as far as that has been looked for."""
 
-    def __init__(self, ranker: Ranker, candidates: Iterable[Candidate]) -> None:
+    def __init__(self, ranker: Ranker, candidates: Sequence[Candidate]) -> None:
         self._ranker, self._pairs = ranker, Pairs(candidates)
+        self._openings = {x.source.page_key: x for x in reversed(candidates) if x.is_users}
         self._direct: dict[PageKey, list[Candidate]] = {}
 
     def add(self, candidates: Iterable[Candidate], following: Mapping[PageKey, Excerpt]) -> None:
         """Look for those of these candidates, and then for those of their corrections."""
         # A reply repeats the claim that it answers, so it goes by the user's side of its turn.
-        claims = (messages_of(x.source)[0] if x.offset else x for x in candidates)
-        waiting = {one.key: one for one in claims if one.is_users}
+        claims = (x if x.is_users else self._openings.get(x.source.page_key) for x in candidates)
+        waiting = {one.key: one for one in claims if one}
         while waiting:
             pairs, table = self._pairs.of(waiting.values(), following)
             chances, likely = self._ranker.superseded.chances(table), defaultdict(list)

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.repository.index.repeats import Repeats, Routines
+from app.repository.index.repeats import Routines
 from app.search.candidates import Candidate
 from app.search.days import local_time
 from app.search.matching import Matched
 from app.search.request import Request
 from app.text import dates
 from app.text.terms import terms
+
+LISTED_DUPLICATES = 30
 
 
 def folded(matched: Matched, routines: Routines) -> Matched:
@@ -38,8 +40,11 @@ def unfolded(
         # The same side of each, and of the best one, all that is worth showing.
         sides = [one for one in every if one.key[:2] in members and one.part == best.part]
         sides = [one for one in sides if one.is_whole and one.source is not best.source]
-        if not (differ and request.wants_every_part):
-            sides = _singled_out(best, sides, repeats, request) if differ else []
+        named = _singled_out(best, sides, repeats.passages[0] if differ else None, request)
+        # For many of the very same words, their count is the answer.
+        if request.wants_every_part and (differ or len(sides) < LISTED_DUPLICATES):
+            named += [one for one in sides if one not in named]
+        sides = named
         if len(sides) + 1 < repeats.pages:
             best.repeats = repeats
         kept = [
@@ -52,7 +57,7 @@ def unfolded(
 
 
 def _singled_out(
-    best: Candidate, others: Sequence[Candidate], repeats: Repeats, request: Request
+    best: Candidate, others: Sequence[Candidate], newest: int | None, request: Request
 ) -> list[Candidate]:
     """The newest, and those with a word, number or date of the request that not all have."""
     asked = {*request.query.keywords, *(day for day, x in request.query.days.items() if x >= 1)}
@@ -66,5 +71,5 @@ def _singled_out(
     return [
         one
         for one, own in zip(others, held, strict=True)
-        if own - common or one.source.number == repeats.passages[0]
+        if own - common or one.source.number == newest
     ]

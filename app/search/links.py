@@ -23,6 +23,7 @@ SHORT_TOKENS = 20
 _WORTH_READING = 5 * SHORT_TOKENS, LEAST_CORRECTION
 # A fact may change many times. So many of its latest changes come with it.
 MAX_CORRECTIONS = 3
+CLEAR_CORRECTION = 0.7
 _FEW_CANDIDATES = 500
 
 # By page, and -1 or 1 for the turn before or after it.
@@ -56,14 +57,17 @@ async def link(
         corrections.add((x for x in claims if x.source.page_key in is_followed), after)
         for one in shown:
             halves = list(_other_half(one, neighbours))
-            later = [new for old, new in changes.get(one.source.page_key, ()) if old in one.text]
+            own = changes.get(one.source.page_key, ())
+            # A reply may repeat the statement in other words.
+            later = [new for old, new in own if old in one.text or not one.is_users]
             later += corrections.of([one, *halves, *later])
             newest = sorted(later, key=lambda x: x.source.when)[-MAX_CORRECTIONS:]
             one.needs = tuple(
                 replace(need, score=one.score, reasons=(reason,), needs=(), repeats=None)
                 for reason, needs in (("neighbours", halves), ("later", newest))
                 for need in needs
-                if not request.holds(need.text)
+                # The chat may have a "yes" of its own, to another question.
+                if need.tokens <= SHORT_TOKENS // 2 or not request.holds(need.text)
             )
 
     await off_the_loop_if(is_long, give_needs)
@@ -89,7 +93,7 @@ async def _superseded(
     index: Index, question: Question, shown: Sequence[Candidate]
 ) -> list[Superseded]:
     found = []
-    for owner_id, own in _by_owner(one for one in shown if one.is_users):
+    for owner_id, own in _by_owner(x for x in shown if x.is_users or x.part == Part.ASSISTANT):
         firsts = list({one.source.first_passage for one in own})
         async with index.database.store(owner_id) as store:
             found += await statements.superseded(store, question.wanted, firsts)
@@ -112,21 +116,29 @@ def _is_short_reply(one: Candidate) -> bool:
     return one.part == Part.ASSISTANT and one.offset > 0 and one.tokens <= SHORT_TOKENS
 
 
+def _closing_question(reply: Candidate) -> Candidate | None:
+    """From the question to the end, if it is one of the assistant's last two sentences."""
+    start = end = len(text := reply.message.rstrip())
+    for sentence in reversed(sentences(text)[-2:]) if reply.part == Part.ASSISTANT else ():
+        start -= len(sentence)
+        if is_question(sentence):
+            return replace(reply, start=start + len(sentence) - len(sentence.lstrip()), end=end)
+    return None
+
+
 def _other_half(one: Candidate, neighbours: Neighbours) -> Iterator[Candidate]:
     """What a short message answers or corrects, or the short answer to a question."""
     before, after = (neighbours.get((one.source.page_key, step)) for step in (-1, 1))
     if before and _is_short_opening(one) and not is_question(one.text):
-        last = messages_of(before)[-1]
-        if last.part == Part.ASSISTANT and is_question(text := last.message.rstrip()):
-            start = len(text) - len(sentences(text)[-1].lstrip())
-            yield replace(last, start=start, end=len(text))
+        if asked := _closing_question(messages_of(before)[-1]):
+            yield asked
         # As "sorry, I meant Tuesday", which is about the turn before.
-        elif one.source.correction > 0.5 and before.part != Part.ASSISTANT:
+        elif one.source.correction >= CLEAR_CORRECTION and before.part != Part.ASSISTANT:
             yield messages_of(before)[0]
     if _is_short_reply(one):
-        yield (asked := messages_of(one.source)[0])
-        yield from _other_half(asked, neighbours)
-    if after and one.part == Part.ASSISTANT and is_question(one.text):
+        yield (said := messages_of(one.source)[0])
+        yield from _other_half(said, neighbours)
+    if after and _closing_question(one):
         answer = messages_of(after)[0]
         if _is_short_opening(answer):
             yield answer

@@ -50,14 +50,19 @@ def match(encoders: Encoders, question: Question, request: Request, found: Retri
     passages, rows = list(drawn.values()), {key: row for row, key in enumerate(drawn)}
     whole = [x for one in passages for x in messages_of(one.source)]
     candidates, standing = _with_statements(whole, found)
-    is_new = [not request.holds(one.text) for one in candidates]
+    is_new = [one.has_words and not request.holds(one.text) for one in candidates]
     if not any(x and one.part not in _ABSTRACT for one, x in zip(candidates, is_new, strict=True)):
         return Matched([], {}, {}, [])
 
     candidates = list(compress(candidates, is_new))
     row_of = np.array([rows[one.key[:2]] for one in candidates])
     signals = {name: values[is_new] for name, values in standing.items()}
-    overall = {"searched": float(found.searched), "calibrated": float(not encoders.remote)}
+    overall = {
+        "searched": float(found.searched),
+        "calibrated": float(not encoders.remote),
+        "specificity": found.probes[0].specificity,
+        "terms": len(found.probes[0].weights),
+    }
     vectors = _vectors(passages)
     for prefix, probe in zip(("", CHAT), found.probes, strict=False):
         own = _passage_signals(encoders, question, probe, passages, vectors)
@@ -65,7 +70,6 @@ def match(encoders: Encoders, question: Question, request: Request, found: Retri
         own["words"] = _shared_words(probe, candidates)
         own |= _token_signals(encoders, probe, candidates, passages, row_of)
         signals |= {prefix + name: x for name, x in _with_abstracts(own, candidates).items()}
-        overall |= {f"{prefix}specificity": probe.specificity, f"{prefix}terms": len(probe.weights)}
     previous = [passages[row].previous_page for row in row_of.tolist()]
     matched = Matched(candidates, signals, overall, previous)
     return matched.only([one.part not in _ABSTRACT for one in candidates])

@@ -24,6 +24,7 @@ CHAT_MESSAGES = 6
 CHAT_END_CHARS = 120
 # Of a longer chat, the end is looked through for what the model already has.
 HELD_CHARS = 1_000_000
+FEW_CHARS = 16
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Request:
     chat: Query | None
     # By kind of request, the chance that it is one. `training/examples/requests.txt` has the kinds.
     kinds: dict[str, float]
-    # All that the chat holds, with its spacing made plain.
+    # All that the chat holds, with its spacing made plain and a NUL around each text.
     held: str
 
     @property
@@ -43,7 +44,7 @@ class Request:
     @property
     def wants_every_part(self) -> bool:
         """As a sum or a list does. Too many parts do less harm than too few, so a doubt counts."""
-        return 2 * self.kinds["all"] > self.kinds[self.kind]
+        return self.kinds["all"] > max(self.kinds["fact"] / 2, 0.15)
 
     @property
     def is_long(self) -> bool:
@@ -51,13 +52,11 @@ class Request:
         return len(self.held) > 5_000
 
     def holds(self, text: str) -> bool:
-        """Whether the chat has these very words, and not only as part of longer ones."""
+        """Whether the chat has these very words. A few, such as "No", must be a whole message."""
         if not self.held:
             return False
         plain = " ".join(text.split())
-        at = self.held.find(plain)
-        around = self.held[max(at - 1, 0) : at] + self.held[at + len(plain) :][:1]
-        return at >= 0 and not any(map(str.isalnum, around))
+        return (f"\0 {plain} \0" if len(plain) < FEW_CHARS else plain) in self.held
 
 
 async def read_request(
@@ -70,7 +69,7 @@ async def read_request(
 
     def read(today: date) -> Request:
         query = read_query(text, wrapping, today, word_weights)
-        held = " ".join("\0".join(_texts(question.chat))[-HELD_CHARS:].split())
+        held = " ".join("".join(f"\0 {x} \0" for x in _texts(question.chat))[-HELD_CHARS:].split())
         kinds = classifier("requests").chances(query.request)
         return Request(query, _read_chat(question.chat, word_weights), kinds, held)
 

@@ -114,7 +114,7 @@ async def retrieve(
     named = [day[1:] for day in request.query.days]
     watch.lap("keywords", terms=list(request.query.keywords), dates=named, **cut)
 
-    found = Retrieved(probes, searched=sum(one.passages for one in owners.values()))
+    found = Retrieved(probes)
     faults = await _all(
         _add_vectors(index, question, *one) for one in zip(probes, encodings, strict=True)
     )
@@ -210,6 +210,7 @@ async def _draw(
     if question.filter != EVERYTHING:
         async with index.database.store(owner_id) as store:
             allowed = await narrowing.allowed_by(store, question.wanted, keywords.passages)
+    found.searched += keywords.passages if allowed is None else len(allowed)
     sizes = [len(probe.vector) for probe in found.probes if probe.vector is not None]
     # Pages that are asked for by id are ranked however they match.
     also = (question.filter.page_ids and allowed) or question.also.get(owner_id, ())

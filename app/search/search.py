@@ -72,7 +72,11 @@ async def _listed(index: Index, question: Question, request: Request) -> list[Ca
         newest = await latest_pages(index.database, question, OVERVIEW_PAGES)
         found = (messages_of(source)[0] for source in newest)
     reasons = ("profile" if request.kind == "self" else "date",)
-    return [replace(one, score=1, reasons=reasons) for one in found if not request.holds(one.text)]
+    return [
+        replace(one, score=1, reasons=reasons)
+        for one in found
+        if one.has_words and not request.holds(one.text)
+    ]
 
 
 async def _profile(index: Index, question: Question) -> list[Candidate]:

@@ -17,7 +17,7 @@ from app.services.browse import count_pages, get_page
 from app.services.gam import Gam
 from app.services.remedies import Changes, Trials, remedy
 from app.services.research import bounds, opening_profile
-from app.text.layout import GAP, whole_page
+from app.text.layout import whole_page
 from app.text.terms import matching_words
 
 Outcome = Literal[
@@ -146,10 +146,8 @@ async def _cause(trials: Trials, own: Sequence[Candidate], *, is_drawn: bool) ->
 
 def _of_page(ranking: Ranking, page_id: UUID) -> list[Candidate]:
     """As they compete, or else as they scored before they were folded."""
-    # Encoded data and recalled memories are indexed as a gap.
     chosen, every = (
-        [x for x in found if x.source.id == page_id and x.text.replace(GAP, "").strip()]
-        for found in (ranking.chosen, ranking.every)
+        [x for x in xs if x.source.id == page_id] for xs in (ranking.chosen, ranking.every)
     )
     return chosen or every
 

@@ -30,6 +30,7 @@ _PARTIES = {"user": Part.USER, "assistant": Part.ASSISTANT}
 _OTHER_LABELS = {"system": "System", "heading": "Heading", "tool": "Tool"}
 _USUAL_LABELS = {"", *LABELS.values(), *_OTHER_LABELS.values()}
 _NAME = re.compile(r"([^\W\da-z_][\w.'-]{1,24}(?: [^\W\da-z_][\w.'-]{0,24}){0,2}): ")
+_LINE_END = re.compile("\n")
 _PARTY_LABEL = re.compile(r"^(?:User|Assistant): (?=.)", re.MULTILINE)
 # Only what could pass for one of GAM's own headings is escaped, so that code stays as it was.
 _OWN_WORDS = r"(?:Memory[\W_]{1,9}from|Relevant[\W_]{1,9}Memory)"
@@ -109,9 +110,12 @@ def searchable(label: str, text: str) -> str:
     return text if label in _USUAL_LABELS else f"{label}: {text}"
 
 
-def speaker_before(text: str) -> str:
-    """The name that a text opens with, as in `Alice: Hi`, if any."""
-    return name[1] if (name := _NAME.match(text)) else ""
+def speaker_before(text: str, place: int = 0) -> str:
+    """In a text that opens with a name, as in `Alice: Hi`, who speaks at this place."""
+    if not (first := _NAME.match(text)):
+        return ""
+    starts = (line.end() for line in _LINE_END.finditer(text, 0, place))
+    return [first, *filter(None, (_NAME.match(text, at) for at in starts))][-1][1]
 
 
 def as_text(stored: str) -> str:

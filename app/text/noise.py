@@ -139,7 +139,7 @@ def _after_context(rest: str) -> str:
 
 
 def _is_encoded(run: str) -> bool:
-    """Unlike a path, a name or a list of hashes, base64 has about as many capitals as not."""
+    """Unlike a path, a name or a list of hashes, base64 mixes capitals, letters and digits."""
     sample = run[:2_000]
     if _HEX.fullmatch(sample) or "AAAAAAAA" in run:
         return True
@@ -147,7 +147,10 @@ def _is_encoded(run: str) -> bool:
     # Where a few lines are all of one length, each is a key of its own.
     is_list = 1 < len(lines) < ROUTINE_LINES // 2 and len(set(map(len, lines))) == 1
     upper, lower = (sum(map(test, sample)) for test in (str.isupper, str.islower))
-    return not is_list and 2 * min(upper, lower) > max(upper, lower) > len(sample) / 4
+    has_digits = 25 * sum(map(str.isdigit, sample)) > len(sample)
+    return (
+        has_digits and not is_list and 2 * min(upper, lower) > max(upper, lower) > len(sample) / 4
+    )
 
 
 def _cleaned_json(value: Any) -> Any:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 _SENTENCE_END = (
     r"\n(?!\n)|[.!?…।॥؟۔։።။។][\"'”’»)\]]?(?= )"
     # Chinese and Japanese put no space after a sentence. Japanese goes on after a quotation.
-    r"|[。！？｡][。！？…”’」』）]*+(?<![」』](?=[とっ]))"
+    r"|[。！？｡][。！？…”’」』）]{0,20}+(?<![」』](?=[とっ]))"
     r"|(?<=[ぁ-ヿ一-鿿])[!?．]++(?=[ぁ-ヿ一-鿿])"
     # Thai and Lao have no full stop, and a space ends a sentence or a clause.
     r"|[ก-໿](?= [ก-ฮเ-ไກ-ຮເ-ໄ])"

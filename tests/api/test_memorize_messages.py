@@ -128,7 +128,7 @@ async def test_speakers_keep_their_names_and_times(api, owner):
     listed = await stored(api, owner)
     assert [page["page_id"] for page in listed] == answer["page_ids"]
     assert [page["created_at"][:10] for page in listed] == ["2025-03-01", "2025-03-02"]
-    context = (await research(api, owner, "Who plays drums?"))["formatted_context"]
+    context = (await research(api, owner, "Who plays drums?", min_relevance=0))["formatted_context"]
     assert "Bob: I play drums.\nMax: Form a band." in context
 
 

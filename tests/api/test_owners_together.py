@@ -23,7 +23,7 @@ async def test_they_share_one_scale_and_each_page_names_its_owner(api, owner):
     context = answer["formatted_context"]
     assert f'(owner "{ann}")' in context
     assert "Friday" not in context
-    assert context.count("\n## Memory from") == len(answer["pages"])
+    assert context.count("\n## Memory from") == 2
     assert count_tokens(context) <= answer["total_tokens"] <= 200
 
 

@@ -184,3 +184,33 @@ async def test_recent_context_says_what_a_follow_up_refers_to(api, owner, ask):
     assert "sesame" in await ask(
         "and for her?", recent_context="Noor is visiting. What can I cook?"
     )
+
+
+async def test_a_word_in_the_chat_takes_no_short_answer_away(api, owner, ask):
+    await talk(
+        api, owner, "03-01", "I need a prescription", "Are you allergic to penicillin?", "No"
+    )
+    said = {"system": "No emojis.", "assistant": "No", "user": "Am I allergic to penicillin?"}
+    messages = [{"role": role, "content": text} for role, text in said.items()]
+    answer = await ok(api, "/research", {"owner_id": owner, "messages": messages})
+    assert "penicillin?\n\nUser: No" in answer["formatted_context"]
+
+
+async def test_a_question_need_not_be_the_replys_last_sentence(api, owner, ask):
+    await talk(
+        api, owner, "03-01", "Next.", "Good. What is your blood type? No hurry.", "O negative"
+    )
+    assert "What is your blood type? No hurry." in await ask("O negative")
+
+
+async def test_a_long_reply_that_repeats_a_claim_has_its_correction(api, owner, ask):
+    reply = "As your flight is on Tuesday, pack a raincoat. " + "The fjords can be windy. " * 40
+    await talk(api, owner, "03-01", "My flight is on Tuesday", reply, "sorry I meant Wednesday")
+    assert "Wednesday" in await ask("raincoat", min_relevance=0.6)
+
+
+async def test_a_count_of_the_same_words_shows_their_days(api, owner, ask):
+    days = [f"2025-0{month}-{day}" for month in (2, 3, 4) for day in (10, 14, 21, 27)]
+    await memorize_all(api, owner, [{"user_message": "Swam today.", "timestamp": x} for x in days])
+    shown = await ask("How many times did I swim in March 2025?")
+    assert [day for day in days if "-03-" in day and day not in shown] == []

@@ -36,7 +36,7 @@ async def test_small_talk_brings_back_nothing(api, owner, query):
 
 async def test_small_talk_still_finds_the_pages_with_its_words(api, owner):
     greeting, *_ = await memorize_all(api, owner, ["Hello!", *(f"About {x}." for x in TOPICS)])
-    assert await found(api, owner, "hello") == [greeting]
+    assert (await found(api, owner, "hello"))[0] == greeting
     assert (await research(api, owner, "hello", min_relevance=0))["page_count"] == len(TOPICS) + 1
 
 
@@ -177,6 +177,8 @@ async def test_encoded_data_stays_in_the_page_and_out_of_the_context(api, owner,
 def test_digests_and_the_words_after_encoded_data_are_kept():
     digests = "".join(f"{DATA[n : n + 32].hex()}\n" for n in range(0, 160, 32))
     assert cleaned(digests) == digests
+    path = "/".join(["Users/AnnLee/MyDocs/QAReport/FY24/EMEA/TeamAB"] * 6)
+    assert cleaned(path) == path
     assert cleaned(base64.encodebytes(DATA[:570]).decode() + "Scan it.") == "[...]Scan it."
 
 

@@ -77,6 +77,13 @@ def test_a_sentence_keeps_its_speaker_and_gives_way_to_its_whole_message():
     assert written([sentence, whole]) == written([whole, sentence]) == written([whole])
 
 
+def test_a_sentence_of_a_pasted_dialogue_is_its_own_speakers():
+    [whole] = turn(1, "Ilse: Dinner on Friday?\nOmar: Fine. I avoid prawns. Bye.")
+    assert written([whole.narrowed("I avoid prawns.")]).endswith(
+        "User: Omar: [...] I avoid prawns. [...]"
+    )
+
+
 def test_one_that_does_not_fit_is_passed_over_unless_it_is_the_best():
     short, [long], other = turn(1, "Green."), turn(2, f"{LONG[:504]}I like tea."), turn(3, "Black.")
     assert written([*short, long, *other], 60).endswith("User: Green.\n\nUser: Black.")

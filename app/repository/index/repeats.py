@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from app.domain.filters import Filter
+from app.domain.passages import Part
 from app.repository.index.excerpts import Excerpt
 from app.repository.pages.filters import Where
 from app.repository.store import Store
@@ -32,15 +33,17 @@ Routines = dict[tuple[str, range], Repeats]
 
 def routines_among(found: Iterable[Excerpt]) -> list[range]:
     """Ranges of likeness, among one owner's passages."""
-    by_template = defaultdict(list)
+    by_template, logs = defaultdict(list), set()
     for one in found:
         if one.likeness is not None:
             by_template[one.likeness // _VARIANTS].append(one.likeness)
+            logs |= {one.likeness // _VARIANTS} if one.part == Part.ROUTINE else set()
     routines = []
     for template, alike in by_template.items():
         same = {x for x in set(alike) if alike.count(x) >= SAME_PASSAGES}
         # Beside a routine of the very same words, a few pages with other numbers are the news.
-        if sum(one not in same for one in alike) >= SIMILAR_PASSAGES:
+        least = 2 if template in logs else SIMILAR_PASSAGES
+        if sum(one not in same for one in alike) >= least:
             routines.append(range(template * _VARIANTS, (template + 1) * _VARIANTS))
         else:
             routines += [range(one, one + 1) for one in same]
