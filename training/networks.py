@@ -14,12 +14,12 @@ from app.search.ranking import doubt_factor, length_factor
 
 # For owners with up to so many passages, the share of what is needed that may fall under the cut.
 # A lower cut finds a little more, and shows much more that is needless.
-LOST_CANDIDATES = {12: 0.07, 45: 0.12, 150: 0.06, math.inf: 0.045}
+LOST_CANDIDATES = {12: 0.06, 45: 0.1, 150: 0.06, math.inf: 0.045}
 # For owners with no more passages, the cut is so high that nothing raises it.
 FEW = 45
 LOST_CORRECTIONS = 0.07
-# The share of the questions with evidence whose best candidate is doubted.
-DOUBTED = 0.1
+# The share of the questions with evidence whose best candidate is doubted, and that may get nothing.
+DOUBTED, UNANSWERED = 0.1, 0.015
 
 
 def fit_ranker(needed, superseded, word_weights):
@@ -27,7 +27,7 @@ def fit_ranker(needed, superseded, word_weights):
     sizes = Counter(name for name, one in needed if one.is_given)
     weights = np.concatenate([one.weights / sizes[name] ** 0.5 for name, one in needed])
     needed = [one for _, one in needed]
-    ranks = fit_network(needed, weights, units=48, members=3, epochs=9, decay=0.02)
+    ranks = fit_network(needed, weights, units=48, members=3, epochs=9, decay=0.04)
     weights = np.concatenate([one.weights for one in superseded])
     pairs = fit_network(superseded, weights, units=8, members=3, epochs=30, decay=0.1)
     chances = np.concatenate([pairs.chances(one.table.T) for one in superseded])
@@ -39,7 +39,7 @@ def fit_ranker(needed, superseded, word_weights):
 def _cuts(network, samples):
     """For each band of sizes, its median and the cut that keeps nearly all that is needed."""
     answered = [(x, network.chances(x.table.T)) for x in samples if x.is_default and x.labels.any()]
-    doubt = float(np.quantile([chances.max() for _, chances in answered], DOUBTED))
+    doubt, best = np.quantile([x.max() for _, x in answered], [DOUBTED, UNANSWERED]).tolist()
     bands = defaultdict(list)
     for one, chances in answered:
         searched, tokens = (
@@ -52,7 +52,12 @@ def _cuts(network, samples):
         bands[min(size for size in LOST_CANDIDATES if size >= searched[0])].append(rows)
     tables = {size: np.hstack(bands[size]) for size in sorted(bands)}
     sizes = [float(np.median(table[0])) for table in tables.values()]
-    return sizes, [_quantile(*x[1:], LOST_CANDIDATES[size]) for size, x in tables.items()], doubt
+    return (
+        sizes,
+        [_quantile(*x[1:], LOST_CANDIDATES[size]) for size, x in tables.items()],
+        doubt,
+        best,
+    )
 
 
 def _quantile(values, weights, share):

@@ -15,6 +15,7 @@ from app.search.retrieval import retrieve
 from app.search.timing import Stopwatch
 from benchmarks.context import stored
 from benchmarks.evidence import runs
+from training.variations import SMALL_SIZES
 
 # Each question is also asked in one of these ways, so that one model serves them all.
 WAYS = ("low", "low", "keywords", "provider", "provider at low", "pending")
@@ -65,6 +66,8 @@ async def needed(gam, history, variation):
         is_whole = variation.name == history.name
         is_given = is_whole and asked in history.questions
         weight = 1 if is_given else MADE_UP_WEIGHT if is_whole else SMALL_OWNER_WEIGHT
+        # Small owners have few candidates, and would be fitted poorly beside the large ones.
+        weight *= 3 if len(history.turns) < max(SMALL_SIZES) else 1
         weight *= 1 if asked.evidence else NO_EVIDENCE_WEIGHT
         for way, share in (("mid", 1), (rng.choice(WAYS), WAY_WEIGHT)):
             request, matched = await _matched(gam, question, way, rng)

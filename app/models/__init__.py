@@ -15,6 +15,8 @@ class Cuts(NamedTuple):
     needed: list[float]
     # Where even the best chance is under this, memory probably has nothing, and the cut rises.
     doubt: float
+    # The best candidate never needs more than this.
+    best: float
     superseded: float
 
 

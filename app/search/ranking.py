@@ -71,10 +71,9 @@ def doubt_factor(chances: Column, doubt: float) -> float:
 def relevance(cuts: Cuts, searched: float, chances: Column, tokens: Column) -> Column:
     """The power of the chance that puts the cut at the default floor."""
     usual = np.exp(np.interp(math.log(searched), np.log(cuts.sizes), np.log(cuts.needed)))
-    highest = max(cuts.needed)
-    cut = min(usual * doubt_factor(chances, cuts.doubt), highest) * length_factor(tokens)
-    # The best is not lost for its length alone.
-    cut[chances.argmax()] = min(cut[chances.argmax()], highest)
+    cut = min(usual * doubt_factor(chances, cuts.doubt), max(cuts.needed)) * length_factor(tokens)
+    # One needless line does less harm than no answer.
+    cut[chances.argmax()] = min(cut[chances.argmax()], cuts.best)
     scores: Column = chances ** (math.log(DEFAULT_MIN_RELEVANCE) / np.log(np.minimum(cut, 0.5)))
     return scores
 
@@ -109,7 +108,10 @@ def rank(ranker: Ranker, request: Request, matched: Matched, floor: float) -> li
 def rest_of_reply(best: Candidate, every: Iterable[Candidate]) -> list[Candidate]:
     """Half a recipe is of little use, and so is the request for one. This takes spare room only."""
     is_asking = best.is_users and best.tokens <= 2 * SENTENCE_TOKENS and is_request(best.text)
-    if not (is_asking or best.part == Part.ASSISTANT) or best.source.passages > SEED_PASSAGES:
+    if (
+        not (is_asking or best.part in (Part.ASSISTANT, Part.TOOL))
+        or best.source.passages > SEED_PASSAGES
+    ):
         return []
     own = (x for x in every if x.part == Part.ASSISTANT and x.source.id == best.source.id)
     return [replace(x, score=best.score) for x in own if best.score >= CLEAR_SCORE]

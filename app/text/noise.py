@@ -147,7 +147,7 @@ def _is_encoded(run: str) -> bool:
     # Where a few lines are all of one length, each is a key of its own.
     is_list = 1 < len(lines) < ROUTINE_LINES // 2 and len(set(map(len, lines))) == 1
     upper, lower = (sum(map(test, sample)) for test in (str.isupper, str.islower))
-    has_digits = 25 * sum(map(str.isdigit, sample)) > len(sample)
+    has_digits = 16 * sum(map(str.isdigit, sample)) > len(sample)
     return (
         has_digits and not is_list and 2 * min(upper, lower) > max(upper, lower) > len(sample) / 4
     )
