@@ -18,7 +18,7 @@ LOST_CANDIDATES = {12: 0.06, 45: 0.1, 150: 0.06, math.inf: 0.045}
 # For owners with no more passages, the cut is so high that nothing raises it.
 FEW = 45
 LOST_CORRECTIONS = 0.07
-# The share of the questions with evidence whose best candidate is doubted, and that may get nothing.
+# The share of the questions with evidence whose best is doubted, and of those that may get nothing.
 DOUBTED, UNANSWERED = 0.1, 0.015
 
 

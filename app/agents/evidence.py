@@ -14,7 +14,7 @@ from app.repository.index import excerpts
 from app.repository.index.excerpts import Excerpt, PageKey
 from app.repository.pages import reading
 from app.search.candidates import Candidate, messages_of
-from app.search.retrieval import Index
+from app.search.index import Index
 from app.search.search import search
 from app.search.timing import Stopwatch
 

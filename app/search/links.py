@@ -12,8 +12,8 @@ from app.repository.index.excerpts import Excerpt, PageKey
 from app.repository.index.statements import Superseded
 from app.search.candidates import Candidate, messages_of, quotation
 from app.search.corrections import LEAST_CORRECTION, Corrections
+from app.search.index import Index
 from app.search.request import Request
-from app.search.retrieval import Index
 from app.search.timing import off_the_loop_if
 from app.text.splitting import is_question, sentences
 

@@ -14,8 +14,9 @@ from app.search import days
 from app.search.candidates import Candidate, messages_of, quotation
 from app.search.encoders import Encoders
 from app.search.late_interaction import token_matches
+from app.search.probes import Probe
 from app.search.request import Request
-from app.search.retrieval import Probe, Retrieved
+from app.search.retrieval import Retrieved
 from app.text.spelling import fold, stem_start
 
 # The chat's signals have the same names, after this.

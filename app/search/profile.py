@@ -11,8 +11,8 @@ from app.domain.statements import SURE, Profile, ProfileLine
 from app.repository.index import statements
 from app.repository.index.statements import Pinned, Said
 from app.search.days import local_time
+from app.search.index import Index, await_vectors
 from app.search.matters import Matters
-from app.search.retrieval import Index, await_vectors
 from app.text.layout import PROFILE_TITLE, one_line
 from app.text.splitting import split
 from app.text.tokens import count_tokens

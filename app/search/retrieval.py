@@ -1,22 +1,17 @@
 """Drawing the passages and statements that may matter, by keyword and by meaning."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 from pgvector import HalfVector
 
-from app.domain.errors import ProviderError
 from app.domain.filters import EVERYTHING
 from app.domain.passages import Lane
 from app.domain.research import MovedError, Question
-from app.models import Ranker
 from app.providers.base import Vectors
-from app.providers.embedding import Embedder
-from app.providers.local import Encoded
 from app.repository.database import Database
 from app.repository.index import candidates, narrowing, postings, repeats, statements
 from app.repository.index.candidates import Drawn, Wanted
@@ -26,13 +21,10 @@ from app.repository.index.statements import Nearest
 from app.repository.store import Store
 from app.search import days
 from app.search.bm25 import Scores
-from app.search.encoders import Encoders
-from app.search.judge import Judge
-from app.search.keywords import KeywordMatches, match_keywords, off_the_loop_if_many
-from app.search.late_interaction import QueryTokens, query_vector, weigh
-from app.search.query import Query
+from app.search.index import Index, await_vectors
+from app.search.probes import Probe, add_vectors, keyword_probe, start_encoding
 from app.search.request import Request
-from app.search.timing import Stopwatch
+from app.search.timing import Stopwatch, side_by_side
 
 # How many passages each retriever takes from each lane, and how many statements are taken.
 THOROUGH_DEPTHS = {Lane.OWN: 60, Lane.REPLY: 12, Lane.ABSTRACT: 20}
@@ -40,46 +32,8 @@ QUICK_DEPTHS = {Lane.OWN: 20, Lane.REPLY: 4, Lane.ABSTRACT: 5}
 THOROUGH_STATEMENTS, QUICK_STATEMENTS = 20, 6
 # The most of a routine's passages that are drawn for a sum, a count or a list.
 MAX_PARTS = 500
-# Past this, a search goes on by keyword alone.
-EMBEDDING_SECONDS = 5
-# A question often follows a turn at once. It waits this long for that turn's vectors.
-FRESH_VECTORS_SECONDS = 0.25
-# If another process makes them, no notice comes.
-_LOOK_AGAIN_SECONDS = 0.05
 # Routines can fill the list of candidates. It is then drawn again without them, this often.
 _REDRAWS = 3
-
-_T = TypeVar("_T")
-
-
-@dataclass(frozen=True)
-class Index:
-    """What a search runs on."""
-
-    database: Database
-    encoders: Encoders
-    judge: Judge
-    ranker: Ranker
-    # False where a separate worker makes them, as it would seldom notice in time.
-    awaits_vectors: bool
-
-
-@dataclass
-class Probe:
-    """The query or its chat, in each form in which passages are compared with it."""
-
-    query: Query
-    # Of its words. They sum to 1, and `specificity` is what they summed to before.
-    weights: dict[str, float]
-    specificity: float
-    # By owner.
-    keywords: dict[str, KeywordMatches]
-    tokens: QueryTokens | None = None
-    # It leans towards the rare words, and the plain one does not.
-    vector: Vectors | None = None
-    plain_vector: Vectors | None = None
-    # For statements.
-    point: Vectors | None = None
 
 
 @dataclass
@@ -101,100 +55,38 @@ async def retrieve(
 ) -> Retrieved:
     database, queries = index.database, [request.query, *filter(None, [request.chat])]
     # The encoder runs in its thread while the keywords are looked up.
-    encodings = [_encode(index, question, query, query is request.chat) for query in queries]
+    encodings = [start_encoding(index, question, query, query is request.chat) for query in queries]
     nearby = days.nearby(request.query.days) if question.zone else {}
     lookups = list({*chain(*(query.terms for query in queries)), *request.query.days, *nearby})
-    read = await _all(_postings(database, owner, lookups) for owner in question.owner_ids)
+    read = await side_by_side(_postings(database, owner, lookups) for owner in question.owner_ids)
     owners = {x: found for x, found in zip(question.owner_ids, read, strict=True) if found.passages}
     if not owners:
         return Retrieved()
-    probes = [await _probe(database, question, query, owners, nearby) for query in queries]
+    probes = [await keyword_probe(database, question, query, owners, nearby) for query in queries]
     text = request.query.text
     cut: dict[str, Any] = {} if text == question.query.strip() else {"read": text}
     named = [day[1:] for day in request.query.days]
     watch.lap("keywords", terms=list(request.query.keywords), dates=named, **cut)
 
     found = Retrieved(probes)
-    faults = await _all(
-        _add_vectors(index, question, *one) for one in zip(probes, encodings, strict=True)
+    faults = await side_by_side(
+        add_vectors(index, question, *one) for one in zip(probes, encodings, strict=True)
     )
     found.degraded = list(filter(None, faults))
     if index.awaits_vectors and probes[0].vector is not None:
-        await _all(await_vectors(database, one) for one in owners if owners[one].vectors_imminent)
+        await side_by_side(
+            await_vectors(database, one) for one in owners if owners[one].vectors_imminent
+        )
     watch.lap("encode")
 
-    await _all(_draw(index, question, request, found, *owner) for owner in owners.items())
+    await side_by_side(_draw(index, question, request, found, *owner) for owner in owners.items())
     watch.lap("candidates", count=len(found.passages) + len(found.statements))
     return found
-
-
-async def _all(work: Iterable[Awaitable[_T]]) -> list[_T]:
-    """Side by side. One alone, as is usual, needs no task."""
-    started = list(work)
-    return [await started[0]] if len(started) == 1 else await asyncio.gather(*started)
-
-
-def _encode(
-    index: Index, question: Question, query: Query, is_chat: bool
-) -> Awaitable[Encoded] | None:
-    local = index.encoders.local
-    if question.by == "keywords" or not local or local.unreadable(query.text):
-        return None
-    return local.encode_query(query.gist if is_chat or question.budget == "low" else query.text)
 
 
 async def _postings(database: Database, owner_id: str, terms: list[str]) -> Postings:
     async with database.store(owner_id) as store:
         return await postings.read(store, terms)
-
-
-async def _probe(
-    database: Database,
-    question: Question,
-    query: Query,
-    owners: Mapping[str, Postings],
-    nearby: Mapping[str, float],
-) -> Probe:
-    # From all the owners' statistics together, so that their scores are on one scale.
-    every = list(owners.values())
-    weights = await off_the_loop_if_many(every, lambda: query.weights(every))
-    total = sum(weights.values())
-    weights = {word: weight / total for word, weight in weights.items()}
-    asked = {} if question.by == "meaning" else weights
-    matched = await _all(
-        match_keywords(database, *owner, query, asked, nearby, question.wanted)
-        for owner in owners.items()
-    )
-    return Probe(query, weights, total, dict(zip(owners, matched, strict=True)))
-
-
-async def _add_vectors(
-    index: Index, question: Question, probe: Probe, encoding: Awaitable[Encoded] | None
-) -> str | None:
-    """Returns why the provider's vector is missing, if it is."""
-    if question.by == "keywords":
-        return None
-    encoded = await encoding if encoding else None
-    if encoded:
-        probe.tokens = weigh(encoded, probe.weights)
-        probe.vector, probe.plain_vector = query_vector(encoded, probe.tokens), encoded.vector
-    probe.point = index.judge.point(probe.query.text, encoded.vector if encoded else None)
-    if not index.encoders.remote:
-        return None
-    probe.vector, fault = await _ask_provider(index.encoders.remote, probe.query.text)
-    probe.plain_vector = probe.vector
-    return fault
-
-
-async def _ask_provider(provider: Embedder, text: str) -> tuple[Vectors | None, str | None]:
-    try:
-        async with asyncio.timeout(EMBEDDING_SECONDS):
-            return await provider.embed_query(text), None
-    except TimeoutError:
-        cause = f"{provider.name} did not answer in {EMBEDDING_SECONDS} seconds"
-    except ProviderError as error:
-        cause = str(error)
-    return None, f"vector search was skipped: {cause}"
 
 
 async def _draw(
@@ -294,15 +186,3 @@ async def _best(
     if not every:
         return {lane: leads.best(lane, depth) for lane, depth in depths.items()}
     return await asyncio.to_thread(lambda: {x: leads.best(x, len(leads.passages)) for x in depths})
-
-
-async def await_vectors(database: Database, owner_id: str) -> None:
-    """The same job makes the statements, so this waits for those too."""
-
-    async def are_made() -> bool:
-        async with database.store(owner_id) as store:
-            return not await postings.vectors_are_fresh(store)
-
-    with suppress(TimeoutError):
-        async with asyncio.timeout(FRESH_VECTORS_SECONDS):
-            await database.work_done.until(are_made, _LOOK_AGAIN_SECONDS)

@@ -9,11 +9,12 @@ from app.repository.index import excerpts
 from app.search import profile
 from app.search.candidates import Candidate, messages_of, quotation
 from app.search.folding import folded, unfolded
+from app.search.index import Index
 from app.search.latest import latest_conversation, latest_pages
 from app.search.matching import match
 from app.search.ranking import by_worth, rank, rest_of_reply
 from app.search.request import Request, read_request
-from app.search.retrieval import Index, retrieve
+from app.search.retrieval import retrieve
 from app.search.timing import Stopwatch, off_the_loop_if
 
 # How many of the newest pages answer "what did we talk about?".

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeVar
 
 from app.domain.research import Step
@@ -13,6 +13,12 @@ _T = TypeVar("_T")
 async def off_the_loop_if(is_long: bool, work: Callable[[], _T]) -> _T:
     """Short work takes less time than handing it to a thread."""
     return await asyncio.to_thread(work) if is_long else work()
+
+
+async def side_by_side(work: Iterable[Awaitable[_T]]) -> list[_T]:
+    """One alone, as is usual, needs no task."""
+    started = list(work)
+    return [await started[0]] if len(started) == 1 else await asyncio.gather(*started)
 
 
 class Stopwatch:

@@ -11,8 +11,8 @@ from app.prompts import PromptProvider
 from app.providers.calls import ChatModel
 from app.repository.database import Database
 from app.search.encoders import Encoders
+from app.search.index import Index
 from app.search.judge import Judge
-from app.search.retrieval import Index
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from app.repository.index import postings
-from app.search import retrieval
+from app.search import index
 from app.text.tokens import count_tokens
 from tests.api.talk import SMALL_TALK, filler
 from tests.calls import found, memorize, memorize_all, post, research
@@ -217,7 +217,7 @@ async def test_low_shows_a_page_as_mid_does(api, owner):
 
 
 async def test_a_turn_is_found_by_meaning_at_once(api, owner, monkeypatch):
-    monkeypatch.setattr(retrieval, "FRESH_VECTORS_SECONDS", 30)
+    monkeypatch.setattr(index, "FRESH_VECTORS_SECONDS", 30)
     monkeypatch.setattr(postings, "FRESH", timedelta(seconds=30))
     page = await memorize(api, owner, "I have a golden retriever called Max.", wait=False)
     assert await found(api, owner, "what breed is my dog?") == [page]

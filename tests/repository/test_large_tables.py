@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from app.repository.index import candidates, narrowing, nearest, spaces
-from app.search import retrieval
+from app.search import probes
 from tests.calls import eventually, memorize_all, pages, research
 from tests.production.ways import WAYS, Native
 from tests.scripted_llm import ScriptedLlm
@@ -40,7 +40,7 @@ async def crowded(postgres):
         patch.setattr(narrowing, "FEW_BY_ROOT", 2)
         for module in (nearest, spaces):
             patch.setattr(module, "UNINDEXED_PASSAGES", 50)
-        patch.setattr(retrieval, "EMBEDDING_SECONDS", 60)
+        patch.setattr(probes, "EMBEDDING_SECONDS", 60)
         llm.embed = lambda request: [meaning(text) for text in request.texts]
         settings = settings_for(
             postgres.new_database(),
