@@ -92,7 +92,7 @@ class Scores:
 
     async def add(self, gam, name, questions, **options):
         for asked, question in questions:
-            source = asked.source or name
+            source = f"{name} {asked.source}".strip()
             groups = [source, f"{source}: {asked.kind}"][: 1 + self._by_kind]
             for tokens in self._budgets:
                 found = await research(gam, replace(question, max_tokens=tokens, **options))

@@ -14,7 +14,7 @@ from app.search.ranking import doubt_factor, length_factor
 
 # For owners with up to so many passages, the share of what is needed that may fall under the cut.
 # A lower cut finds a little more, and shows much more that is needless.
-LOST_CANDIDATES = {12: 0.06, 45: 0.1, 150: 0.06, math.inf: 0.045}
+LOST_CANDIDATES = {12: 0.06, 45: 0.1, 150: 0.08, math.inf: 0.045}
 # For owners with no more passages, the cut is so high that nothing raises it.
 FEW = 45
 LOST_CORRECTIONS = 0.07

@@ -18,6 +18,7 @@ REPEATED_CHARS = 60
 OPENING_WORDS = 3
 # What the count of a routine takes.
 REPEATS_TOKENS = 24
+FEWEST_TOKENS = 25
 
 
 class Piece(NamedTuple):
@@ -71,12 +72,16 @@ def pack(
     for one in ordered:
         if take([one, *one.needs]):
             continue
-        # Where a claim and its correction do not both fit, the correction is what is true.
-        if later := [need for need in one.needs if "later" in need.reasons]:
-            take(later[-1:])
-        elif not pieces:
-            free = left - room.heading_tokens - sum(need.tokens for need in one.needs)
+        free = left - room.heading_tokens * len(
+            {room.heading_key(x.source) for x in (one, *one.needs)}
+        )
+        free -= sum(need.tokens for need in one.needs)
+        later = [need for need in one.needs if "later" in need.reasons]
+        # A few words of a claim are not worth showing in place of what corrects it.
+        if not pieces and (free >= FEWEST_TOKENS or not later):
             take([cut_down(one, asked, free), *one.needs])
+        else:
+            take(later[-1:])
     return pieces
 
 

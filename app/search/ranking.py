@@ -18,7 +18,7 @@ from app.search.candidates import Candidate
 from app.search.features import feature_table
 from app.search.long_queries import is_request
 from app.search.matching import Matched
-from app.search.request import Request
+from app.search.request import SURE, Request
 
 SENTENCE_TOKENS = 17
 CLEAR_SCORE = 0.6
@@ -89,6 +89,12 @@ def rank(ranker: Ranker, request: Request, matched: Matched, floor: float) -> li
         # "What happened yesterday?" asks for all of that day, whatever its words.
         is_of_the_day = matched.signals["date"] >= 1
         scores = np.where(is_of_the_day, 1 - (1 - scores) * (1 - DEFAULT_MIN_RELEVANCE), scores)
+    replies = [at for at, one in enumerate(matched.candidates) if one.part == Part.ASSISTANT]
+    if replies and request.kinds["reply"] > SURE:
+        asked_for = max(replies, key=chances.__getitem__)
+        # "Which did you recommend?" has too few words to match its answer well.
+        scores[asked_for] = max(scores.max(), DEFAULT_MIN_RELEVANCE)
+        chances[asked_for] = np.nextafter(chances.max(), 1)
     kept = np.flatnonzero(scores >= floor)
     shown = matched.signals | dict(zip(names, table, strict=True))
     # What a feature adds by being under its mean is no credit to its signal.

@@ -25,6 +25,8 @@ CHAT_END_CHARS = 120
 # Of a longer chat, the end is looked through for what the model already has.
 HELD_CHARS = 1_000_000
 FEW_CHARS = 16
+# From this chance on, a request is answered by its kind, even if little matches it.
+SURE = 0.8
 
 
 @dataclass(frozen=True)

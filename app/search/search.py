@@ -13,14 +13,12 @@ from app.search.index import Index
 from app.search.latest import latest_conversation, latest_pages
 from app.search.matching import match
 from app.search.ranking import by_worth, rank, rest_of_reply
-from app.search.request import Request, read_request
+from app.search.request import SURE, Request, read_request
 from app.search.retrieval import retrieve
 from app.search.timing import Stopwatch, off_the_loop_if
 
 # How many of the newest pages answer "what did we talk about?".
 OVERVIEW_PAGES = 40
-# A request that is this surely of such a kind is answered so, even with a word that is not known.
-SURE = 0.8
 # Ranking more passages than this would hold up other requests.
 _FEW = 250
 

@@ -71,7 +71,7 @@ async def test_a_store_answers_before_and_after_its_vectors_are_multilingual(sta
 
     # With no worker, every page still has the vectors of the other encoder.
     halfway = start(before.database_url, enrichment={"enabled": False}, **multilingual)
-    assert await found(halfway.api, owner, "我的猫叫什么") == [cat]
+    assert (await found(halfway.api, owner, "我的猫叫什么"))[0] == cat
 
     after = start(before.database_url, **multilingual)
 

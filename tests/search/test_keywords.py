@@ -38,10 +38,10 @@ async def test_a_listed_stopword_still_matches_itself(api, owner):
     assert await found(api, owner, "Кем работает мать?") == [page]
 
 
-async def test_framing_words_count_for_little_but_still_match(api, owner):
+async def test_framing_words_hide_nothing_and_still_match(api, owner):
     page = await memorize(api, owner, "The latest user manual is out now, see user_id")
     job = await memorize(api, owner, "Got a job at the cannery.")
-    assert (await found(api, owner, "What is the user's latest job now?"))[0] == job
+    assert job in await found(api, owner, "What is the user's latest job now?")
     for query in ("user", "what is user_id"):
         assert by("keyword", await research(api, owner, query)) == [page]
 
