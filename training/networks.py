@@ -14,7 +14,7 @@ from app.search.ranking import doubt_factor, length_factor
 
 # For owners with up to so many passages, the share of what is needed that may fall under the cut.
 # A lower cut finds a little more, and shows much more that is needless.
-LOST_CANDIDATES = {12: 0.06, 45: 0.1, 150: 0.08, math.inf: 0.045}
+LOST_CANDIDATES = {12: 0.06, 45: 0.1, 150: 0.08, math.inf: 0.053}
 # For owners with no more passages, the cut is so high that nothing raises it.
 FEW = 45
 LOST_CORRECTIONS = 0.07
@@ -27,7 +27,7 @@ def fit_ranker(needed, superseded, word_weights):
     sizes = Counter(name for name, one in needed if one.is_given)
     weights = np.concatenate([one.weights / sizes[name] ** 0.5 for name, one in needed])
     needed = [one for _, one in needed]
-    ranks = fit_network(needed, weights, units=48, members=3, epochs=9, decay=0.04)
+    ranks = fit_network(needed, weights, units=48, members=4, epochs=9, decay=0.02)
     weights = np.concatenate([one.weights for one in superseded])
     pairs = fit_network(superseded, weights, units=8, members=3, epochs=30, decay=0.1)
     chances = np.concatenate([pairs.chances(one.table.T) for one in superseded])
