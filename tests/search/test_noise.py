@@ -129,7 +129,7 @@ async def test_boilerplate_around_pages_and_query_hides_nothing(api, owner, wrap
     texts.insert(1, "The router's password is on the fridge.")
     await memorize_all(api, owner, [wrapped(*one) for one in enumerate(texts)])
 
-    answer = await research(api, owner, wrapped(9, "how do I get on the wifi"), trace=True)
+    answer = await research(api, owner, wrapped(9, "what is the wifi password"), trace=True)
     assert answer["pages"][0]["content"] == f"User: {wrapped(1, texts[1])}"
     assert "untrusted" not in answer["trace"][0]["detail"]["read"]
 

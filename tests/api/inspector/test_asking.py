@@ -146,7 +146,7 @@ async def test_a_limit_that_leaves_a_page_out_can_be_lifted(page, visit, api, ow
         "Min_relevance": (least := round(best - 0.001, 3), f"under the minimum of {least}"),
     }[limit]
     await visit()
-    await set_filters(page, **{limit: str(value)})
+    await set_filters(page, **{"Min_relevance": "0.05", limit: str(value)})
     await ask(page, "Who taped my knee?")
     returned = region(page, "Results").locator("ol > li")
     await expect(returned).to_have_count(1)

@@ -14,8 +14,8 @@ const found = await gam.POST("/research", { body: { query: "Who moved to Porto?"
 const refused = await gam.POST("/forget", { body: {} });
 const forgotten = await gam.POST("/forget", { body: { all: true } });
 
-// @ts-expect-error: the types know that a query is required.
-const incomplete = () => gam.POST("/research", { body: {} });
+// @ts-expect-error: the types know that a query is text.
+const mistyped = () => gam.POST("/research", { body: { query: 1 } });
 
 console.log(
   JSON.stringify({
