@@ -8,7 +8,6 @@ fold is scored by models that were fitted to the other two. What is saved is fit
 
 import argparse
 import asyncio
-import json
 import random
 from dataclasses import replace
 from pathlib import Path
@@ -19,17 +18,10 @@ from benchmarks.context import Scores, add_options, gam_on, stored
 from benchmarks.datasets import load
 from benchmarks.harness import database
 from training import networks, samples, variations, words
+from training.files import EXAMPLES, save
 
 FOLDS = 3
-OWN_SETS = [words.EXAMPLES / "histories", words.EXAMPLES / "small"]
-
-
-def save(folder, name, numbers):
-    def plain(array):
-        return [float(f"{x:.4g}") for x in array] if array.ndim == 1 else list(array)
-
-    text = json.dumps(numbers, ensure_ascii=False, separators=(",", ":"), default=plain)
-    (folder / f"{name}.json").write_text(text + "\n", "utf-8")
+OWN_SETS = [EXAMPLES / "histories", EXAMPLES / "small"]
 
 
 def fit_words(folder):

@@ -1,7 +1,6 @@
 """Fitting the classifiers that read words alone, to the labelled sentences in `examples/`."""
 
 from collections import Counter, defaultdict
-from pathlib import Path
 
 import numpy as np
 from sklearn.feature_extraction import DictVectorizer
@@ -12,8 +11,8 @@ from app.models.words import Classifier, cue_weight, cues
 from app.search.long_queries import QUERY_CHARS
 from app.text.keywords import keywords
 from app.text.terms import terms
+from training.files import EXAMPLES
 
-EXAMPLES = Path(__file__).with_name("examples")
 # The kinds of request whose examples name no subject.
 SUBJECTLESS = ("self", "last_time", "overview")
 FEWEST_HISTORIES = 4

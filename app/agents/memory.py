@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from app.agents.model import Form, Model, NonsenseError, as_line, given, items
-from app.domain.pages import Abstract, Page
+from app.domain.pages import Abstract, Marked, Page
 from app.domain.passages import Part
 from app.text.layout import GAP, LABELS, blocks, labelled
 from app.text.noise import without_noise
@@ -46,7 +46,9 @@ async def write_abstract(
         raise NonsenseError(model.chat.name)
     headers = list(dict.fromkeys(filter(None, written.headers)))
     marked = await asyncio.to_thread(quotations, page, written.statements)
-    return Abstract(written.summary, headers[:MAX_HEADERS], model.chat.name, marked)
+    return Abstract(
+        written.summary, headers[:MAX_HEADERS], model.chat.name, [Marked(x) for x in marked] or None
+    )
 
 
 def abridge(text: str, max_bytes: int) -> str:

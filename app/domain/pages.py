@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache
 from typing import Any, Literal
 from uuid import UUID, uuid4
@@ -14,6 +14,7 @@ Kind = Literal["turn", "note"]
 # A heading is what a transcript says around its messages, such as a title line.
 Role = Literal["user", "assistant", "system", "tool", "heading"]
 EnrichmentState = Literal["pending", "done", "failed"]
+MarkKind = Literal["lasts", "while", "changes", "retracts", "forget"]
 
 # The API shows a page's `context` in its metadata, under this name.
 CONTEXT_KEY = "retain_context"
@@ -32,6 +33,10 @@ def now() -> datetime:
 @cache
 def zone_at(offset: int) -> timezone:
     return timezone(timedelta(seconds=offset))
+
+
+def local_time(said_at: datetime, utc_offset: int, zone: tzinfo | None) -> datetime:
+    return said_at.astimezone(zone or zone_at(utc_offset))
 
 
 @dataclass(frozen=True)
@@ -68,13 +73,26 @@ class Message:
 
 
 @dataclass(frozen=True)
+class Marked:
+    """Words of the owner that an LLM marked as a statement."""
+
+    text: str
+    kind: MarkKind = "lasts"
+    # How long a state that lasts for a while goes on.
+    days: int | None = None
+    # The ids of the earlier statements that the LLM was shown, and of those that this ends.
+    compared: Sequence[str] = field(default_factory=list)
+    replaces: Sequence[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Abstract:
     summary: str
     headers: Sequence[str]
     # None when the abstract is extractive.
     model: str | None = None
-    # Quotations of the owner, which the LLM marked as standing statements.
-    statements: Sequence[str] = ()
+    # None leaves the page's statements to the judge.
+    marks: Sequence[Marked] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,6 +121,8 @@ class Page:
     context: str | None = None
     # None leaves it to GAM.
     in_profile: bool | None = None
+    # By words of the page, whether a person pinned them to the profile or removed them.
+    profile_choices: Mapping[str, bool] = field(default_factory=dict)
     # The pages of one request share its key, and are numbered by `key_part`.
     idempotency_key: str | None = None
     key_part: int = 0
@@ -146,6 +166,9 @@ class Page:
     @property
     def full_metadata(self) -> dict[str, Any]:
         return with_context(self.metadata, self.context)
+
+    def says(self, words: str) -> bool:
+        return any(words in message.text for message in self.messages)
 
     def fingerprint(self) -> bytes:
         """Tells a retry from other content. Stored, so what goes into it must never change.

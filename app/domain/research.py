@@ -1,6 +1,6 @@
 """A question, and what is found for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, tzinfo
 from typing import Any, Literal
@@ -33,6 +33,8 @@ class Question:
     chat: Sequence[Message] = ()
     # Pages that the model was given earlier.
     excluded: Sequence[UUID] = ()
+    # The pages that the owner asked to have forgotten, each with the words that may still show.
+    withheld: Mapping[UUID, Collection[str]] = field(default_factory=dict)
     filter: Filter = EVERYTHING
     now: datetime | None = None
     timezone: tzinfo | None = None
@@ -48,9 +50,17 @@ class Question:
     with_profile: bool = False
 
     @property
-    def wanted(self) -> Filter:
-        """The pages that may be returned."""
+    def given(self) -> Filter:
+        """The pages that the request allows."""
         return replace(self.filter, without_pages=tuple(self.excluded))
+
+    @property
+    def wanted(self) -> Filter:
+        """The pages that may be returned whole."""
+        return replace(self.filter, without_pages=(*self.excluded, *self.withheld))
+
+    def may_show(self, page_id: UUID, words: str) -> bool:
+        return page_id not in self.withheld or words in self.withheld[page_id]
 
     @property
     def zone(self) -> tzinfo | None:

@@ -2,9 +2,9 @@
 
 from pgvector import HalfVector
 
-from app.jobs.statements import statements_of
+from app.jobs.statements import read_statements, save_statements, still_as_read
 from app.repository import owners
-from app.repository.index import postings, statements, vectors
+from app.repository.index import postings, vectors
 from app.repository.index.spaces import Spaces, are_current, make_current
 from app.repository.jobs import claims
 from app.repository.jobs.claims import Claim
@@ -55,16 +55,16 @@ class Embedding:
         embedded = list(zip([p for p in passages if p.needs_vector], made, strict=True))
         signed = list(zip(passages, signs, strict=True)) if spaces.tokens else []
         encoded = {p.number for p in passages}
-        said = await statements_of(gam, claim, spaces, encoded)
+        read = await read_statements(gam, claim, spaces, encoded)
 
         async with gam.database.store(claim.owner_id, atomic=True) as store:
             await owners.hold(store)
             # Asked again, since an abstract may have come or gone meanwhile.
             lacking = await vectors.lacking(store, claim.pages, spaces)
             unfinished = {page for number, page in lacking.items() if number not in encoded}
-            unfinished |= set(claim.pages) - said.keys()
+            unfinished |= set(claim.pages) - await still_as_read(store, read)
             held = await claims.finish(store, claim.only(set(claim.pages) - unfinished))
-            await statements.save(store, {page: said[page] for page in held})
+            await save_statements(gam, store, {page: read.statements[page] for page in held})
             await postings.tidy_before(store, held)
             if unfinished:
                 held += await claims.release(store, claim.only(unfinished))

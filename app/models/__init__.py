@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from app.models.files import numbers
 from app.models.network import Network, load_network
-from app.models.words import classifier, framing_terms
+from app.models.words import classifier, forgetting_terms, framing_terms, rarity
 
 
 class Cuts(NamedTuple):
@@ -32,7 +32,13 @@ class Ranker(NamedTuple):
 
 def load_models() -> Ranker:
     """Also reads the others, so that no request waits for a file."""
-    classifier("requests"), classifier("correction"), framing_terms()
+    (
+        classifier("requests"),
+        classifier("correction"),
+        framing_terms(),
+        forgetting_terms(),
+        rarity(""),
+    )
     return Ranker(
         load_network("needed"),
         load_network("superseded"),

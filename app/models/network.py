@@ -41,6 +41,10 @@ class Network:
 
 
 def load_network(name: str) -> Network:
-    saved = numbers(name)
+    return network_of(numbers(name))
+
+
+def network_of(saved: dict[str, Any]) -> Network:
     arrays = ("centre", "hidden", "hidden_bias", "output")
-    return Network(**saved | {key: np.array(saved[key], np.float32) for key in arrays})
+    converted: dict[str, Any] = {key: np.array(saved[key], np.float32) for key in arrays}
+    return Network(**saved | converted)

@@ -47,6 +47,22 @@ def classifier(name: str) -> Classifier:
 
 
 @cache
+def forgetting_terms() -> frozenset[str]:
+    """Those with which people ask to have something forgotten, whatever it is."""
+    return frozenset(numbers("forgetting"))
+
+
+def rarity(term: str) -> float:
+    """From 1, for a term of a gist that few people use, down to 0."""
+    return _common_terms().get(term, 1)
+
+
+@cache
+def _common_terms() -> dict[str, float]:
+    return dict(numbers("rarity"))
+
+
+@cache
 def framing_terms() -> frozenset[str]:
     """Those of requests with no subject, such as "what do you remember about me?"."""
     return frozenset(numbers("framing"))

@@ -15,6 +15,7 @@ from app.domain.pages import now
 from app.jobs.background import background_work
 from app.jobs.vectors import adopt_models
 from app.models import load_models
+from app.profile.judge import load_judge
 from app.prompts import load_prompts
 from app.providers.local import DEFAULT_MODEL, LocalEncoder
 from app.providers.remote import chat_model, remote_embedder
@@ -25,8 +26,7 @@ from app.repository.index.spaces import Spaces, are_current
 from app.repository.migrations import migrate
 from app.runtime.postgres import as_service, private_postgres
 from app.search.encoders import Encoders
-from app.search.judge import load_judge
-from app.search.scale import DEFAULT_SCALE, measure_scale
+from app.search.scale import DEFAULT_SCALE, PROBES, measure_scale
 from app.services.gam import Gam
 from app.text import dates
 from app.text.tokens import count_tokens
@@ -62,7 +62,7 @@ async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterato
         await migrate(url)
         encoders = await asyncio.to_thread(build_encoders, settings)
         stack.push_async_callback(encoders.close)
-        judge = await load_judge(encoders.local, settings.cache_dir)
+        judge = await load_judge(encoders.local, [*PROBES, *PROBES.values()])
         # These load tables, which would hold up the first request.
         await asyncio.to_thread(count_tokens, "")
         await asyncio.to_thread(dates.told_of, "yesterday", now().date())

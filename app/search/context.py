@@ -2,16 +2,15 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from app.domain.pages import with_context
+from app.domain.pages import local_time, with_context
 from app.domain.passages import Part
 from app.domain.research import FoundPage, Question
 from app.repository.index.excerpts import Excerpt, PageKey
 from app.search.candidates import Candidate
-from app.search.days import local_time
 from app.search.packing import Piece, Room, pack
 from app.text.layout import GAP, TITLE, as_text, labelled, speaker_before
 from app.text.noise import ending_for
@@ -34,11 +33,10 @@ def context_of(
     ordered: Sequence[Candidate],
     max_tokens: int,
     asked: set[str],
-    known: Collection[str] = (),
 ) -> Context:
     """The packer only estimates tokens, so where the true count is over, it gets less room."""
     room = room_for(question, max_tokens)
-    while pieces := pack(ordered, room, asked, known):
+    while pieces := pack(ordered, room, asked):
         context = _written(question, pieces)
         if context.tokens <= max_tokens:
             return context

@@ -1,18 +1,14 @@
 """Whose day it is. A page is indexed under its own local day, and a question may name a zone."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime, timedelta, tzinfo
+from datetime import date, timedelta, tzinfo
 
-from app.domain.pages import zone_at
+from app.domain.pages import local_time
 from app.repository.index.excerpts import Excerpt
 from app.text import dates
 
 # Below a day that was named, and above the days that only follow it.
 _NEARBY_WEIGHT = 0.75
-
-
-def local_time(said_at: datetime, utc_offset: int, zone: tzinfo | None) -> datetime:
-    return said_at.astimezone(zone or zone_at(utc_offset))
 
 
 def nearby(days: Mapping[str, float]) -> dict[str, float]:

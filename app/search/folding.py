@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from app.domain.pages import local_time
 from app.repository.index.repeats import Routines
 from app.search.candidates import Candidate
-from app.search.days import local_time
 from app.search.matching import Matched
 from app.search.request import Request
 from app.text import dates

@@ -1,14 +1,15 @@
 """What a search runs on."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from app.models import Ranker
+from app.profile.judge import Judge
 from app.repository.database import Database
 from app.repository.index import postings
 from app.search.encoders import Encoders
-from app.search.judge import Judge
 
 # A question often follows a turn at once. It waits this long for that turn's vectors.
 FRESH_VECTORS_SECONDS = 0.25
@@ -26,9 +27,13 @@ class Index:
     awaits_vectors: bool
 
 
-async def await_vectors(database: Database, owner_id: str) -> None:
-    """The same job makes the statements, so this waits for those too."""
+async def await_statements(index: Index, owner_ids: Iterable[str]) -> None:
+    """The job that makes a page's vectors finds its statements too."""
+    for owner_id in owner_ids if index.awaits_vectors else ():
+        await await_vectors(index.database, owner_id)
 
+
+async def await_vectors(database: Database, owner_id: str) -> None:
     async def are_made() -> bool:
         async with database.store(owner_id) as store:
             return not await postings.vectors_are_fresh(store)

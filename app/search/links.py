@@ -7,15 +7,15 @@ from functools import partial
 
 from app.domain.passages import Part
 from app.domain.research import Question
-from app.repository.index import excerpts, statements
+from app.repository.index import excerpts, near_statements
 from app.repository.index.excerpts import Excerpt, PageKey
-from app.repository.index.statements import Superseded
+from app.repository.index.near_statements import Superseded
 from app.search.candidates import Candidate, messages_of, quotation
 from app.search.corrections import LEAST_CORRECTION, Corrections
 from app.search.index import Index
 from app.search.request import Request
 from app.search.timing import off_the_loop_if
-from app.text.splitting import is_question, sentences
+from app.text.splitting import closing_question, is_question
 
 # A message up to this long, such as "yes, since 2019", may say nothing by itself.
 SHORT_TOKENS = 20
@@ -96,7 +96,7 @@ async def _superseded(
     for owner_id, own in _by_owner(x for x in shown if x.is_users or x.part == Part.ASSISTANT):
         firsts = list({one.source.first_passage for one in own})
         async with index.database.store(owner_id) as store:
-            found += await statements.superseded(store, question.wanted, firsts)
+            found += await near_statements.superseded(store, question.wanted, firsts)
     return found
 
 
@@ -117,13 +117,9 @@ def _is_short_reply(one: Candidate) -> bool:
 
 
 def _closing_question(reply: Candidate) -> Candidate | None:
-    """From the question to the end, if it is one of the assistant's last two sentences."""
-    start = end = len(text := reply.message.rstrip())
-    for sentence in reversed(sentences(text)[-2:]) if reply.part == Part.ASSISTANT else ():
-        start -= len(sentence)
-        if is_question(sentence):
-            return replace(reply, start=start + len(sentence) - len(sentence.lstrip()), end=end)
-    return None
+    end = len(reply.message.rstrip())
+    asked = reply.part == Part.ASSISTANT and closing_question(reply.message)
+    return replace(reply, start=end - len(asked), end=end) if asked else None
 
 
 def _other_half(one: Candidate, neighbours: Neighbours) -> Iterator[Candidate]:

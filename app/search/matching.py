@@ -51,7 +51,10 @@ def match(encoders: Encoders, question: Question, request: Request, found: Retri
     passages, rows = list(drawn.values()), {key: row for row, key in enumerate(drawn)}
     whole = [x for one in passages for x in messages_of(one.source)]
     candidates, standing = _with_statements(whole, found)
-    is_new = [one.has_words and not request.holds(one.text) for one in candidates]
+    is_new = [
+        x.has_words and not request.holds(x.text) and question.may_show(x.source.id, x.text)
+        for x in candidates
+    ]
     if not any(x and one.part not in _ABSTRACT for one, x in zip(candidates, is_new, strict=True)):
         return Matched([], {}, {}, [])
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from app.repository.index.excerpts import Excerpt
 from app.search.candidates import LABEL_TOKENS, Candidate
 from app.text.extractive import best_sentence
-from app.text.layout import GAP, REPEATED
+from app.text.layout import REPEATED
 from app.text.splitting import sentences
-from app.text.terms import matching_words, words
+from app.text.terms import matching_words
 
 # Lines that are shown already are cut to their first words, if they are at least this long.
 REPEATED_CHARS = 60
@@ -36,12 +36,10 @@ class Room(NamedTuple):
     heading_tokens: int
 
 
-def pack(
-    ordered: Sequence[Candidate], room: Room, asked: set[str], known: Collection[str] = ()
-) -> list[Piece]:
+def pack(ordered: Sequence[Candidate], room: Room, asked: set[str]) -> list[Piece]:
     """Take candidates in order, each with what it needs, and pass over any that no longer fits.
 
-    `asked` has the query's terms, and `known` the sentences that the profile has shown.
+    `asked` has the query's terms.
     """
     pieces: list[Piece] = []
     taken: dict[Hashable, list[Piece]] = defaultdict(list)
@@ -53,10 +51,8 @@ def pack(
         cost = 0
         for one in wanted:
             others = [x for x in (*taken[one.key], *group) if x.candidate.key == one.key]
-            if not any(x.candidate.covers(one) for x in others) and (
-                piece := _piece(one, () if others else lines, known)
-            ):
-                group.append(piece)
+            if not any(x.candidate.covers(one) for x in others):
+                group.append(piece := _piece(one, () if others else lines))
                 cost += piece.tokens - sum(x.tokens for x in others if one.covers(x.candidate))
         new = {room.heading_key(piece.candidate.source) for piece in group} - headings
         if (cost := cost + len(new) * room.heading_tokens) > left:
@@ -85,13 +81,9 @@ def pack(
     return pieces
 
 
-def _piece(one: Candidate, lines: Collection[str], known: Collection[str]) -> Piece | None:
-    """No tokens go to what the context has already. None if that is all of it."""
+def _piece(one: Candidate, lines: Collection[str]) -> Piece:
+    """No tokens go to what the context has already."""
     text = one.text
-    for sentence in sorted((x for x in known if x in text), key=len, reverse=True):
-        text = text.replace(sentence, GAP)
-    if text != one.text and not words(text):
-        return None
     if len(text) >= REPEATED_CHARS:
         text = "".join(_without_repeats(text, lines))
     tokens = (one.tokens - LABEL_TOKENS) * len(text) // max(len(one.text), 1) + LABEL_TOKENS

@@ -13,11 +13,11 @@ from app.domain.passages import Lane
 from app.domain.research import MovedError, Question
 from app.providers.base import Vectors
 from app.repository.database import Database
-from app.repository.index import candidates, narrowing, postings, repeats, statements
+from app.repository.index import candidates, narrowing, near_statements, postings, repeats
 from app.repository.index.candidates import Drawn, Wanted
+from app.repository.index.near_statements import Nearest
 from app.repository.index.postings import Postings
 from app.repository.index.repeats import Routines, routines_among
-from app.repository.index.statements import Nearest
 from app.repository.store import Store
 from app.search import days
 from app.search.bm25 import Scores
@@ -121,18 +121,18 @@ async def _draw(
         async with index.database.store(owner_id) as store:
             await _draw_passages(store, question, request, found, wanted, leads, keywords.passages)
 
-    async def near_statements(at: int, point: Vectors) -> None:
+    async def statements(at: int, point: Vectors) -> None:
         limit = QUICK_STATEMENTS if is_quick or at else THOROUGH_STATEMENTS
         async with index.database.store(owner_id) as store:
-            near = await statements.nearest(
-                store, question.wanted, allowed, HalfVector(point), index.judge.space, limit
+            near = await near_statements.nearest(
+                store, question.given, allowed, HalfVector(point), index.judge.space, limit
             )
-        found.statements += [(at, one) for one in near]
+        found.statements += [(at, x) for x in near if question.may_show(x.source.id, x.text)]
 
     points = [] if question.by == "headers" else [probe.point for probe in found.probes]
     await asyncio.gather(
         *(passages(*probe) for probe in enumerate(found.probes)),
-        *(near_statements(at, point) for at, point in enumerate(points) if point is not None),
+        *(statements(at, point) for at, point in enumerate(points) if point is not None),
     )
 
 

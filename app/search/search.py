@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from app.domain.pages import now
 from app.domain.research import Question
 from app.domain.statements import PROFILE_TOKENS
+from app.profile import lines
 from app.repository.index import excerpts
-from app.search import profile
 from app.search.candidates import Candidate, messages_of, quotation
 from app.search.folding import folded, unfolded
-from app.search.index import Index
+from app.search.index import Index, await_statements
 from app.search.latest import latest_conversation, latest_pages
 from app.search.matching import match
 from app.search.ranking import by_worth, rank, rest_of_reply
@@ -80,9 +81,12 @@ async def _listed(index: Index, question: Question, request: Request) -> list[Ca
 
 async def _profile(index: Index, question: Question) -> list[Candidate]:
     found: list[Candidate] = []
+    await await_statements(index, question.owner_ids)
     for owner_id in question.owner_ids:
-        chosen = await profile.choose(index, owner_id, question.wanted, PROFILE_TOKENS)
+        chosen = await lines.choose(
+            index.database, owner_id, question.given, PROFILE_TOKENS, question.now or now()
+        )
         async with index.database.store(owner_id) as store:
-            quotes = [(one.source.page, one.text) for one in chosen.entries]
+            quotes = [(one.when[1], one.line.text) for one in chosen.entries]
             found += [quotation(*one) for one in await excerpts.holding(store, quotes)]
     return found

@@ -13,10 +13,11 @@ from app.search.candidates import Candidate
 from app.search.context import context_of
 from app.search.search import Ranking, search
 from app.search.timing import Stopwatch
+from app.search.withholding import with_withheld
 from app.services.browse import count_pages, get_page
 from app.services.gam import Gam
 from app.services.remedies import Changes, Trials, remedy
-from app.services.research import bounds, opening_profile
+from app.services.research import bounds
 from app.text.layout import whole_page
 from app.text.terms import matching_words
 
@@ -28,6 +29,7 @@ Outcome = Literal[
     "not_a_candidate",
     "filtered_out",
     "in_chat",
+    "withheld",
     "nothing_searchable",
 ]
 
@@ -57,7 +59,8 @@ async def explain_page(gam: Gam, question: Question, page_id: UUID) -> Verdict:
     by_id = Filter(page_ids=[page_id])
     counts = {owner: await count_pages(gam, owner, by_id) for owner in question.owner_ids}
     owner_id = max(counts, key=counts.__getitem__)
-    page, trials = await get_page(gam, owner_id, page_id), Trials(gam, question)
+    page = await get_page(gam, owner_id, page_id)
+    trials = Trials(gam, await with_withheld(gam.index, question))
     verdict = await _judge(trials, owner_id, page_id, digits=2)
     asked = set((await trials.ranking({})).request.query.terms)
     words = await asyncio.to_thread(matching_words, whole_page(page), asked)
@@ -66,7 +69,10 @@ async def explain_page(gam: Gam, question: Question, page_id: UUID) -> Verdict:
 
 async def near_misses(gam: Gam, question: Question) -> list[Verdict]:
     """The best pages that were ranked and then left out, or that only a filter keeps out."""
-    trials, (floor, _) = Trials(gam, question), bounds(gam, question)
+    trials, (floor, _) = (
+        Trials(gam, await with_withheld(gam.index, question)),
+        bounds(gam, question),
+    )
     ranking, returned = await trials.ranking({}), await trials.returned({})
     unfiltered = await trials.ranking(dict.fromkeys(_filters(question)))
     missed = [x for x in ranking.chosen if x.source.id not in returned]
@@ -98,6 +104,8 @@ async def _judge(trials: Trials, owner_id: str, page_id: UUID, digits: int) -> V
     question, returned = trials.question, await trials.returned({})
     if found := returned.get(page_id):
         return Verdict(page_id, "returned", page=found)
+    if page_id in question.withheld:
+        return Verdict(page_id, "withheld")
     excluded_by = await _excluding(trials, owner_id, page_id)
     lifted: Changes = dict.fromkeys(excluded_by)
     ranking = await trials.ranking(lifted)
@@ -129,12 +137,8 @@ async def _cause(trials: Trials, own: Sequence[Candidate], *, is_drawn: bool) ->
     """Why a page that nothing excludes is left out."""
     source, (floor, _) = own[0].source, bounds(trials.gam, trials.question)
     enough = [one for one in (await trials.ranking({})).chosen if one.score >= floor]
-    if packable := [one for one in enough if one.source.id == source.id]:
-        # The profile may have its very words from another page.
-        _, known = await opening_profile(trials.gam, trials.question)
-        best = [max(packable, key=lambda one: one.score)]
-        is_new = context_of(trials.question, best, MAX_CONTEXT_TOKENS, set(), known).pages
-        return "no_room" if is_new else "folded"
+    if any(one.source.id == source.id for one in enough):
+        return "no_room"
     numbers = {one.source.number for one in own}
     routines = (x.repeats for x in enough if x.repeats and x.source.owner_id == source.owner_id)
     if any(numbers.intersection(one.passages) for one in routines):

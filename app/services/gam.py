@@ -7,12 +7,12 @@ from app.agents.model import Model
 from app.config import Settings
 from app.domain.passages import JobKind
 from app.models import Ranker
+from app.profile.judge import Judge
 from app.prompts import PromptProvider
 from app.providers.calls import ChatModel
 from app.repository.database import Database
 from app.search.encoders import Encoders
 from app.search.index import Index
-from app.search.judge import Judge
 
 
 @dataclass(frozen=True)

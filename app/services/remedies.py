@@ -12,12 +12,12 @@ from uuid import UUID
 
 from app.domain.filters import Filter
 from app.domain.limits import MAX_CONTEXT_TOKENS
+from app.domain.pages import local_time
 from app.domain.research import FoundPage, Question
 from app.domain.statements import PROFILE_TOKENS
 from app.repository.index.excerpts import Excerpt
 from app.search.candidates import Candidate
 from app.search.context import room_for
-from app.search.days import local_time
 from app.search.search import Ranking, search
 from app.search.timing import Stopwatch
 from app.services.gam import Gam
@@ -62,7 +62,7 @@ class Trials:
         """The pages in the context. None is for one that only the opening profile quotes."""
         if (key := repr(changes)) not in self._answers:
             question = self.changed(changes)
-            profile, _ = await opening_profile(self.gam, question)
+            profile = await opening_profile(self.gam, question)
             quoted = dict.fromkeys(line.page_id for line in profile.statements)
             found = await research(self.gam, question)
             self._answers[key] = quoted | {page.page_id: page for page in found.pages}

@@ -14,15 +14,17 @@ from app.agents.plans import summarise
 from app.agents.research import ResearchAgent
 from app.domain.errors import safe_message
 from app.domain.owners import Owner
+from app.domain.pages import now
 from app.domain.research import Findings, MovedError, Question, Step
 from app.domain.statements import PROFILE_TOKENS, Profile
+from app.profile.lines import read_profile
 from app.repository import owners
 from app.search.candidates import Candidate
 from app.search.context import context_of, owner_marks, room_for
 from app.search.links import link
-from app.search.profile import read_profile
 from app.search.search import search
 from app.search.timing import Stopwatch, off_the_loop_if
+from app.search.withholding import with_withheld
 from app.services.gam import Gam
 from app.telemetry.metrics import record_steps
 
@@ -48,6 +50,7 @@ async def research(
 
 async def _research(gam: Gam, question: Question, watch: Stopwatch) -> Findings:
     floor, max_tokens = bounds(gam, question)
+    question = await with_withheld(gam.index, question)
     ranking = await search(gam.index, question, floor, watch)
     chosen, every, degraded = ranking.chosen, ranking.every, ranking.degraded
     asked = set(ranking.request.query.terms)
@@ -66,11 +69,11 @@ async def _research(gam: Gam, question: Question, watch: Stopwatch) -> Findings:
     elif question.budget == "high" and not gam.chat:
         degraded.append("the research agent was skipped: no LLM is configured")
 
-    profile, in_profile = await opening_profile(gam, question)
+    profile = await opening_profile(gam, question)
     max_tokens -= profile.total_tokens
-    chosen = _within_reach(chosen, max_tokens)
+    chosen = _within_reach(beyond(profile, chosen), max_tokens)
     await link(gam.index, question, ranking.request, chosen, every)
-    write = partial(context_of, question, chosen, max_tokens, asked, in_profile)
+    write = partial(context_of, question, chosen, max_tokens, asked)
     context = await off_the_loop_if(len(chosen) > _FEW_CANDIDATES, write)
     # Of a provider's failure, the search has told already.
     if not gam.encoders.remote:
@@ -104,15 +107,22 @@ def _within_reach(chosen: Sequence[Candidate], max_tokens: int) -> list[Candidat
     return list(chosen[: bisect(ends, 2 * max_tokens) + 1])
 
 
-async def opening_profile(gam: Gam, question: Question) -> tuple[Profile, set[str]]:
-    """With all the wordings in it. Empty, unless the question asks for it."""
+def beyond(profile: Profile, chosen: Sequence[Candidate]) -> list[Candidate]:
+    """Less those that the profile shows whole. Any other is shown whole below it."""
+    lines = {(one.page_id, one.text) for one in profile.statements}
+    return [x for x in chosen if x.repeats or (x.source.id, x.text.strip()) not in lines]
+
+
+async def opening_profile(gam: Gam, question: Question) -> Profile:
+    """Empty, unless the question asks for it."""
     if not question.with_profile:
-        return Profile([], "", 0), set()
+        return Profile()
     return await read_profile(
-        gam.index,
+        gam.database,
         owner_marks(question),
         question.filter,
         min(PROFILE_TOKENS, bounds(gam, question)[1] // 2),
+        question.now or now(),
         with_ids=question.with_ids,
         zone=question.zone,
     )

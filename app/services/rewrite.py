@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from app.domain.pages import Page
-from app.repository.index import repeats
+from app.repository.index import repeats, statements
 from app.repository.pages import abstracts, deletion, writing
 from app.repository.store import Store
 from app.services import tombstones
@@ -25,6 +25,8 @@ async def rewrite(gam: Gam, store: Store, changed: Sequence[tuple[Page, Page]]) 
         if set(new.tags) != set(old.tags) and not is_reworded(old, new):
             # Tags can decide who sees a page, so it must share nothing with pages of the old ones.
             await abstracts.drop(store, await abstracts.shared_with(store, old.number))
+            await statements.drop_quoting(store, [old.number])
+            await statements.drop_quotes_of(store, old.number)
             await repeats.retag(store, old.number, old.tags, new.tags)
     if reworded:
         # The sender may make the same edit, so the page is known by its new words too.

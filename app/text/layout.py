@@ -15,6 +15,7 @@ TITLE = "# Relevant Memory Context"
 GAP = "[...]"
 REPEATED = "[... repeated]"
 PROFILE_TITLE = "# Relevant Memory Profile"
+OUTDATED = "[Before that]"
 # For text that has no speaker or title of its own.
 LABELS = {
     Part.USER: "User",
@@ -125,9 +126,13 @@ def as_text(stored: str) -> str:
     return _UNDERLINED.sub(r"\1\\", stored) if _RULE.search(stored) else stored
 
 
-def one_line(speaker: str | None, text: str) -> str:
+def one_line(
+    speaker: str | None, text: str, question: str | None = None, earlier: str | None = None
+) -> str:
     """A statement after its date in a profile. No text can pass for a line of its own."""
-    return " " + as_text(" ".join((f"{speaker}: {text}" if speaker else text).split()))
+    leads = (earlier and f"[Earlier: {earlier}]", question and f"[Asked: {question}]")
+    line = " ".join(filter(None, [*leads, speaker and f"{speaker}:", text]))
+    return " " + as_text(" ".join(line.split()))
 
 
 def _tool_lines(calls: Iterable[ToolCall]) -> str:

@@ -19,6 +19,7 @@ _ASKS = re.compile(r"[?？؟][^\w?？؟]*+$")
 # Each of these says about as much as two and a half letters do.
 _DENSE = re.compile("[ぁ-ヿ一-鿿가-힣]")
 _DENSE_EXTRA = 1.5
+_CLOSING_CHARS = 1_000
 
 
 def fitted(size: int, text: str) -> int:
@@ -45,6 +46,16 @@ def split(text: str, size: int) -> Iterator[str]:
 
 def is_question(text: str) -> bool:
     return bool(_ASKS.search(text[-8:]))
+
+
+def closing_question(text: str) -> str:
+    """From the question to the end, if it is one of the last two sentences."""
+    ending = ""
+    for sentence in reversed(sentences(text.rstrip()[-_CLOSING_CHARS:])[-2:]):
+        ending = sentence + ending
+        if is_question(sentence):
+            return ending.lstrip()
+    return ""
 
 
 def sentences(text: str) -> list[str]:

@@ -1,6 +1,6 @@
 """The sentences of a page in which its owner may be saying something of themselves.
 
-This goes by form alone. Whether a sentence lasts is for `app.search.judge` to say.
+This goes by form alone. Whether a sentence lasts is for `app.profile.judge` to say.
 """
 
 import re
@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from app.domain.pages import Page
+from app.domain.pages import Message, Page
+from app.text.terms import terms, words
 
 MAX_SENTENCE_CHARS = 400
 # Of a longer message, the start and the end are read: the middle is what was pasted.
@@ -18,7 +19,11 @@ MAX_MESSAGE_CHARS = 6_000
 # A longer note, like one with a document id, is a document, whose "I" may be anyone.
 MAX_NOTE_CHARS = 2_000
 
-_SHORTEST_QUOTATION = 4
+_SHORTEST_QUOTATION = 2
+_FILLERS = frozenset(
+    terms("btw way fyi oh im ive really remember reminder note please pls said like told still")
+)
+_DENIAL = re.compile(r"\b(?:no|not|never|cannot|cant|dont|wont|used to)\b|n['’]t\b", re.IGNORECASE)
 _LOG_LINES = 3
 _NUMBER = re.compile(r"\d+")
 _NOT_OWN_WORDS = re.compile(
@@ -77,6 +82,7 @@ class Sentence:
     """`text` stands in the message as it is."""
 
     text: str
+    start: int
     # What comes before a colon only tells whose words follow.
     is_lead: bool = False
     # As "by the way", which returns to the speaker's own voice.
@@ -85,25 +91,39 @@ class Sentence:
     precedes_quote: bool = False
 
 
-def own_messages(page: Page) -> list[tuple[str | None, str]]:
-    """The speaker and the text of each message that is the owner's."""
-    said = [(one.speaker, one.text) for one in page.messages if one.role == "user" and one.text]
-    if page.kind == "note":
-        return [one for one in said if len(one[1]) <= MAX_NOTE_CHARS and not page.document_id]
-    return said
+def is_owners(page: Page, message: Message) -> bool:
+    is_document = page.kind == "note" and (len(message.text) > MAX_NOTE_CHARS or page.document_id)
+    return message.role == "user" and not is_document
 
 
 def quotations(page: Page, claimed: Sequence[str]) -> list[str]:
     """Those that the owner did say, as the page has them. Models mend case and quotes."""
     found: list[str] = []
     for text in claimed[:MAX_SENTENCES]:
-        words = re.findall(r"\w+", text)
-        if len("".join(words)) >= _SHORTEST_QUOTATION and len(text) <= MAX_SENTENCE_CHARS:
-            pattern = r"\W{1,4}".join(words) + r"(?![a-z])[.!。]?"
+        parts = re.findall(r"\w+", text)
+        if len("".join(parts)) >= _SHORTEST_QUOTATION and len(text) <= MAX_SENTENCE_CHARS:
+            pattern = r"\W{1,4}".join(parts) + r"(?![a-z])[.!。]?"
             said = re.compile(f"(?<![a-z]){pattern}", re.IGNORECASE)
-            matches = (said.search(message) for _, message in own_messages(page))
+            matches = (said.search(one.text) for one in page.messages if is_owners(page, one))
             found += islice((match[0] for match in matches if match), 1)
     return list(dict.fromkeys(found))
+
+
+def as_written(page: Page, text: str) -> tuple[str | None, str] | None:
+    """Who said these words, and how the page spaces them. The user's messages are tried first."""
+    pattern = re.compile(r"\s{1,20}".join(map(re.escape, text.split())))
+    messages = sorted(page.messages, key=lambda one: one.role != "user")
+    return next(
+        ((x.speaker, found[0]) for x in messages if (found := pattern.search(x.text))), None
+    )
+
+
+def gist(text: str) -> str:
+    """Whether it denies, and then the starts of its terms. Two with one gist say the same."""
+    starts = dict.fromkeys(
+        term[:6] if term.isalpha() else term for term in terms(text) if term not in _FILLERS
+    )
+    return " ".join(["-" if _DENIAL.search(text) else "+", *(starts or words(text.casefold()))])
 
 
 def is_in_play(message: str, before: Sequence[str]) -> bool:
@@ -118,7 +138,7 @@ def is_in_play(message: str, before: Sequence[str]) -> bool:
 
 
 def own_sentences(message: str) -> list[Sentence]:
-    """In order, without questions, code and quotations."""
+    """In order, without code and quotations. A question is cut from the words that lead to it."""
     half = MAX_MESSAGE_CHARS // 2
     masked = _QUOTED.sub(_mask_quote, _NOT_OWN_WORDS.sub(_mask, _without_open_tags(message)))
     if len(message) > MAX_MESSAGE_CHARS:
@@ -168,18 +188,16 @@ def _read(message: str, masked: str, start: int, end: int) -> Iterator[Sentence]
     bullet = _BULLET.match(masked, start, end)
     start = bullet.end() if bullet else start
     seen = masked[start:end].rstrip()
-    quote_follows = "\0" in masked[start : end + 3]
-    is_aside = bool(_OPENS_ASIDE.match(seen))
+    marks = bool(_OPENS_ASIDE.match(seen)), "\0" in masked[start : end + 3]
     if (colon := _COLON.search(seen)) and _is_prose(lead := seen[: colon.start()]):
-        yield Sentence(message[start : start + len(lead)].strip(), True, is_aside, quote_follows)
+        yield Sentence(message[start : start + len(lead)].strip(), start, True, *marks)
         if colon.end() == len(seen):
             return
     told = seen[: _question_at(seen)].rstrip()
-    if _is_prose(told):
-        yield Sentence(message[start : start + len(told)], False, is_aside, quote_follows)
-    elif _is_prose(seen) and not colon and masked[end : end + 3].strip(" "):
-        # As "Can you proofread this?", with the text after it.
-        yield Sentence(message[start : start + len(seen)], True, is_aside, quote_follows)
+    asked = seen[len(told) :].lstrip(" ,;，、،-–—") if _is_prose(told) else seen
+    for at, text in ((start, told), (start + len(seen) - len(asked), asked)):
+        if _is_prose(text):
+            yield Sentence(message[at : at + len(text)], at, False, *marks)
 
 
 def _question_at(sentence: str) -> int:

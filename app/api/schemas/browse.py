@@ -131,6 +131,9 @@ class PageInfo(BaseModel):
     tags: list[str]
     metadata: dict[str, Any]
     in_profile: bool | None
+    profile_choices: Annotated[
+        dict[str, bool], Field(description="Its words that were pinned (true) or removed (false).")
+    ]
     abstract: AbstractInfo
     enrichment: EnrichmentState
 

@@ -1,6 +1,7 @@
 """The lines of an export. Whatever GAM can store, they take: only a line's size is limited."""
 
 import re
+from dataclasses import asdict
 from datetime import UTC
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
@@ -13,6 +14,8 @@ from app.domain.pages import (
     CONTEXT_KEY,
     Abstract,
     Kind,
+    Marked,
+    MarkKind,
     Message,
     Page,
     Role,
@@ -21,6 +24,7 @@ from app.domain.pages import (
     now,
     zone_at,
 )
+from app.domain.statements import MAX_DAYS
 from app.services.transfer import Entry
 
 VERSION = 3
@@ -38,6 +42,7 @@ _AS_THEY_ARE = (
     "key_part",
     "tags",
     "in_profile",
+    "profile_choices",
 )
 # Versions 1 and 2 have a retained page's mark in its key.
 _MARK = re.compile(r"retained(:[0-9a-f]*){5}:[0-9a-f]{12}|heading:[0-9a-f]{24}:[0-9a-f]*")
@@ -73,15 +78,32 @@ class ExportedMessage(Body):
         return Message(self.role, self.text, self.speaker, _calls(self.tool_calls), self.said_at)
 
 
+class ExportedMark(Body):
+    text: AnyText
+    kind: MarkKind = "lasts"
+    days: Annotated[int, Field(ge=1, le=MAX_DAYS)] | None = None
+    compared: list[UUID] = []
+    replaces: list[UUID] = []
+
+    def marked(self) -> Marked:
+        ids = ([str(one) for one in own] for own in (self.compared, self.replaces))
+        return Marked(self.text, self.kind, self.days, *ids)
+
+
 class ExportedAbstract(Body):
     summary: AnyText
     headers: list[AnyText] = []
     model: AnyText | None = None
+    # Version 2 has the words of the marks alone.
     statements: list[AnyText] = []
+    marks: list[ExportedMark] | None = None
     sources: list[UUID] = []
 
     def abstract(self) -> Abstract:
-        return Abstract(self.summary, self.headers, self.model, self.statements)
+        marks = [Marked(text) for text in self.statements] or None
+        if self.marks is not None:
+            marks = [one.marked() for one in self.marks]
+        return Abstract(self.summary, self.headers, self.model, marks)
 
 
 class PageLine(Body):
@@ -112,6 +134,7 @@ class PageLine(Body):
     mark: Id | None = None
     # Since version 3.
     version: Whole = 1
+    profile_choices: dict[AnyText, bool] = {}
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
@@ -188,7 +211,7 @@ def page_line(entry: Entry) -> dict[str, Any]:
         "fingerprint": kept.hex() if kept and kept != page.fingerprint() else None,
         "mark": page.mark,
         "metadata": page.full_metadata,
-        "abstract": vars(page.abstract) | sources if page.abstract else None,
+        "abstract": asdict(page.abstract) | sources if page.abstract else None,
     }
 
 

@@ -1,90 +1,45 @@
-"""Storing standing statements, and reading those that a profile or a search may show."""
+"""Storing standing statements, and the links between them."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 import numpy as np
 from pgvector import HalfVector
 
-from app.domain.filters import EVERYTHING, Filter
-from app.domain.statements import (
-    NEAR_FOR_CHANGE,
-    NEAR_FOR_CHANGE_IF_SINGLE,
-    NEAR_IF_SINGLE,
-    SINGLE_MATTERS,
-    SURE,
-    Statement,
-)
-from app.repository.index import excerpts
-from app.repository.index.excerpts import Excerpt
+from app.domain.statements import Link, Statement
+from app.repository.jobs import claims
 from app.repository.pages import order
-from app.repository.pages.filters import Where
-from app.repository.store import Rows, Store
+from app.repository.store import Store
 
-_NEW = Rows(
-    "new",
-    page="integer",
-    place="integer",
-    speaker="text",
-    text="text",
-    tokens="integer",
-    gist="text",
-    lasting="real",
-    weight="real",
-    is_change="boolean",
-    matter="text",
-    space="integer",
-    point="halfvec",
-)
-# How many of an owner's weightiest statements a search looks through.
+# How many of an owner's weightiest statements are searched, and compared with a new one.
 SEARCHED = 2_000
-_ALL = "statements WHERE owner = $owner"
-_OF_ALLOWED = f"""
-    unnest($allowed::integer[]) AS allowed,
-    LATERAL (SELECT * FROM {_ALL} AND passage = allowed OFFSET 0) AS statements WHERE true
-"""
-_WEIGHTIEST = "AND weight > 0 ORDER BY is_echo, weight DESC, said_at LIMIT $among"
-_OWN = ", ".join(f"one.{name}" for name in Statement._fields[:-1])
-_SAID = f"""
-    one.passage, here.number, here.id, here.said_at, here.utc_offset, here.in_profile,
-    {_OWN}, halfvec_send(one.point)
-"""
-_WITH_PAGES = """
-    found AS one,
-    LATERAL (SELECT * FROM pages WHERE owner = $owner AND number = one.page OFFSET 0) AS here
-"""
+# A new one is also compared with so many that were said around the same time.
+_AROUND = 100
+# Of a statement's repeats, the first and so many of the last are read before all others.
+_LAST_REPEATS = 6
+_LINKS_LOCK = 0x67616D04
+
+ALL = "statements WHERE owner = $owner"
+WEIGHTIEST = "AND weight > 0 ORDER BY is_echo, weight DESC, said_at LIMIT $among"
+# Of the row `one`. What `statement` reads is these, and then the point or NULL.
+COLUMNS = ", ".join(f"one.{name}" for name in Statement._fields[:-1])
+WIDTH = len(Statement._fields)
+_NO_POINT = np.zeros(0, np.float16)
 
 
-class Said(NamedTuple):
-    """A statement, with its page's first passage, number, id and time."""
-
-    passage: int
-    page: int
-    page_id: UUID
-    said_at: datetime
-    utc_offset: int
-    in_profile: bool | None
-    statement: Statement
-
-    @property
-    def when(self) -> tuple[datetime, int, int]:
-        return self.said_at, self.page, self.statement.place
-
-
-class Pinned(NamedTuple):
-    passage: int
-    page: int
-    page_id: UUID
-    said_at: datetime
-    utc_offset: int
-    speaker: str | None
-    text: str
+def statement(row: Any) -> Statement:
+    # pgvector sends two short integers, and then the numbers.
+    point = np.frombuffer(row[WIDTH - 1], ">f2", offset=4) if row[WIDTH - 1] else _NO_POINT
+    return Statement._make([*row[: WIDTH - 1], point])
 
 
 async def save(store: Store, by_page: Mapping[int, Sequence[Statement]]) -> None:
     """In place of those that these pages had. Needs a transaction."""
+    new = [x._asdict() | {"point": HalfVector(x.point)} for own in by_page.values() for x in own]
+    # Else two workers would each miss the other's statements when they link their own.
+    await store.run(f"SELECT pg_advisory_xact_lock({_LINKS_LOCK}, hashtext($owner::text))")
     await store.each(
         """
         DELETE FROM statements WHERE owner = $owner
@@ -92,203 +47,123 @@ async def save(store: Store, by_page: Mapping[int, Sequence[Statement]]) -> None
         """,
         ({"page": page} for page in by_page),
     )
-    new = [
-        one._asdict() | {"page": page, "point": HalfVector(one.point)}
-        for page, statements in by_page.items()
-        for one in statements
-    ]
-    if not new:
-        return
-    await store.run(
-        f"""
-        INSERT INTO statements (owner, passage, said_at, {_NEW.columns})
-        SELECT $owner, here.first_passage, here.said_at, new.* FROM {_NEW.table}, LATERAL (
-            SELECT * FROM pages WHERE owner = $owner AND number = new.page AND passages > 0 OFFSET 0
-        ) AS here ON CONFLICT DO NOTHING
-        """,
-        **_NEW.values(new),
-    )
-    # Else what opens each of a thousand messages would crowd out all that weighs less.
     await store.each(
-        """
-        WITH alike AS (
-            SELECT passage, place, said_at, page FROM statements
-            WHERE owner = $owner AND weight > 0 AND NOT is_echo AND weight = $weight
-              AND text = $text AND speaker IS NOT DISTINCT FROM $speaker
-            FOR UPDATE SKIP LOCKED
-        )
-        UPDATE statements SET is_echo = true FROM (
-            SELECT passage, place FROM alike ORDER BY said_at, page
-            OFFSET 1 LIMIT greatest((SELECT count(*) FROM alike) - 2, 0)
-        ) AS echo
-        WHERE owner = $owner AND statements.passage = echo.passage AND statements.place = echo.place
+        f"""
+        INSERT INTO statements (owner, passage, {", ".join(Statement._fields)})
+        SELECT $owner, first_passage, {", ".join(f"${name}" for name in Statement._fields)}
+        FROM pages WHERE owner = $owner AND number = $page AND passages > 0 ON CONFLICT DO NOTHING
         """,
         new,
     )
-
-
-async def for_profile(store: Store, wanted: Filter, weightiest: int, changes: int) -> list[Said]:
-    """The weightiest statements and the newest changes."""
-    where = Where(wanted)
-    # `IS TRUE` has the planner look pages up in a hash, and not scan them for each statement.
-    passes = f"(page IN (SELECT number FROM {where.pages})) IS TRUE"
-    own = _ALL if wanted == EVERYTHING else f"{_ALL} AND {passes}"
-    rows = await store.rows(
+    # Else what opens each of a thousand messages would crowd out all that weighs less.
+    await store.each(
         f"""
-        WITH found AS (
-            SELECT DISTINCT ON (passage, place) * FROM (
-                (SELECT * FROM {own} {_WEIGHTIEST})
-                UNION ALL
-                (SELECT * FROM {own} AND is_change AND NOT is_echo
-                 ORDER BY said_at DESC LIMIT $changes)
-            ) AS either
+        WITH alike AS (
+            SELECT id, said_at, page FROM {ALL} AND md5(gist) = md5($gist) AND NOT is_echo
+            AND speaker IS NOT DISTINCT FROM $speaker AND kind = $kind
         )
-        SELECT {_SAID} FROM {_WITH_PAGES} WHERE here.in_profile IS NOT false
+        UPDATE statements SET is_echo = true WHERE owner = $owner AND id = ANY(ARRAY(
+            SELECT id FROM alike ORDER BY said_at, page
+            OFFSET 1 LIMIT greatest((SELECT count(*) FROM alike) - 1 - {_LAST_REPEATS}, 0)
+        ))
         """,
-        among=weightiest,
-        changes=changes,
-        **where.values,
+        {(one["gist"], one["speaker"], one["kind"]): one for one in new}.values(),
     )
-    return list(map(_said, rows))
 
 
-async def pinned(store: Store, wanted: Filter, limit: int, chars: int) -> list[Pinned]:
-    """The newest pages that were put in the profile, each with the start of its owner's words.
-
-    Where the owner said nothing, the words are the first that anyone said.
-    """
-    where = Where(wanted)
+async def to_compare(store: Store, new: Sequence[Statement]) -> list[Statement]:
+    """The stored statements that these may be linked with, themselves included."""
+    around = f"SELECT id FROM {ALL} AND NOT is_echo AND said_at"
     rows = await store.rows(
         f"""
-        SELECT first_passage, number, id, said_at, utc_offset, said.*
-        FROM (
-            SELECT * FROM pages WHERE owner = $owner AND in_profile AND {where.sql}
-            ORDER BY said_at DESC, number DESC LIMIT $limit
-        ) AS here, LATERAL (
-            SELECT speaker, left(text, $chars)
-            FROM ROWS FROM (json_to_recordset(messages) AS (role text, speaker text, text text))
-                WITH ORDINALITY AS message (role, speaker, text, place)
-            WHERE text ~ '\\S' ORDER BY role <> 'user', place LIMIT 1
-        ) AS said
+        SELECT {COLUMNS}, halfvec_send(point) FROM (
+            (SELECT id FROM {ALL} {WEIGHTIEST})
+            UNION ({around} <= $last ORDER BY said_at DESC LIMIT $around)
+            UNION ({around} >= $first ORDER BY said_at LIMIT $around)
+            UNION SELECT unnest($ids::uuid[])
+        ) AS wanted, LATERAL (SELECT * FROM {ALL} AND id = wanted.id OFFSET 0) AS one
         """,
-        limit=limit,
-        chars=chars,
-        **where.values,
+        among=SEARCHED,
+        around=_AROUND + len(new),
+        first=min(one.said_at for one in new),
+        last=max(one.said_at for one in new),
+        ids=[known for one in new for known in (one.id, *one.replaces)],
     )
-    return list(map(Pinned._make, rows))
+    return list(map(statement, rows))
 
 
-async def said_before(
+async def save_links(store: Store, links: Sequence[Link]) -> None:
+    await store.each(
+        """
+        INSERT INTO statement_links (owner, earlier, later, effect)
+        VALUES ($owner, $earlier, $later, $effect) ON CONFLICT DO NOTHING
+        """,
+        (one._asdict() for one in links),
+    )
+
+
+async def by_id(store: Store, wanted: UUID) -> Statement | None:
+    row = await store.row(
+        f"SELECT {COLUMNS}, NULL FROM (SELECT * FROM {ALL} AND id = $id) AS one", id=wanted
+    )
+    return statement(row) if row else None
+
+
+async def facts_of(store: Store, pages: Sequence[int]) -> list[Statement]:
+    rows = await store.rows(
+        f"""
+        SELECT {COLUMNS}, NULL FROM unnest($pages::integer[]) AS wanted, LATERAL (
+            SELECT * FROM {ALL} AND kind = 'fact'
+            AND passage = (SELECT first_passage FROM pages WHERE owner = $owner AND number = wanted)
+        ) AS one
+        """,
+        pages=pages,
+    )
+    return list(map(statement, rows))
+
+
+async def drop_quoting(store: Store, pages: Sequence[int]) -> None:
+    """Drop the statements that quote these pages, and queue their own pages to be read again."""
+    quoting = await store.column(
+        f"DELETE FROM {ALL} AND sources <> '{{}}' AND sources && $pages RETURNING page", pages=pages
+    )
+    if again := set(quoting) - set(pages):
+        await claims.enqueue(store, "vectors", sorted(again))
+
+
+async def drop_quotes_of(store: Store, page: int) -> None:
+    """Drop this page's statements that quote another, and queue it to be read again."""
+    if await store.column(
+        f"DELETE FROM {ALL} AND sources <> '{{}}' AND page = $page RETURNING 1", page=page
+    ):
+        await claims.enqueue(store, "vectors", [page])
+
+
+async def turns_before(
     store: Store, pages: Sequence[int], turns: int, within: timedelta
-) -> dict[int, list[str]]:
-    """For each page, the openings of its conversation's turns just before it, nearest first."""
+) -> dict[int, list[tuple[int, str]]]:
+    """For each turn, the numbers and openings of those just before it, nearest first.
+
+    Tags can decide who sees a page, so they must be the same.
+    """
     rows = await store.rows(
         f"""
-        SELECT wanted, ARRAY(
-            SELECT (SELECT text FROM passages WHERE owner = $owner AND number = near.first_passage)
-            FROM (SELECT * {order.BEFORE} LIMIT $turns) AS near
-            WHERE near.said_at >= here.said_at - $within::interval AND near.passages > 0
-        )
+        SELECT wanted, near.number,
+               (SELECT text FROM passages WHERE owner = $owner AND number = near.first_passage)
         FROM unnest($pages::integer[]) AS wanted,
-        LATERAL (SELECT * FROM pages WHERE owner = $owner AND number = wanted OFFSET 0) AS here
+        LATERAL (SELECT * FROM pages WHERE owner = $owner AND number = wanted OFFSET 0) AS here,
+        LATERAL (SELECT * {order.BEFORE} LIMIT $turns) AS near
+        WHERE here.kind = 'turn' AND near.kind = 'turn' AND near.passages > 0
+          AND near.tags @> here.tags AND near.tags <@ here.tags
+          AND near.document_id IS NOT DISTINCT FROM here.document_id
+          AND (here.conversation_id <> '' OR near.said_at >= here.said_at - $within::interval)
+        ORDER BY {order.place("near", "DESC")}
         """,
         pages=pages,
         turns=turns,
         within=within,
     )
-    return dict(rows)
-
-
-class Nearest(NamedTuple):
-    """A statement near a query, in the passage that holds it."""
-
-    source: Excerpt
-    text: str
-    nearness: float
-    lasting: float
-    weight: float
-
-
-async def nearest(
-    store: Store,
-    wanted: Filter,
-    allowed: Sequence[int] | None,
-    point: HalfVector,
-    space: int,
-    limit: int,
-) -> list[Nearest]:
-    """`allowed` has the passages that pass a narrow filter. A wide one tests what is found."""
-    where = Where(wanted)
-    rows = await store.rows(
-        f"""
-        WITH found AS (
-            SELECT * FROM (
-                SELECT page, text, -(point <#> $point) AS nearness, lasting, weight FROM (
-                    SELECT * FROM {_ALL if allowed is None else _OF_ALLOWED} {_WEIGHTIEST}
-                ) AS weightiest WHERE space = $space
-                ORDER BY (point <#> $point) - lasting / 4 OFFSET 0
-            ) AS measured WHERE {where.passes("page")} LIMIT $limit
-        )
-        SELECT {excerpts.COLUMNS}, one.text, nearness, lasting, weight
-        FROM {_WITH_PAGES}, {excerpts.HOLDING}
-        """,
-        point=point,
-        space=space,
-        limit=limit,
-        among=SEARCHED,
-        allowed=allowed,
-        **where.values,
-    )
-    return [Nearest(excerpts.excerpt(store, row), *row[excerpts.WIDTH :]) for row in rows]
-
-
-class Superseded(NamedTuple):
-    page: int
-    text: str
-    # The later statement, in the passage that holds it.
-    source: Excerpt
-    later: str
-
-
-async def superseded(store: Store, wanted: Filter, firsts: Sequence[int]) -> list[Superseded]:
-    """The statements of the pages with these first passages that a later one may have changed."""
-    where = Where(wanted)
-    rows = await store.rows(
-        f"""
-        WITH pool AS MATERIALIZED (
-            SELECT * FROM (SELECT * FROM {_ALL} {_WEIGHTIEST}) AS weightiest
-            WHERE is_change OR lasting >= {SURE} AND matter IN {SINGLE_MATTERS}
-        ),
-        found AS (
-            SELECT seed.page AS seed_page, seed.text AS seed_text, later.*
-            FROM unnest($firsts::integer[]) AS first,
-            LATERAL (
-                SELECT * FROM {_ALL} AND passage = first AND lasting >= {SURE} OFFSET 0
-            ) AS seed,
-            LATERAL (
-                SELECT page, text FROM pool
-                WHERE (said_at, page) > (seed.said_at, seed.page) AND gist <> seed.gist
-                AND speaker IS NOT DISTINCT FROM seed.speaker AND CASE
-                    WHEN space <> seed.space OR NOT is_change AND matter <> seed.matter THEN false
-                    WHEN NOT is_change OR matter <> seed.matter
-                        THEN -(point <#> seed.point) >= {NEAR_IF_SINGLE}
-                    WHEN matter IN {SINGLE_MATTERS}
-                        THEN -(point <#> seed.point) >= {NEAR_FOR_CHANGE_IF_SINGLE}
-                    ELSE -(point <#> seed.point) >= {NEAR_FOR_CHANGE} END
-                AND {where.passes("page")} ORDER BY said_at DESC LIMIT 2
-            ) AS later
-        )
-        SELECT {excerpts.COLUMNS}, seed_page, seed_text, one.text
-        FROM {_WITH_PAGES}, {excerpts.HOLDING}
-        """,
-        firsts=firsts,
-        among=SEARCHED,
-        **where.values,
-    )
-    return [Superseded(row[-3], row[-2], excerpts.excerpt(store, row), row[-1]) for row in rows]
-
-
-def _said(row: Any) -> Said:
-    # pgvector sends two short integers, and then the numbers.
-    point = np.frombuffer(row[-1], ">f2", offset=4)
-    return Said._make([*row[:6], Statement._make([*row[6:-1], point])])
+    found: dict[int, list[tuple[int, str]]] = {page: [] for page in pages}
+    for page, number, opening in rows:
+        found[page].append((number, opening))
+    return found

@@ -98,7 +98,7 @@ async def drop(store: Store, pages: Sequence[int]) -> None:
     await store.each(
         """
         WITH sources AS (DELETE FROM abstract_sources WHERE owner = $owner AND page = $page)
-        UPDATE pages SET summary = NULL, headers = NULL, abstract_model = NULL, marked = '{}'
+        UPDATE pages SET summary = NULL, headers = NULL, abstract_model = NULL, marks = NULL
         WHERE owner = $owner AND number = $page
         """,
         ({"page": page} for page in pages),

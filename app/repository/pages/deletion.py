@@ -5,7 +5,7 @@ The caller holds `owners.lock_for_deletion`. Foreign keys take the vectors and j
 
 from collections.abc import Sequence
 
-from app.repository.index import passages, vectors
+from app.repository.index import passages, statements, vectors
 from app.repository.pages import abstracts
 from app.repository.store import Store
 
@@ -21,8 +21,9 @@ async def delete_pages(store: Store, pages: Sequence[int]) -> None:
 
 
 async def drop_drawing_on(store: Store, pages: Sequence[int]) -> None:
-    """Have the other pages' abstracts and vectors that drew on these made again."""
+    """Have the other pages' abstracts, statements and vectors that drew on these made again."""
     await abstracts.drop(store, list(await abstracts.written_from(store, pages) - set(pages)))
+    await statements.drop_quoting(store, pages)
     await vectors.drop_lead_ins(store, list(await vectors.led_in_by(store, pages) - set(pages)))
 
 

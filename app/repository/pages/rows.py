@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 from typing import Any
 
-from app.domain.pages import Abstract, Message, Page, ToolCall, zone_at
+from app.domain.pages import Abstract, Marked, Message, Page, ToolCall, zone_at
 from app.repository.store import to_json
 
 # The columns that `to_row` gives. Lists go as JSON, as arrays of arrays must all be of one length.
@@ -26,6 +26,7 @@ TYPES = {
     "metadata": "json",
     "context": "text",
     "in_profile": "boolean",
+    "profile_choices": "jsonb",
     "idempotency_key": "text",
     "key_part": "integer",
     "fingerprint": "bytea",
@@ -33,9 +34,9 @@ TYPES = {
     "summary": "text",
     "headers": "json",
     "abstract_model": "text",
-    "marked": "json",
+    "marks": "json",
 }
-_LISTS = ("section", "speakers", "tags", "headers", "marked")
+_LISTS = ("section", "speakers", "tags", "headers")
 # Those columns of the rows `new`, as they are stored.
 VALUES = ", ".join(
     f"ARRAY(SELECT json_array_elements_text(new.{name}))" if name in _LISTS else f"new.{name}"
@@ -56,6 +57,9 @@ BYTES = "octet_length(messages::text) + octet_length(metadata::text)"
 def to_row(page: Page) -> dict[str, Any]:
     abstract = page.abstract
     keyed = page.idempotency_key is not None
+    marks = abstract.marks if abstract else None
+    # Words that are edited out must not live on in a choice.
+    choices = {words: x for words, x in page.profile_choices.items() if page.says(words)}
     return vars(page) | {
         "section": to_json(page.section),
         "messages": to_json([message.as_json() for message in page.messages]),
@@ -69,17 +73,20 @@ def to_row(page: Page) -> dict[str, Any]:
         "summary": abstract and abstract.summary,
         "headers": abstract and to_json(abstract.headers),
         "abstract_model": abstract and abstract.model,
-        "marked": abstract and to_json(abstract.statements),
+        "marks": None if marks is None else to_json([vars(one) for one in marks]),
+        "profile_choices": to_json(choices) if choices else None,
     }
 
 
 def from_row(row: Any) -> Page:
-    written = [row[name] for name in ("summary", "headers", "abstract_model", "marked")]
+    written = [row[name] for name in ("summary", "headers", "abstract_model")]
+    written.append(row["marks"] and [Marked(**one) for one in json.loads(row["marks"])])
     converted = {
         "messages": [_message(**fields) for fields in json.loads(row["messages"])],
         "said_at": row["said_at"].astimezone(zone_at(row["utc_offset"])),
         "conversation_id": row["conversation_id"] or None,
         "metadata": json.loads(row["metadata"]),
+        "profile_choices": json.loads(row["profile_choices"] or "{}"),
         "first_fingerprint": row["fingerprint"],
         "abstract": None if row["summary"] is None else Abstract(*written),
     }

@@ -1,11 +1,12 @@
 """Dates in a question or a passage, as terms that name days and months."""
 
+import re
 from datetime import date, timedelta
 
 from app.text.dates.reading import is_loaded_for, read
 from app.text.dates.spans import Span
 
-__all__ = ["MARK", "asked_about", "is_loaded_for", "said_on", "told_of"]
+__all__ = ["MARK", "asked_about", "days_ahead", "is_loaded_for", "said_on", "told_of"]
 
 # No word's term starts with this.
 MARK = "@"
@@ -15,6 +16,10 @@ TOLD_LATER_WEIGHT = 0.5
 # A passage that names a longer time says little about any day of it.
 LONGEST_TOLD_DAYS = 31
 LONGEST_ASKED_DAYS = 3 * 366
+_LENGTH = re.compile(
+    r"\b(?:for (?:about |another |the next )?|another )(?=\w+ (?:of )?(?:day|week|month))",
+    re.IGNORECASE,
+)
 
 
 def said_on(day: date) -> list[str]:
@@ -31,6 +36,17 @@ def told_of(text: str, said: date) -> list[str]:
     ]
     told = [term for span in spans for term in (*_terms(span), *map(_month_term, span))]
     return told or [_undated_term(said)]
+
+
+def days_ahead(text: str, said: date) -> int | None:
+    """How long a passing state goes on, if it says so: "for two weeks", or "until Friday"."""
+    found = read(_LENGTH.sub("in ", text), said, is_query=False)
+    ends = [
+        span.first if phrase.startswith("in ") else span.last
+        for phrase, spans in found
+        for span in spans
+    ]
+    return max(((end - said).days for end in ends if end > said), default=None)
 
 
 def asked_about(query: str, today: date) -> tuple[dict[str, float], list[str]]:

@@ -126,8 +126,66 @@ export interface paths {
          */
         get: operations["getProfile"];
         put?: never;
+        /** Pin words of a page to the profile */
+        post: operations["pinWords"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/profile/{statement_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
         post?: never;
         delete?: never;
+        options?: never;
+        head?: never;
+        /**
+         * Pin or remove one line
+         * @description Nothing is deleted: search still finds a line that is removed.
+         */
+        patch: operations["editStatement"];
+        trace?: never;
+    };
+    "/profile/withheld": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List what is withheld
+         * @description What the owner asked in a chat to have forgotten. Only a direct question brings it up.
+         */
+        get: operations["listWithheld"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/profile/withheld/{statement_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Restore what one request withholds */
+        delete: operations["restoreWithheld"];
         options?: never;
         head?: never;
         patch?: never;
@@ -856,6 +914,35 @@ export interface components {
              */
             type: "function";
             function: components["schemas"]["Function"];
+        };
+        /**
+         * ChoiceRequest
+         * @example {
+         *       "in_profile": false,
+         *       "owner_id": "user-1"
+         *     }
+         */
+        ChoiceRequest: {
+            /**
+             * Owner Id
+             * @description Whose memory. May be left out under `X-GAM-Owner`.
+             */
+            owner_id?: string | null;
+            /**
+             * In Profile
+             * @description True pins the line, false removes it with its repeats, and null undoes either.
+             */
+            in_profile: boolean | null;
+        };
+        /** ChoiceResponse */
+        ChoiceResponse: {
+            /**
+             * Statement Id
+             * Format: uuid
+             */
+            statement_id: string;
+            /** In Profile */
+            in_profile: boolean | null;
         };
         /**
          * CleanupRequest
@@ -1882,6 +1969,13 @@ export interface components {
             };
             /** In Profile */
             in_profile: boolean | null;
+            /**
+             * Profile Choices
+             * @description Its words that were pinned (true) or removed (false).
+             */
+            profile_choices: {
+                [key: string]: boolean;
+            };
             abstract: components["schemas"]["AbstractInfo"];
             /**
              * Enrichment
@@ -1916,7 +2010,7 @@ export interface components {
              * Outcome
              * @enum {string}
              */
-            outcome: "returned" | "no_room" | "low_score" | "folded" | "not_a_candidate" | "filtered_out" | "in_chat" | "nothing_searchable";
+            outcome: "returned" | "no_room" | "low_score" | "folded" | "not_a_candidate" | "filtered_out" | "in_chat" | "withheld" | "nothing_searchable";
             /** @description Its best stretch and score. Null if nothing in it can be searched. */
             page: components["schemas"]["ResearchPage"] | null;
             /**
@@ -1936,6 +2030,24 @@ export interface components {
             remedy: {
                 [key: string]: unknown;
             } | null;
+        };
+        /** PinRequest */
+        PinRequest: {
+            /**
+             * Owner Id
+             * @description Whose memory. May be left out under `X-GAM-Owner`.
+             */
+            owner_id?: string | null;
+            /**
+             * Page Id
+             * Format: uuid
+             */
+            page_id: string;
+            /**
+             * Text
+             * @description Words of one of its messages.
+             */
+            text: string;
         };
         /**
          * Problem
@@ -1992,14 +2104,35 @@ export interface components {
             formatted_context: string;
             /** Total Tokens */
             total_tokens: number;
+            /**
+             * Omitted
+             * @description How many lines did not fit in `max_tokens`.
+             */
+            omitted: number;
         };
         /** ProfileStatement */
         ProfileStatement: {
+            /**
+             * Statement Id
+             * Format: uuid
+             * @description It survives a rebuild, export and import.
+             */
+            statement_id: string;
             /**
              * Text
              * @description A quotation from its page.
              */
             text: string;
+            /**
+             * Question
+             * @description The assistant's, if `text` needs it.
+             */
+            question: string | null;
+            /**
+             * Earlier
+             * @description Earlier words that `text` refers to.
+             */
+            earlier: string | null;
             /**
              * Page Id
              * Format: uuid
@@ -2014,9 +2147,19 @@ export interface components {
             speaker: string | null;
             /**
              * Pinned
-             * @description Whether its page has `in_profile: true`.
+             * @description Whether it, or its whole page, was pinned.
              */
             pinned: boolean;
+            /**
+             * Is Outdated
+             * @description The statement before it was said later, and may have changed it.
+             */
+            is_outdated: boolean;
+            /**
+             * Until
+             * @description When it leaves, if it is a passing state.
+             */
+            until: string | null;
         };
         /**
          * QuestionBody
@@ -2505,6 +2648,11 @@ export interface components {
              */
             type: "function";
         };
+        /** RestoreResponse */
+        RestoreResponse: {
+            /** Success */
+            success: boolean;
+        };
         /** RetainItem */
         RetainItem: {
             /**
@@ -2908,6 +3056,52 @@ export interface components {
             /** Content Hash */
             content_hash: string;
         };
+        /**
+         * WithheldInfo
+         * @description A request, made in a chat, to forget something.
+         */
+        WithheldInfo: {
+            /**
+             * Statement Id
+             * Format: uuid
+             */
+            statement_id: string;
+            /**
+             * Text
+             * @description The request, as a quotation from its page.
+             */
+            text: string;
+            /**
+             * Page Id
+             * Format: uuid
+             */
+            page_id: string;
+            /**
+             * Said At
+             * Format: date-time
+             */
+            said_at: string;
+            /** Speaker */
+            speaker: string | null;
+            /**
+             * About
+             * @description The earlier words that it points to.
+             */
+            about: string[];
+            /**
+             * Page Ids
+             * @description All that it withholds. Give them to `/forget` to delete them.
+             */
+            page_ids: string[];
+        };
+        /** WithheldList */
+        WithheldList: {
+            /**
+             * Withheld
+             * @description The newest first.
+             */
+            withheld: components["schemas"]["WithheldInfo"][];
+        };
     };
     responses: {
         /** @description The key is missing or unknown. */
@@ -3217,6 +3411,8 @@ export interface operations {
                 max_tokens?: number;
                 /** @description Name each statement's page in the context. */
                 include_ids?: boolean;
+                /** @description States that are over by this time are left out. */
+                now?: (string | number) | null;
             };
             header?: {
                 /** @description Pins the owner: `owner_id` may be left out, and a different one is a 403. */
@@ -3234,6 +3430,140 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["ProfileResponse"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            422: components["responses"]["Invalid"];
+            429: components["responses"]["Busy"];
+            503: components["responses"]["Unavailable"];
+            "4XX": components["responses"]["Refused"];
+        };
+    };
+    pinWords: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Pins the owner: `owner_id` may be left out, and a different one is a 403. */
+                "X-GAM-Owner"?: components["parameters"]["PinnedOwner"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PinRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChoiceResponse"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            422: components["responses"]["Invalid"];
+            429: components["responses"]["Busy"];
+            503: components["responses"]["Unavailable"];
+            "4XX": components["responses"]["Refused"];
+        };
+    };
+    editStatement: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description Pins the owner: `owner_id` may be left out, and a different one is a 403. */
+                "X-GAM-Owner"?: components["parameters"]["PinnedOwner"];
+            };
+            path: {
+                statement_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ChoiceRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChoiceResponse"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            422: components["responses"]["Invalid"];
+            429: components["responses"]["Busy"];
+            503: components["responses"]["Unavailable"];
+            "4XX": components["responses"]["Refused"];
+        };
+    };
+    listWithheld: {
+        parameters: {
+            query?: {
+                /** @description Whose memory. May be left out under `X-GAM-Owner`. */
+                owner_id?: string | null;
+            };
+            header?: {
+                /** @description Pins the owner: `owner_id` may be left out, and a different one is a 403. */
+                "X-GAM-Owner"?: components["parameters"]["PinnedOwner"];
+            };
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["WithheldList"];
+                };
+            };
+            401: components["responses"]["Unauthorized"];
+            403: components["responses"]["Forbidden"];
+            422: components["responses"]["Invalid"];
+            429: components["responses"]["Busy"];
+            503: components["responses"]["Unavailable"];
+            "4XX": components["responses"]["Refused"];
+        };
+    };
+    restoreWithheld: {
+        parameters: {
+            query?: {
+                /** @description Whose memory. May be left out under `X-GAM-Owner`. */
+                owner_id?: string | null;
+            };
+            header?: {
+                /** @description Pins the owner: `owner_id` may be left out, and a different one is a 403. */
+                "X-GAM-Owner"?: components["parameters"]["PinnedOwner"];
+            };
+            path: {
+                statement_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RestoreResponse"];
                 };
             };
             401: components["responses"]["Unauthorized"];

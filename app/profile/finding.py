@@ -1,0 +1,205 @@
+"""Finding a page's standing statements, each with what it cannot be understood without."""
+
+import asyncio
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
+from itertools import groupby
+from typing import NamedTuple
+from uuid import UUID
+
+import numpy as np
+
+from app.domain.pages import Marked, Page
+from app.domain.statements import Kind, Statement, statement_id
+from app.profile.exchanges import Exchange, Quote, exchanges, quoted
+from app.profile.judge import Judge, Verdict, texts_of, topic_of
+from app.profile.turns import Turn
+from app.profile.withheld import subject_terms
+from app.providers.base import Vectors
+from app.text.dates import days_ahead
+from app.text.layout import one_line
+from app.text.statements import Sentence, gist, is_in_play
+from app.text.tokens import count_tokens
+
+# Health and safety come first, and then who someone is.
+_PRIORITY = {"health": 1, "name": 1} | dict.fromkeys(
+    ["age", "home", "work", "partner", "family", "food", "language", "replies"], 0.1
+)
+# A habit comes after what was said to last.
+_MANNER_WEIGHT = 0.3
+# How far back the sentence may be that says who "she" is.
+_NAMING_SENTENCES = 5
+_NUMBER = re.compile(r"\d+")
+
+
+class _Judged(NamedTuple):
+    exchange: Exchange
+    verdict: Verdict
+    kind: Kind
+    mark: Marked | None = None
+
+
+async def find_statements(judge: Judge, turns: Sequence[Turn]) -> dict[int, list[Statement]]:
+    """By page."""
+    read = await asyncio.to_thread(lambda: [_exchanges(turn) for turn in turns])
+    vectors = await judge.encode(text for own in read for one in own for text in texts_of(one))
+
+    def found(page: Page, own: Sequence[Exchange]) -> list[Statement]:
+        judged = [_judged(page, one, judge.verdict(one, vectors)) for one in own]
+        kept = list(_kept(page, judged))
+        made = (_statement(judge, page, at, one, kept, vectors) for at, one in enumerate(kept))
+        return list({one.id: one for one in made}.values())
+
+    pairs = zip(turns, read, strict=True)
+    return await asyncio.to_thread(lambda: {x.page.number: found(x.page, y) for x, y in pairs})
+
+
+def _exchanges(turn: Turn) -> list[Exchange]:
+    """Words that an LLM marked or a person chose are read even where they are no sentence."""
+    page = turn.page
+    own = exchanges(page, turn.before)
+    chosen = [*page.profile_choices, *(one.text for one in _marks(page) or ())]
+    more = [x for words in dict.fromkeys(chosen) if (x := quoted(page, words, own))]
+    if _marks(page) is not None:
+        return more
+    own = [one for one in own if not is_in_play(one.message, turn.openings)]
+    return own + [one for one in more if all(one.text != x.text for x in own)]
+
+
+def _marks(page: Page) -> Sequence[Marked] | None:
+    return page.abstract.marks if page.abstract else None
+
+
+def _judged(page: Page, one: Exchange, verdict: Verdict) -> _Judged:
+    chances, cuts = verdict.chances, verdict.cuts
+    if mark := next((x for x in _marks(page) or () if x.text == one.text), None):
+        chances = chances._replace(
+            fact=max(chances.fact, cuts.fact) if mark.kind in ("lasts", "while", "changes") else 0,
+            passing=mark.kind == "while",
+            change=mark.kind == "changes",
+            retraction=mark.kind == "retracts",
+            forget=mark.kind == "forget",
+            manner=0,
+        )
+    kinds: dict[Kind, bool] = {
+        "forget": chances.forget >= cuts.forget,
+        "fact": chances.fact >= max(cuts.fact, chances.retraction),
+        "manner": chances.manner >= cuts.manner,
+        "other": True,
+    }
+    kind = next(kind for kind, holds in kinds.items() if holds)
+    return _Judged(one, verdict._replace(chances=chances), kind, mark)
+
+
+def _kept(page: Page, judged: Sequence[_Judged]) -> Iterator[_Judged]:
+    """Those in the owner's own voice that may last or take something back."""
+    for _, grouped in groupby(judged, lambda one: (one.exchange.speaker, one.exchange.message)):
+        is_own_voice, message = True, list(grouped)
+        # Of a request in several sentences, the one that names its subject stands for all.
+        requests = (
+            one for one in message if one.kind == "forget" and not one.exchange.sentence.is_lead
+        )
+        request = max(requests, key=_rank_as_request, default=None)
+        for one in message:
+            (chances, _, cuts), sentence = one.verdict, one.exchange.sentence
+            is_own_voice |= sentence.is_aside
+            if one.mark or sentence.text in page.profile_choices:
+                yield one
+            elif chances.voice > max(cuts.voice, chances.fact * (not sentence.is_lead)):
+                is_own_voice &= sentence.precedes_quote
+            elif is_own_voice and not sentence.is_lead and (one.kind != "forget" or one is request):
+                may_take_back = chances.retraction + chances.change >= cuts.kept_retraction
+                if one.kind != "other" or chances.fact >= cuts.kept or may_take_back:
+                    yield one
+
+
+def _rank_as_request(one: _Judged) -> tuple[bool, float]:
+    return bool(subject_terms(one.exchange.text)), one.verdict.chances.forget
+
+
+def _statement(
+    judge: Judge,
+    page: Page,
+    place: int,
+    judged: _Judged,
+    kept: Sequence[_Judged],
+    vectors: Mapping[str, Vectors],
+) -> Statement:
+    one, (chances, _, cuts), kind, mark = judged
+    if kind == "forget":
+        questions, named = [], _pointed_to(page, judged, kept[:place])
+    else:
+        needed = (chances.question >= cuts.question) * (
+            1 + (chances.two_questions >= cuts.two_questions)
+        )
+        questions = list(one.questions[:needed])[::-1]
+        named = _naming(judge, one) if chances.earlier >= cuts.earlier and not questions else []
+    question, earlier = (" ".join(x.text for x in own) or None for own in (questions, named))
+    meaning = texts_of(one)[-1] if questions else one.text
+    point = judge.point(meaning, vectors.get(meaning))
+    topic = topic_of(point)
+    lasting = chances.fact * (chances.fact >= cuts.kept and kind != "forget")
+    weights = {"fact": lasting + _PRIORITY.get(topic, 0), "manner": max(lasting, _MANNER_WEIGHT)}
+    return Statement(
+        id=statement_id(page.id, one.speaker, one.text),
+        page=page.number,
+        said_at=page.said_at,
+        place=place,
+        speaker=one.speaker,
+        text=one.text,
+        question=question,
+        earlier=earlier,
+        sources=sorted({x.page for x in (*questions, *named)} - {page.number}),
+        previous_page=next((x.page for x in one.earlier if x.page != page.number), None),
+        tokens=count_tokens(one_line(one.speaker, one.text, question, earlier)),
+        gist=gist(" ".join(filter(None, [earlier, question, one.text]))),
+        message=zlib.crc32(_NUMBER.sub("", one.message).encode()) >> 1,
+        kind=kind,
+        topic=topic,
+        lasting=lasting,
+        change=chances.change,
+        retraction=chances.retraction,
+        weight=weights.get(kind, lasting or 0.01),
+        until=_until(page.said_at, judged),
+        compared=[UUID(x) for x in mark.compared] if mark else [],
+        replaces=[UUID(x) for x in mark.replaces] if mark else [],
+        space=judge.space,
+        point=point.astype(np.float16),
+    )
+
+
+def _naming(judge: Judge, one: Exchange) -> list[Quote]:
+    """The nearest earlier sentence that is about as likely as any to say who or what is meant."""
+
+    def chance(text: str) -> float:
+        alone = Exchange(Sentence(text, 0), one.speaker, text, 0, (), ())
+        return judge.verdict(alone, {}).chances.names
+
+    chances = {earlier: chance(earlier.text) for earlier in one.earlier[:_NAMING_SENTENCES]}
+    return [x for x, own in chances.items() if 2 * own >= max(chances.values())][:1]
+
+
+def _pointed_to(page: Page, request: _Judged, before: Sequence[_Judged]) -> list[Quote]:
+    """The earlier words that name a request's subject, or for "forget that", the last ones said."""
+    one, (chances, _, cuts), *_ = request
+    subject = subject_terms(one.text)
+    shared = {earlier: len(subject & subject_terms(earlier.text)) for earlier in one.earlier}
+    if any(shared.values()):
+        return [max(shared, key=shared.__getitem__)]
+    if subject and chances.earlier < cuts.earlier:
+        return []
+    pages = {page.number}
+    if not any(x.kind == "fact" for x in before):
+        pages |= set([x.page for x in one.earlier if x.page != page.number][:1])
+    return [earlier for earlier in reversed(one.earlier) if earlier.page in pages]
+
+
+def _until(said_at: datetime, judged: _Judged) -> datetime | None:
+    one, (chances, days, cuts), _, mark = judged
+    if chances.passing < cuts.passing:
+        return None
+    days = (mark and mark.days) or days_ahead(one.text, said_at.date()) or days
+    left = datetime.max.replace(tzinfo=said_at.tzinfo) - timedelta(2) - said_at
+    return said_at + min(timedelta(round(days) + 1), left)

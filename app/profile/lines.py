@@ -1,0 +1,195 @@
+"""The profile: what a person pinned, then the weightiest statements that are true now."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, tzinfo
+from typing import NamedTuple
+from uuid import UUID
+
+from app.domain.filters import Filter
+from app.domain.pages import local_time
+from app.domain.statements import MAX_PINNED_CHARS, Profile, ProfileLine, statement_id
+from app.profile.standing import Standing
+from app.profile.withheld import Withheld, withheld
+from app.repository import profile
+from app.repository.database import Database
+from app.repository.profile import Pinned, Stored
+from app.text.layout import OUTDATED, PROFILE_TITLE, one_line
+from app.text.splitting import split
+from app.text.tokens import count_tokens
+
+MAX_PINS = 200
+MAX_CANDIDATES = 1_000
+# Choosing among more would hold up other requests.
+_FEW = 100
+
+# Upper bounds on what the layout adds.
+_TITLE_TOKENS = 5
+_LINE_TOKENS = 10
+_OUTDATED_TOKENS = 5
+_PAGE_ID_TOKENS = 40
+
+
+class Entry(NamedTuple):
+    line: ProfileLine
+    # Its time, its page's number, and its place there.
+    when: tuple[datetime, int, int]
+    tokens: int
+
+
+class Chosen(NamedTuple):
+    """An owner's part of a profile."""
+
+    entries: list[Entry]
+    tokens: int
+    omitted: int
+
+
+async def read_profile(
+    database: Database,
+    marks: Mapping[str, str],
+    wanted: Filter,
+    max_tokens: int,
+    now: datetime,
+    *,
+    with_ids: bool,
+    zone: tzinfo | None = None,
+) -> Profile:
+    """Of the owners in `marks`, each under a title with its mark."""
+    lines: list[ProfileLine] = []
+    parts, left, omitted = [], max_tokens, 0
+    for done, (owner_id, mark) in enumerate(marks.items()):
+        title = _TITLE_TOKENS + count_tokens(mark)
+        share = max(left // (len(marks) - done) - title, 0)
+        chosen = await choose(database, owner_id, wanted, share, now, _PAGE_ID_TOKENS * with_ids)
+        omitted += chosen.omitted
+        if chosen.entries:
+            own = [one.line for one in chosen.entries]
+            own = [replace(x, said_at=x.said_at.astimezone(zone)) for x in own] if zone else own
+            parts.append(PROFILE_TITLE + mark + "".join(_laid_out(one, with_ids) for one in own))
+            lines += own
+            left -= title + chosen.tokens
+    return Profile(lines, "\n\n".join(parts), max_tokens - left, omitted)
+
+
+async def choose(
+    database: Database,
+    owner_id: str,
+    wanted: Filter,
+    max_tokens: int,
+    now: datetime,
+    per_line: int = 0,
+) -> Chosen:
+    """`per_line` is what the caller's layout adds to each line."""
+    async with database.store(owner_id) as store:
+        pins = await profile.pinned(store, wanted, MAX_PINS, 2 * MAX_PINNED_CHARS)
+        said = await profile.candidates(store, wanted, MAX_CANDIDATES)
+        hidden = await withheld(store)
+    given = pins, said, hidden, now, max_tokens, _LINE_TOKENS + per_line
+    if len(said) + 5 * len(pins) < _FEW and not hidden:
+        return _choose(*given)
+    return await asyncio.to_thread(_choose, *given)
+
+
+def _choose(
+    pins: Sequence[Pinned],
+    said: Sequence[Stored],
+    hidden: Sequence[Withheld],
+    now: datetime,
+    room: int,
+    per_line: int,
+) -> Chosen:
+    standing = Standing(said, now, lambda one: any(x.covers(one.statement) for x in hidden))
+    budget, in_pins = _Budget(room, per_line), set[UUID]()
+    for pin in pins:
+        if not any(one.covers_words(pin.page, pin.text) for one in hidden):
+            own = [x for x in said if x.statement.page == pin.page and x.statement.text in pin.text]
+            in_pins.update(x.statement.id for one in own for x in standing.repeats(one))
+            later = [x for one in own for x in standing.later_than(one) if x not in own]
+            entry = _pin(pin, own, budget.left - per_line)
+            # A pin is never left out for the sake of what changes it.
+            if not (later and budget.take(entry, list(map(_entry, later)))):
+                budget.take(entry, [])
+    for one, later in standing.lines():
+        if one.statement.id not in in_pins:
+            budget.take(_entry(one), [_entry(x) for x in later if x.statement.id not in in_pins])
+    return Chosen(budget.entries(), room - budget.left, len(budget.omitted))
+
+
+class _Budget:
+    """The lines taken so far. A line stands in one group with those that change it."""
+
+    def __init__(self, room: int, per_line: int) -> None:
+        self.left, self._per_line = room, per_line
+        self.omitted: set[UUID] = set()
+        self._groups: list[list[Entry]] = []
+        self._group_of: dict[UUID, list[Entry]] = {}
+        self._pinned: set[tuple[str | None, str]] = set()
+
+    def take(self, entry: Entry, later: Sequence[Entry]) -> bool:
+        """All or none, so that no line is shown without what changes it."""
+        words = entry.line.speaker, entry.line.text
+        if entry.line.pinned and words in self._pinned:
+            return True
+        wanted = {one.line.statement_id: one for one in (entry, *later)}
+        new = [one for key, one in wanted.items() if key not in self._group_of]
+        joined = [
+            group for group in self._groups if any(self._group_of.get(x) is group for x in wanted)
+        ]
+        marks = _OUTDATED_TOKENS * (len(new) + len(joined) - 1)
+        if (cost := marks + sum(one.tokens + self._per_line for one in new)) > self.left:
+            self.omitted.add(entry.line.statement_id)
+            return False
+        if not joined:
+            self._groups.append([])
+        group, *others = joined or self._groups[-1:]
+        for more in (new, *others):
+            group += more
+            more.clear()
+        self._group_of |= {one.line.statement_id: group for one in group}
+        self._pinned |= {words} if entry.line.pinned else set()
+        self.omitted -= wanted.keys()
+        self.left -= cost
+        return True
+
+    def entries(self) -> list[Entry]:
+        return [
+            one._replace(line=replace(one.line, is_outdated=at > 0))
+            for group in self._groups
+            for at, one in enumerate(sorted(group, key=lambda one: one.when, reverse=True))
+        ]
+
+
+def _entry(said: Stored) -> Entry:
+    one = said.statement
+    said_at = local_time(one.said_at, said.utc_offset, None)
+    words = one.text, one.question, one.earlier
+    line = ProfileLine(one.id, *words, said.page_id, said_at, one.speaker, False, until=one.until)
+    return Entry(line, one.when, one.tokens)
+
+
+def _pin(pin: Pinned, own: Sequence[Stored], room: int) -> Entry:
+    """A whole page gives as much of its start as fits, up to a sentence's end if one is near."""
+    for one in own:
+        if one.statement.text == pin.text and not pin.is_whole_page:
+            entry = _entry(one)
+            return entry._replace(line=replace(entry.line, pinned=True, until=None))
+    text, size = pin.text, MAX_PINNED_CHARS
+    while pin.is_whole_page and size >= 40:
+        text = next(split(pin.text.strip(), size)).strip()
+        is_short = count_tokens(one_line(pin.speaker, text)) <= room
+        size = 0 if is_short else min(size, len(text)) * 3 // 4
+    said_at = local_time(pin.said_at, pin.utc_offset, None)
+    line = ProfileLine(pin_id(pin), text, None, None, pin.page_id, said_at, pin.speaker, True)
+    return Entry(line, (pin.said_at, pin.page, 0), count_tokens(one_line(pin.speaker, text)))
+
+
+def pin_id(pin: Pinned) -> UUID:
+    return statement_id(pin.page_id, pin.speaker, "" if pin.is_whole_page else pin.text)
+
+
+def _laid_out(line: ProfileLine, with_id: bool) -> str:
+    page, mark = f" (page {line.page_id})" * with_id, f" {OUTDATED}" * line.is_outdated
+    words = one_line(line.speaker, line.text, line.question, line.earlier)
+    return f"\n- {line.said_at.date()}{page}:{mark}{words}"

@@ -1,0 +1,83 @@
+"""Keeping what an owner asked to have forgotten out of all but a direct question about it."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from uuid import UUID
+
+import numpy as np
+
+from app.domain.research import Question
+from app.domain.statements import Statement
+from app.models.network import Column
+from app.models.words import classifier
+from app.profile.judge import Judge
+from app.profile.withheld import Withheld, subject_terms, withheld
+from app.repository.index import statements
+from app.search.index import Index, await_statements
+from app.search.long_queries import shortened
+from app.text.noise import cleaned_request
+
+FEATURES = [
+    "nearness",
+    "names_subject",
+    "has_subject",
+    "covered",
+    "terms",
+    "asks_fact",
+    "asks_task",
+]
+
+
+async def with_withheld(index: Index, question: Question) -> Question:
+    """The question, with the pages that it must not bring up."""
+    await await_statements(index, question.owner_ids)
+    pages: dict[UUID, set[str]] = {}
+    for owner_id in question.owner_ids:
+        async with index.database.store(owner_id) as store:
+            requests = await withheld(store)
+        if not requests:
+            continue
+        table = await question_table(index.judge, question.query, requests)
+        is_direct = index.judge.model.decisions["direct"].holds(table)
+        heeded = [one for one, direct in zip(requests, is_direct, strict=True) if not direct]
+        # What is asked about directly may also have been asked twice to be forgotten.
+        asked = {
+            x for one, direct in zip(requests, is_direct, strict=True) if direct for x in one.pages
+        }
+        ids = {page: x for one in heeded for page, x in one.pages.items() if page not in asked}
+        async with index.database.store(owner_id) as store:
+            said = await statements.facts_of(store, list(ids))
+        shown = await asyncio.to_thread(_not_covered, said, heeded)
+        pages |= {x: {one.text for one in shown if one.page == page} for page, x in ids.items()}
+    return replace(question, withheld=pages)
+
+
+def _not_covered(said: Sequence[Statement], heeded: Sequence[Withheld]) -> list[Statement]:
+    return [one for one in said if not any(request.covers(one) for request in heeded)]
+
+
+async def question_table(judge: Judge, query: str, requests: Sequence[Withheld]) -> Column:
+    """A row for each of `FEATURES`, with a column for each request to forget."""
+    _, text = await asyncio.to_thread(lambda: shortened(cleaned_request(query).strip()))
+    vector = (await judge.encode([text])).get(text)
+
+    def table() -> Column:
+        point, asked = judge.point(text, vector), subject_terms(text)
+        kinds, rows = classifier("requests").chances(text), []
+        for one in requests:
+            said = [one.request.statement, *one.request.targets]
+            words = subject_terms(" ".join(f"{x.earlier or ''} {x.text}" for x in said))
+            near = [float(x.point @ point) for x in said if x.space == judge.space]
+            rows.append([
+                max(near, default=0),
+                len(one.subject & asked) / max(len(one.subject), 1),
+                bool(one.subject),
+                len(words & asked) / max(len(asked), 1),
+                np.log1p(len(asked)),
+                kinds["fact"],
+                kinds["task"] + kinds["general"],
+            ])  # fmt: skip
+        return np.array(rows, np.float32).T
+
+    return await asyncio.to_thread(table)
