@@ -16,7 +16,7 @@ from app.profile.judge import TOPICS, Chances, form_cues, form_vector, texts_of,
 from app.providers.base import unit
 
 FACTS = ("lasts", "while", "changes")
-UNITS, EPOCHS, BATCH, DROPOUT = 256, 20, 64, 0.5
+UNITS, EPOCHS, BATCH, DROPOUT = 256, 20, 128, 0.5
 # For each cut, the output that it is for, and how many times recall counts against precision.
 CUTS = {
     "kept": ("fact", 2),

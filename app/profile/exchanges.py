@@ -7,13 +7,13 @@ from typing import NamedTuple
 from app.domain.pages import Page
 from app.text.layout import GAP
 from app.text.noise import without_noise
-from app.text.splitting import closing_question
+from app.text.splitting import closing_question, sentences
 from app.text.statements import MAX_SENTENCE_CHARS, Sentence, is_owners, own_sentences
 
 # An opening this short, such as "Yes.", is one answer with the sentence after it.
 _BARE_ANSWER_CHARS = 12
 # A longer answer stands without its question.
-_ANSWER_CHARS = 160
+_ANSWER_CHARS = 100
 _QUESTION_CHARS = 240
 
 
@@ -66,7 +66,7 @@ def _read(pages: Sequence[Page]) -> Iterator[tuple[Page, Exchange]]:
     for page in pages:
         for message in without_noise(page).messages:
             if message.role == "assistant" and message.text:
-                asked = closing_question(message.text)
+                asked = "".join(sentences(closing_question(message.text))[:1]).strip()
                 is_asked = 0 < len(asked) <= _QUESTION_CHARS
                 questions = [Quote(page.number, asked), *questions[:1]] if is_asked else []
             elif is_owners(page, message):

@@ -24,8 +24,8 @@ from app.text.statements import Sentence, gist, is_in_play
 from app.text.tokens import count_tokens
 
 # Health and safety come first, and then who someone is.
-_PRIORITY = {"health": 1, "name": 1} | dict.fromkeys(
-    ["age", "home", "work", "partner", "family", "food", "language", "replies"], 0.1
+_PRIORITY = {"health": 2, "name": 2} | dict.fromkeys(
+    ["age", "home", "work", "partner", "family", "food", "language", "replies"], 1.1
 )
 # A habit comes after what was said to last.
 _MANNER_WEIGHT = 0.3
@@ -141,7 +141,7 @@ def _statement(
     point = judge.point(meaning, vectors.get(meaning))
     topic = topic_of(point)
     lasting = chances.fact * (chances.fact >= cuts.kept and kind != "forget")
-    weights = {"fact": lasting + _PRIORITY.get(topic, 0), "manner": max(lasting, _MANNER_WEIGHT)}
+    weights = {"fact": lasting * _PRIORITY.get(topic, 1), "manner": max(lasting, _MANNER_WEIGHT)}
     return Statement(
         id=statement_id(page.id, one.speaker, one.text),
         page=page.number,

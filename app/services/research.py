@@ -71,9 +71,9 @@ async def _research(gam: Gam, question: Question, watch: Stopwatch) -> Findings:
 
     profile = await opening_profile(gam, question)
     max_tokens -= profile.total_tokens
-    chosen = _within_reach(beyond(profile, chosen), max_tokens)
+    chosen = _within_reach(chosen, max_tokens + profile.total_tokens)
     await link(gam.index, question, ranking.request, chosen, every)
-    write = partial(context_of, question, chosen, max_tokens, asked)
+    write = partial(context_of, question, _beyond(profile, chosen), max_tokens, asked)
     context = await off_the_loop_if(len(chosen) > _FEW_CANDIDATES, write)
     # Of a provider's failure, the search has told already.
     if not gam.encoders.remote:
@@ -107,10 +107,10 @@ def _within_reach(chosen: Sequence[Candidate], max_tokens: int) -> list[Candidat
     return list(chosen[: bisect(ends, 2 * max_tokens) + 1])
 
 
-def beyond(profile: Profile, chosen: Sequence[Candidate]) -> list[Candidate]:
+def _beyond(profile: Profile, chosen: Sequence[Candidate]) -> list[Candidate]:
     """Less those that the profile shows whole. Any other is shown whole below it."""
     lines = {(one.page_id, one.text) for one in profile.statements}
-    return [x for x in chosen if x.repeats or (x.source.id, x.text.strip()) not in lines]
+    return [x for x in chosen if x.repeats or x.needs or (x.source.id, x.text.strip()) not in lines]
 
 
 async def opening_profile(gam: Gam, question: Question) -> Profile:
