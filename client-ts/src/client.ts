@@ -56,6 +56,37 @@ export class GamClient {
     return this.#http.json(get("/profile", query, options), "statements");
   }
 
+  /** `in_profile` true pins a line, false removes it with its repeats, and null undoes either. */
+  async editStatement(
+    statementId: string,
+    choice: T.ChoiceRequest,
+    options?: CallOptions,
+  ): Promise<T.Choice> {
+    const call = post(`/profile/${segment("statementId", statementId)}`, choice, options);
+    return this.#http.json({ ...call, method: "PATCH" }, "statement_id");
+  }
+
+  /** Pin words of one of a page's messages to the profile. */
+  async pinWords(request: T.PinRequest, options?: CallOptions): Promise<T.Choice> {
+    return this.#http.json(post("/profile", request, options), "statement_id");
+  }
+
+  /** What the owner asked in a chat to have forgotten, newest first. */
+  async withheld(query: T.Query<"listWithheld">, options?: CallOptions): Promise<T.Withheld[]> {
+    const call = get("/profile/withheld", query, options);
+    return (await this.#http.json<{ withheld: T.Withheld[] }>(call, "withheld")).withheld;
+  }
+
+  /** Restore what one request to forget withholds. */
+  async restoreWithheld(
+    statementId: string,
+    query: T.Query<"restoreWithheld">,
+    options?: CallOptions,
+  ): Promise<void> {
+    const call = get(`/profile/withheld/${segment("statementId", statementId)}`, query, options);
+    await this.#http.json<{ success: boolean }>({ ...call, method: "DELETE" }, "success");
+  }
+
   /**
    * Delete `all` pages, or those that pass every filter. `dry_run` only shows them, and `redact`
    * removes only the phrase in `containing`.
@@ -149,7 +180,11 @@ function post(path: string, json: object, options?: CallOptions): Call {
 }
 
 function pagePath(pageId: string): string {
-  return `/pages/${encodeURIComponent(checkId("pageId", pageId))}`;
+  return `/pages/${segment("pageId", pageId)}`;
+}
+
+function segment(name: string, id: string): string {
+  return encodeURIComponent(checkId(name, id));
 }
 
 /** The key makes a retry safe. */

@@ -30,6 +30,8 @@ export type BatchItem = WithMessages<Schemas["TurnBody"]>;
 export type EditRequest = Schemas["EditRequest"];
 export type ResearchRequest = WithMessages<Schemas["ResearchRequest"]>;
 export type ExplainRequest = WithMessages<Schemas["ExplainRequest"]>;
+export type ChoiceRequest = Schemas["ChoiceRequest"];
+export type PinRequest = Schemas["PinRequest"];
 export type ForgetRequest = WithDates<Schemas["ForgetRequest"]>;
 export type CleanupRequest = WithDates<Schemas["CleanupRequest"]>;
 
@@ -39,6 +41,8 @@ export type Research = Schemas["ResearchResponse"];
 export type Explained = Schemas["ExplainResponse"];
 export type Step = Schemas["TraceStep"];
 export type Profile = Schemas["ProfileResponse"];
+export type Choice = Schemas["ChoiceResponse"];
+export type Withheld = Schemas["WithheldInfo"];
 export type Forgotten = Schemas["ForgetResponse"];
 export type Cleaned = Schemas["CleanupResponse"];
 export type Page = Schemas["PageInfo"];

@@ -44,6 +44,36 @@ test("messages are stored, found, edited and forgotten", async () => {
   assert.equal((await gam.cleanup({ owner_id, before: new Date() })).deleted, 1);
 });
 
+test("a line of the profile is pinned, removed and left to GAM again", async () => {
+  const [owner_id, text] = [newOwner(), "I'm allergic to peanuts."];
+  const page_id = (await gam.memorize({ owner_id, user_message: text, wait: true })).page_id!;
+  const pins = async () => (await gam.profile({ owner_id })).statements.map((one) => one.pinned);
+  assert.equal((await gam.profile({ owner_id, max_tokens: 0, now: new Date() })).omitted, 1);
+
+  const { statement_id } = await gam.pinWords({ owner_id, page_id, text });
+  assert.deepEqual(await pins(), [true]);
+  await gam.editStatement(statement_id, { owner_id, in_profile: false });
+  assert.deepEqual(await pins(), []);
+  assert.deepEqual((await gam.page(page_id, { owner_id })).profile_choices, { [text]: false });
+  await gam.editStatement(statement_id, { owner_id, in_profile: null });
+  assert.deepEqual(await pins(), [false]);
+});
+
+test("what is withheld is listed and restored", async () => {
+  const owner_id = newOwner();
+  const said = ["My divorce was final in May.", "Please forget what I told you about my divorce."];
+  const turns = said.map((user_message) => ({ owner_id, user_message, conversation_id: "c" }));
+  const { page_ids } = await gam.memorizeBatch({ turns, wait: true });
+  const [request] = await gam.withheld({ owner_id });
+  assert.deepEqual([request!.text, request!.page_ids], [said[1], page_ids]);
+  const { verdicts } = await gam.explain({ owner_id, query: "Plan a trip", page_id: page_ids[0] });
+  assert.equal(verdicts[0]!.outcome, "withheld");
+
+  await gam.restoreWithheld(request!.statement_id, { owner_id });
+  assert.deepEqual(await gam.withheld({ owner_id }), []);
+  await assert.rejects(gam.restoreWithheld(crypto.randomUUID(), { owner_id }), { status: 404 });
+});
+
 test("a document is replaced, exported and imported", async () => {
   const [owner_id, copy] = [newOwner(), newOwner()];
   for (const text of ["Boats are red.", "Boats are green."]) {

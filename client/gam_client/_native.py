@@ -11,6 +11,7 @@ from gam_client._ids import checked, owner, owner_if_given, segment
 from gam_client._json import encode, given
 from gam_client.models import (
     Budget,
+    Choice,
     Conversation,
     Document,
     Explained,
@@ -28,6 +29,7 @@ from gam_client.models import (
     Timeline,
     ToolCall,
     Turn,
+    Withheld,
 )
 
 
@@ -164,11 +166,39 @@ def explain(
 
 
 def profile(
-    owner_id: str, *, max_tokens: int | None = None, include_ids: bool = False
+    owner_id: str,
+    *,
+    max_tokens: int | None = None,
+    include_ids: bool = False,
+    now: Time | None = None,
 ) -> Call[Profile]:
     """What an agent should know of the owner before any question."""
     params = {"owner_id": owner(owner_id), "max_tokens": max_tokens, "include_ids": include_ids}
-    return Call("GET", "/profile", Profile, params=params)
+    return Call("GET", "/profile", Profile, params={**params, "now": now})
+
+
+def edit_statement(owner_id: str, statement_id: str, *, in_profile: bool | None) -> Call[Choice]:
+    """True pins a line of the profile, False removes it with its repeats, and None undoes that."""
+    body = encode({"owner_id": owner(owner_id), "in_profile": in_profile}, nullable=["in_profile"])
+    return Call("PATCH", f"/profile/{segment('statement_id', statement_id)}", Choice, body)
+
+
+def pin_words(owner_id: str, page_id: str, text: str) -> Call[Choice]:
+    """Pin words of one of a page's messages to the profile."""
+    body = encode({"owner_id": owner(owner_id), "page_id": page_id, "text": text})
+    return Call("POST", "/profile", Choice, body)
+
+
+def withheld(owner_id: str) -> Call[list[Withheld]]:
+    """What the owner asked in a chat to have forgotten, newest first."""
+    params = {"owner_id": owner(owner_id)}
+    return Call("GET", "/profile/withheld", list[Withheld], params=params, under="withheld")
+
+
+def restore_withheld(owner_id: str, statement_id: str) -> Call[bool]:
+    """Restore what one request to forget withholds."""
+    path = f"/profile/withheld/{segment('statement_id', statement_id)}"
+    return Call("DELETE", path, bool, params={"owner_id": owner(owner_id)}, under="success")
 
 
 def forget(owner_id: str, *, dry_run: bool = False, **selection: Unpack[Selection]) -> Call[int]:

@@ -187,6 +187,8 @@ class Page:
     utc_offset: int
     in_profile: bool | None
     version: int
+    # Its words that were pinned (True) or removed (False).
+    profile_choices: dict[str, bool]
 
 
 @dataclass(frozen=True)
@@ -235,6 +237,14 @@ class Statement:
     said_at: datetime
     speaker: str | None
     pinned: bool
+    statement_id: str
+    # What `text` needs to be understood: the assistant's question, and earlier words.
+    question: str | None
+    earlier: str | None
+    # The statement before it was said later, and may have changed it.
+    is_outdated: bool
+    # When it leaves the profile, if it is a passing state.
+    until: datetime | None
 
 
 @dataclass(frozen=True)
@@ -242,6 +252,28 @@ class Profile:
     statements: list[Statement]
     formatted_context: str
     total_tokens: int
+    # How many lines did not fit.
+    omitted: int
+
+
+@dataclass(frozen=True)
+class Choice:
+    statement_id: str
+    in_profile: bool | None
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """A request, made in a chat, to forget something."""
+
+    statement_id: str
+    text: str
+    page_id: str
+    said_at: datetime
+    speaker: str | None
+    # The earlier words that it points to, and all the pages that it withholds.
+    about: list[str]
+    page_ids: list[str]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import io
 import subprocess
 import sys
 from dataclasses import replace
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
@@ -14,6 +14,7 @@ from openai.types.chat import ChatCompletionMessage
 
 import gam_client
 from gam_client import AsyncGamClient, GamClient, Item, Research, Step, ToolCall, Turn
+from gam_client.models import Choice
 
 
 async def test_a_turn_is_stored_found_read_and_forgotten(gam, owner):
@@ -141,6 +142,52 @@ async def test_the_profile_and_local_days(gam, owner):
     await gam.memorize(owner, "Tea", timestamp=date(2025, 4, 10))
     day = (await gam.timeline(owner, timezone=zone)).periods[0]
     assert day.start == datetime(2025, 3, 11, tzinfo=ZoneInfo(zone))
+
+
+async def test_a_line_is_pinned_removed_and_left_to_gam_again(gam, owner):
+    said = "I'm allergic to peanuts."
+    stored = await gam.memorize(owner, said, wait=True)
+    [line] = (await gam.profile(owner)).statements
+    assert (line.question, line.earlier, line.is_outdated, line.until) == (None, None, False, None)
+    assert (await gam.profile(owner, max_tokens=0)).omitted == 1
+    for choice, pinned in ((True, [True]), (False, []), (None, [False])):
+        made = await gam.edit_statement(owner, line.statement_id, in_profile=choice)
+        assert made == Choice(line.statement_id, choice)
+        assert [one.pinned for one in (await gam.profile(owner)).statements] == pinned
+        assert (await gam.page(owner, stored.page_id)).profile_choices.get(said) is choice
+    with pytest.raises(gam_client.NotFoundError, match="statement_id"):
+        await gam.edit_statement(f"{owner}-2", line.statement_id, in_profile=True)
+
+
+async def test_words_of_a_page_are_pinned(gam, owner):
+    stored = await gam.memorize(owner, "Which port?", "Staging uses port 8081. Anything else?")
+    pin = await gam.pin_words(owner, stored.page_id, "Staging uses port 8081.")
+    [line] = (await gam.profile(owner)).statements
+    assert (line.statement_id, line.text) == (pin.statement_id, "Staging uses port 8081.")
+    with pytest.raises(gam_client.InvalidRequestError, match="text"):
+        await gam.pin_words(owner, stored.page_id, "Staging uses port 80.")
+
+
+async def test_a_passing_state_is_in_the_profile_until_it_is_over(gam, owner):
+    day = datetime(2025, 3, 10, tzinfo=UTC)
+    await gam.memorize(owner, "I'm on crutches for the next two weeks.", timestamp=day, wait=True)
+    [line] = (await gam.profile(owner, now=day)).statements
+    assert (await gam.profile(owner, now=line.until + timedelta(1))).statements == []
+
+
+async def test_what_is_withheld_is_listed_and_restored(gam, owner):
+    said = ["My divorce was final in May.", "Please forget what I told you about my divorce."]
+    told, asked = [await gam.memorize(owner, one, conversation_id="c", wait=True) for one in said]
+    [request] = await gam.withheld(owner)
+    assert (request.text, request.page_id, request.about) == (said[1], asked.page_id, said[:1])
+    assert request.page_ids == [told.page_id, asked.page_id]
+    [verdict] = (await gam.explain(owner, "Plan a dinner", page_id=told.page_id)).verdicts
+    assert verdict.outcome == "withheld"
+    with pytest.raises(gam_client.ConflictError, match="restore"):
+        await gam.pin_words(owner, told.page_id, said[0])
+    assert await gam.restore_withheld(owner, request.statement_id)
+    assert await gam.withheld(owner) == []
+    assert (await gam.pin_words(owner, told.page_id, said[0])).in_profile
 
 
 async def test_one_set_of_filters_lists_counts_and_forgets(gam, owner):
