@@ -74,10 +74,14 @@ async def _research(call: Call, body: QuestionBody) -> ToolOutput:
 async def _profile(call: Call, body: ProfileRequest) -> ToolOutput:
     owner_id = call.access.reading(body.owner_id)
     found = await get_profile(call.gam, owner_id, body.max_tokens, with_ids=body.include_ids)
+    content = found.formatted_context
+    if found.omitted:
+        content += f"\n\nLines that did not fit: {found.omitted}. gam_research can find them."
     return ToolOutput(
-        content=found.formatted_context or "Nothing lasting is known of this user yet.",
+        content=content.lstrip() or "Nothing lasting is known of this user yet.",
         metadata={
             "tokens": found.total_tokens,
+            "omitted": found.omitted,
             "page_ids": list(dict.fromkeys(one.page_id for one in found.statements)),
         },
     )

@@ -78,6 +78,23 @@ async def test_with_no_pin_the_profiles_address_names_its_owner(guarded, keyed, 
     assert read.contents[0].text.endswith(": I moved to Porto.")
 
 
+async def test_the_profile_tells_of_lines_that_did_not_fit(guarded, keyed, owner):
+    async def read(**arguments):
+        async with connected(guarded, owner) as client:
+            result = await client.call_tool("gam_profile", arguments)
+        return result.content[0].text, result.meta["omitted"]
+
+    assert await read() == ("Nothing lasting is known of this user yet.", 0)
+    for said in ("I'm allergic to peanuts.", "I work as a nurse."):
+        await memorize(keyed, owner, said)
+    whole, omitted = await read()
+    assert (whole.count("\n- "), omitted) == (2, 0) and "did not fit" not in whole
+    notice = "Lines that did not fit: {}. gam_research can find them."
+    first = whole.rpartition("\n")[0]
+    assert await read(max_tokens=30) == (f"{first}\n\n{notice.format(1)}", 1)
+    assert await read(max_tokens=0) == (notice.format(2), 2)
+
+
 async def test_it_shares_the_schemas_and_the_memories_of_the_other_routes(guarded, keyed, owner):
     async with connected(guarded) as client:
         listing = await client.list_tools()
