@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from tests.calls import memorize, ok
+from tests.calls import eventually, memorize, ok
 
 PUBLIC = {
     "GET /",
@@ -23,11 +23,12 @@ BANK = "/v1/default/banks/{bank_id}"
 
 @dataclass(frozen=True)
 class Seeded:
-    """An owner with a page and a document. Both hold `secret`."""
+    """An owner with a page, a document and a pinned line. All hold `secret`."""
 
     owner: str
     secret: str
     page_id: str
+    statement_id: str
     export: bytes
 
 
@@ -37,8 +38,25 @@ async def seed(api, owner):
     item = {"content": f"tea {secret}", "document_id": "doc"}
     body = {"items": [item], "async": True, "operation_id": f"op-{owner}"}
     await ok(api, f"{BANK.format(bank_id=owner)}/memories", body)
+    pin = await ok(api, "/profile", {"owner_id": owner, "page_id": page_id, "text": secret})
     export = (await api.get("/export", params={"owner_id": owner})).raise_for_status()
-    return Seeded(owner, secret, page_id, export.content)
+    return Seeded(owner, secret, page_id, pin["statement_id"], export.content)
+
+
+async def with_request_to_forget(api, seeded):
+    """Its statement becomes such a request, once a worker has read the new page.
+
+    The page is imported as an LLM marked it, so that it needs no particular encoder or LLM.
+    """
+    mark = {"text": f"tea {seeded.secret}", "kind": "forget"}
+    export = _new_export(seeded, abstract={"summary": "A request.", "marks": [mark]})
+    headers = {"Content-Type": "application/x-ndjson"}
+    (await api.post("/import", headers=headers, **export)).raise_for_status()
+
+    async def requests():
+        return (await api.get("/profile/withheld", **_query(seeded))).json()["withheld"]
+
+    return replace(seeded, statement_id=(await eventually(requests))[0]["statement_id"])
 
 
 @dataclass(frozen=True)
@@ -52,12 +70,15 @@ class Call:
     status: int = 200
     # Whether `owner_id` may be left out, to mean every owner that the caller may see.
     sweeps: bool = False
+    # Whether it needs `with_request_to_forget`.
+    withheld: bool = False
 
     async def send(self, api, seeded, headers=None, *, named=True):
         path = self.path.replace(":path", "").format(
             bank_id=seeded.owner,
             page_id=seeded.page_id,
             memory_id=seeded.page_id,
+            statement_id=seeded.statement_id,
             document_id="doc",
             operation_id=f"op-{seeded.owner}",
             name="gam_memorize",
@@ -103,11 +124,15 @@ def _mcp(name):
     return lambda body: message | {"params": _execute(name)(body)}
 
 
-def _new_export(seeded):
+def _pin(seeded):
+    return {"json": {"owner_id": seeded.owner, "page_id": seeded.page_id, "text": "tea"}}
+
+
+def _new_export(seeded, **changes):
     """Without its keys, and with other ids, so that importing it adds pages."""
     lines = [json.loads(line) for line in seeded.export.splitlines()]
     for number, line in enumerate(lines[1:-1]):
-        line |= {"page_id": f"{number:032d}", "idempotency_key": None}
+        line |= {"page_id": f"{number:032d}", "idempotency_key": None, **changes}
     return {"content": "\n".join(map(json.dumps, lines))}
 
 
@@ -146,6 +171,10 @@ _CALLS = [
     Call("POST", "/research/stream", "reads", _body(_QUESTION)),
     Call("POST", "/research/explain", "reads", _body(_QUESTION)),
     Call("PATCH", "/pages/{page_id}", "writes", _body(_TURN)),
+    Call("POST", "/profile", "writes", _pin),
+    Call("PATCH", "/profile/{statement_id}", "writes", _body({"in_profile": False})),
+    Call("GET", "/profile/withheld", "reads", _query, withheld=True),
+    Call("DELETE", "/profile/withheld/{statement_id}", "writes", _query, withheld=True),
     Call("POST", "/forget", "writes", _body({"containing": "confidential"})),
     Call("POST", "/research", "reads", lambda s: {"json": {"owner_ids": [s.owner], **_QUESTION}}),
     Call("POST", "/cleanup", "writes", _body({"before": "9000-01-01"}), sweeps=True),

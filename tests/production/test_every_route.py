@@ -13,7 +13,7 @@ from app.config import Settings
 from app.repository.store import owner_key
 from app.telemetry.logs import JsonLines
 from tests.operations.support import bearer
-from tests.production.routes import CALLS, PUBLIC, seed
+from tests.production.routes import CALLS, PUBLIC, seed, with_request_to_forget
 from tests.scripted_llm import ScriptedLlm
 from tests.servers import Server, settings_for, sql
 
@@ -91,7 +91,7 @@ async def with_failures(guarded, admin, owner):
 
 
 async def rows_of(guarded, owner):
-    tables = ("owners", "pages", "passages", "postings", "jobs", "operations")
+    tables = ("owners", "pages", "passages", "postings", "statements", "jobs", "operations")
     query = " UNION ALL ".join(f"SELECT t::text FROM {name} t WHERE owner = $1" for name in tables)
     return sorted(row[0] for row in await sql(guarded.database_url, query, owner_key(owner)))
 
@@ -117,6 +117,10 @@ async def test_public_routes_hold_no_memory(anonymous, admin):
 async def test_a_route_keeps_to_the_callers_rights(guarded, anonymous, admin, name):
     call = CALLS[name]
     bob = await with_failures(guarded, admin, f"bob-{uuid.uuid4().hex[:8]}")
+    if call.withheld:
+        # Only background work finds a request, so a second server runs for that long.
+        with Server(settings_for(guarded.database_url)):
+            bob = await with_request_to_forget(admin, bob)
     before = await rows_of(guarded, bob.owner)
     pinned = bearer(FULL) | {"X-GAM-Owner": "ann"}
 

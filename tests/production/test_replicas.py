@@ -21,7 +21,7 @@ from benchmarks.traffic import scripted_reply
 from tests.calls import eventually, found, memorize, memorize_all, ok, pages, post
 from tests.operations.support import export, send_import
 from tests.production.pooler import pgbouncer
-from tests.production.routes import CALLS, seed
+from tests.production.routes import CALLS, seed, with_request_to_forget
 from tests.scripted_llm import Gate, ScriptedLlm
 from tests.servers import Server, run, settings_for, sql
 
@@ -154,6 +154,8 @@ async def test_every_route_works_through_the_pooler(site, owner, monkeypatch, ca
     seeded = await seed(site.apis[0], owner)
     for number, (route, call) in enumerate(CALLS.items()):
         api = site.apis[number % 2]
+        if call.withheld:
+            seeded = await with_request_to_forget(api, seeded)
         response = await call.send(api, seeded)
         assert response.status_code == call.status, (route, response.text)
         assert not call.is_refusal(response), (route, response.text)

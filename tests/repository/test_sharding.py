@@ -223,6 +223,7 @@ async def test_an_owners_requests_go_to_one_shard(citus, start):
             await worker.execute(f"BEGIN; LOCK {shards}")
         page_id = await memorize(server.api, "ann", "I have a beagle.", wait=False)
         assert await found(server.api, "ann", "beagle") == [page_id]
-        for path in ("/owner", "/pages", "/timeline", "/export"):
+        await ok(server.api, "/profile", {"owner_id": "ann", "page_id": page_id, "text": "beagle"})
+        for path in ("/owner", "/pages", "/timeline", "/export", "/profile", "/profile/withheld"):
             (await server.api.get(path, params={"owner_id": "ann"})).raise_for_status()
         await ok(server.api, "/forget", {"owner_id": "ann", "page_ids": [page_id]})
