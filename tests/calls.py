@@ -72,3 +72,21 @@ async def eventually(check, seconds=30):
         assert time.monotonic() < deadline, "it did not happen in time"
         await asyncio.sleep(0.05)
     return result
+
+
+async def chat(api, owner, day, *lines, **fields):
+    """One conversation, a minute to a turn. The lines are the user's and the assistant's in turn."""
+    pairs = zip(lines[::2], [*lines[1::2], "Noted."], strict=False)
+    turns = [
+        {"user_message": user, "assistant_message": reply, "timestamp": f"{day}T10:{at:02}Z"}
+        for at, (user, reply) in enumerate(pairs)
+    ]
+    return await memorize_all(api, owner, [x | {"conversation_id": day} | fields for x in turns])
+
+
+async def profile_text(api, owner, **params):
+    return (await profile(api, owner, **params))["formatted_context"]
+
+
+async def context(api, owner, query, **fields):
+    return (await research(api, owner, query, **fields))["formatted_context"]

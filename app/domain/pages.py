@@ -68,6 +68,11 @@ class Message:
         return {name: value for name, value in fields.items() if value}
 
     @property
+    def author(self) -> str | None:
+        """Who a line of a profile is credited to. None is the owner."""
+        return self.speaker or ("Assistant" if self.role == "assistant" else None)
+
+    @property
     def signed_text(self) -> str:
         return f"{self.speaker}: {self.text}" if self.speaker and self.text else self.text
 

@@ -57,7 +57,7 @@ def quoted(page: Page, words: str, own: Sequence[Exchange]) -> Exchange | None:
     for one in own:
         if one.message == message.text and one.sentence.start + len(one.text) > sentence.start:
             return replace(one, sentence=sentence)
-    return Exchange(sentence, message.speaker, message.text, 0, (), ())
+    return Exchange(sentence, message.author, message.text, 0, (), ())
 
 
 def _read(pages: Sequence[Page]) -> Iterator[tuple[Page, Exchange]]:

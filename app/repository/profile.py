@@ -98,7 +98,8 @@ async def pinned(store: Store, wanted: Filter, limit: int, chars: int) -> list[P
         )
         SELECT number, id, said_at, utc_offset, speaker, coalesce(words, opening), words IS NULL
         FROM pins, LATERAL (
-            SELECT speaker, left(text, $chars) AS opening
+            SELECT coalesce(speaker, CASE role WHEN 'assistant' THEN 'Assistant' END) AS speaker,
+                   left(text, $chars) AS opening
             FROM ROWS FROM (json_to_recordset(messages) AS (role text, speaker text, text text))
                 WITH ORDINALITY AS message (role, speaker, text, place)
             WHERE text ~ '\\S' AND strpos(text, coalesce(words, '')) > 0

@@ -41,23 +41,18 @@ async def choose_line(gam: Gam, owner_id: str, line_id: UUID, in_profile: bool |
     async with gam.database.writing(owner_id) as store:
         await owners.lock_for_deletion(store)
         one = await statements.by_id(store, line_id)
-        if one and one.kind != "forget":
-            await profile.choose(store, await profile.repeats(store, one), None)
-            if in_profile:
-                await _pin(store, one.page, one.text)
-            elif in_profile is not None:
-                lines = [(one.page, one.text), *await profile.repeats(store, one)]
-                await profile.choose(store, lines, False)
-            return
         # A pin stands before its page is read again, and a whole page's has no statement.
         pins = await profile.pinned(store, EVERYTHING, MAX_PINS, 1)
-        if not (pin := next((x for x in pins if pin_id(x) == line_id), None)):
-            raise NotFoundError("statement_id: this owner's profile has no such line.")
-        if pin.is_whole_page:
+        pin = next((x for x in pins if pin_id(x) == line_id), None)
+        if pin and pin.is_whole_page:
             page = await page_in(store, pin.page_id)
-            await rewrite(gam, store, [(page, replace(page, in_profile=in_profile))])
-        else:
-            await profile.choose(store, [(pin.page, pin.text)], in_profile)
+            return await rewrite(gam, store, [(page, replace(page, in_profile=in_profile))])
+        if not (line := one or pin):
+            raise NotFoundError("statement_id: this owner's profile has no such line.")
+        repeats = await profile.repeats(store, one) if one else []
+        await profile.choose(store, repeats, False if in_profile is False else None)
+        await _choose(store, line.page, line.text, in_profile)
+    gam.database.work_queued.notify()
 
 
 async def pin_words(gam: Gam, owner_id: str, page_id: UUID, text: str) -> UUID:
@@ -69,17 +64,17 @@ async def pin_words(gam: Gam, owner_id: str, page_id: UUID, text: str) -> UUID:
         if not said:
             raise InvalidInputError("text: these words do not stand in one message of that page.")
         speaker, words = said
-        await _pin(store, page.number, words)
-        # The job gives it the question that it answers, and its links.
-        await claims.enqueue(store, "vectors", [page.number])
+        await _choose(store, page.number, words, True)
     gam.database.work_queued.notify()
     return statement_id(page_id, speaker, words)
 
 
-async def _pin(store: Store, page: int, words: str) -> None:
-    if any(one.covers_words(page, words) for one in await withheld(store)):
+async def _choose(store: Store, page: int, words: str, in_profile: bool | None) -> None:
+    if in_profile and any(one.covers_words(page, words) for one in await withheld(store)):
         raise ConflictError(
-            "The owner asked in a chat to have this forgotten. To pin it, first restore it:"
-            " see GET /profile/withheld."
+            "The owner asked in a chat to have this forgotten. To pin it, first restore what is"
+            " withheld."
         )
-    await profile.choose(store, [(page, words)], True)
+    await profile.choose(store, [(page, words)], in_profile)
+    # Chosen words are a statement for as long as they are chosen, with a question and links.
+    await claims.enqueue(store, "vectors", [page])

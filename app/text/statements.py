@@ -114,7 +114,7 @@ def as_written(page: Page, text: str) -> tuple[str | None, str] | None:
     pattern = re.compile(r"\s{1,20}".join(map(re.escape, text.split())))
     messages = sorted(page.messages, key=lambda one: one.role != "user")
     return next(
-        ((x.speaker, found[0]) for x in messages if (found := pattern.search(x.text))), None
+        ((x.author, found[0]) for x in messages if (found := pattern.search(x.text))), None
     )
 
 
