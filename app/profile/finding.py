@@ -31,6 +31,8 @@ _PRIORITY = {"health": 1, "name": 1} | dict.fromkeys(
 _MANNER_WEIGHT = 0.3
 # How far back the sentence may be that says who "she" is.
 _NAMING_SENTENCES = 5
+# From this chance on, a request to forget is heeded though an LLM missed it.
+_SURE_REQUEST = 0.5
 _NUMBER = re.compile(r"\d+")
 
 
@@ -62,8 +64,6 @@ def _exchanges(turn: Turn) -> list[Exchange]:
     own = exchanges(page, turn.before)
     chosen = [*page.profile_choices, *(one.text for one in _marks(page) or ())]
     more = [x for words in dict.fromkeys(chosen) if (x := quoted(page, words, own))]
-    if _marks(page) is not None:
-        return more
     own = [one for one in own if not is_in_play(one.message, turn.openings)]
     return own + [one for one in more if all(one.text != x.text for x in own)]
 
@@ -74,15 +74,19 @@ def _marks(page: Page) -> Sequence[Marked] | None:
 
 def _judged(page: Page, one: Exchange, verdict: Verdict) -> _Judged:
     chances, cuts = verdict.chances, verdict.cuts
+    sure_request = chances.forget * (chances.forget >= _SURE_REQUEST)
     if mark := next((x for x in _marks(page) or () if x.text == one.text), None):
         chances = chances._replace(
             fact=max(chances.fact, cuts.fact) if mark.kind in ("lasts", "while", "changes") else 0,
             passing=mark.kind == "while",
-            change=mark.kind == "changes",
+            change=max(chances.change, mark.kind == "changes"),
             retraction=mark.kind == "retracts",
-            forget=mark.kind == "forget",
+            forget=sure_request if mark.kind == "lasts" else mark.kind == "forget",
             manner=0,
         )
+    elif _marks(page) is not None and one.text not in page.profile_choices:
+        # An LLM sees one turn, so it cannot tell a habit.
+        chances = chances._replace(fact=0, change=0, retraction=0, forget=sure_request)
     kinds: dict[Kind, bool] = {
         "forget": chances.forget >= cuts.forget,
         "fact": chances.fact >= max(cuts.fact, chances.retraction),

@@ -92,6 +92,33 @@ async def to_compare(store: Store, new: Sequence[Statement]) -> list[Statement]:
     return list(map(statement, rows))
 
 
+async def said_before(
+    store: Store, one: Statement, least_nearness: float, limit: int
+) -> list[Statement]:
+    """Its speaker's nearest claims on earlier pages, each as it was last said."""
+    rows = await store.rows(
+        f"""
+        SELECT * FROM (
+            SELECT DISTINCT ON (gist) {COLUMNS}, NULL, point <#> $point AS distance FROM (
+                SELECT * FROM (SELECT * FROM {ALL} {WEIGHTIEST}) AS weightiest
+                WHERE CASE WHEN space = $space THEN -(point <#> $point) >= $least END
+                  AND lasting > 0 AND speaker IS NOT DISTINCT FROM $speaker
+                  AND (said_at, page) < ($said_at, $page) OFFSET 0
+            ) AS one, LATERAL (
+                SELECT * FROM pages WHERE owner = $owner AND number = one.page OFFSET 0
+            ) AS near, (SELECT * FROM pages WHERE owner = $owner AND number = $page) AS here
+            WHERE {order.SEEN_ALIKE} ORDER BY gist, one.said_at DESC, one.page DESC
+        ) AS found ORDER BY distance LIMIT $limit
+        """,
+        among=SEARCHED,
+        point=HalfVector(one.point),
+        least=least_nearness,
+        limit=limit,
+        **{name: getattr(one, name) for name in ("space", "speaker", "said_at", "page")},
+    )
+    return list(map(statement, rows))
+
+
 async def save_links(store: Store, links: Sequence[Link]) -> None:
     await store.each(
         """
@@ -142,10 +169,7 @@ async def drop_quotes_of(store: Store, page: int) -> None:
 async def turns_before(
     store: Store, pages: Sequence[int], turns: int, within: timedelta
 ) -> dict[int, list[tuple[int, str]]]:
-    """For each turn, the numbers and openings of those just before it, nearest first.
-
-    Tags can decide who sees a page, so they must be the same.
-    """
+    """For each turn, the numbers and openings of those just before it, nearest first."""
     rows = await store.rows(
         f"""
         SELECT wanted, near.number,
@@ -154,8 +178,7 @@ async def turns_before(
         LATERAL (SELECT * FROM pages WHERE owner = $owner AND number = wanted OFFSET 0) AS here,
         LATERAL (SELECT * {order.BEFORE} LIMIT $turns) AS near
         WHERE here.kind = 'turn' AND near.kind = 'turn' AND near.passages > 0
-          AND near.tags @> here.tags AND near.tags <@ here.tags
-          AND near.document_id IS NOT DISTINCT FROM here.document_id
+          AND {order.SEEN_ALIKE}
           AND (here.conversation_id <> '' OR near.said_at >= here.said_at - $within::interval)
         ORDER BY {order.place("near", "DESC")}
         """,

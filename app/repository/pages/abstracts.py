@@ -16,14 +16,11 @@ EARLIER_TURNS = 2
 
 async def with_earlier_turns(store: Store, page: int) -> dict[int, Page]:
     """In the order said, so the page itself comes last. Empty if it is gone."""
-    # Tags can decide who sees a page, so they must be the same.
     earlier = await store.column(
         f"""
         SELECT near.number
         FROM pages AS here, LATERAL (SELECT * {order.BEFORE} LIMIT {EARLIER_TURNS}) AS near
-        WHERE here.owner = $owner AND here.number = $page
-          AND near.tags @> here.tags AND near.tags <@ here.tags
-          AND near.document_id IS NOT DISTINCT FROM here.document_id
+        WHERE here.owner = $owner AND here.number = $page AND {order.SEEN_ALIKE}
         ORDER BY {order.place("near")}
         """,
         page=page,

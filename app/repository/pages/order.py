@@ -19,3 +19,8 @@ def _beside(side: str, direction: str) -> str:
 # The turns before, and after, the page `here`. The nearest come first.
 BEFORE = _beside("<", "DESC")
 AFTER = _beside(">", "ASC")
+# Whether the page `here` may draw on the page `near`. Tags can decide who sees a page.
+SEEN_ALIKE = """
+    near.tags @> here.tags AND near.tags <@ here.tags
+    AND near.document_id IS NOT DISTINCT FROM here.document_id
+"""
