@@ -141,6 +141,18 @@ async def choose(store: Store, lines: Sequence[tuple[int, str]], in_profile: boo
     )
 
 
+async def choices_of(store: Store, pages: Sequence[int]) -> dict[str, bool]:
+    rows = await store.rows(
+        """
+        SELECT key, value::boolean FROM unnest($pages::integer[]) AS wanted, jsonb_each_text(
+            (SELECT profile_choices FROM pages WHERE owner = $owner AND number = wanted)
+        )
+        """,
+        pages=pages,
+    )
+    return dict(rows)
+
+
 class Request(NamedTuple):
     """A request to forget, with the statements that it was linked to."""
 

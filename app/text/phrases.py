@@ -63,7 +63,16 @@ class Phrase:
             tags=list(dict.fromkeys(map(self._value, page.tags))),
             metadata=self._members(dict(page.metadata)),
             context=self._value(page.context),
+            profile_choices=dict(self._choices(page)),
         )
+
+    def _choices(self, page: Page) -> Iterator[tuple[str, bool]]:
+        """Each goes on with what is left of its words. The phrase may reach beyond them."""
+        for words, choice in page.profile_choices.items():
+            said = next((one.text for one in page.messages if words in one.text), words)
+            left = self._cut(said.partition(words))[1]
+            if left == words or any(map(str.isalnum, left.replace(REMOVED, ""))):
+                yield left, choice
 
     def _is_in(self, text: str) -> bool:
         return any(self._pattern.search(_folded(one)) for one in escapes.readings(text))

@@ -18,6 +18,10 @@ def as_today(record, pages):
     # Their exports also gave a retained page's mark as its key.
     if (key := record.get("idempotency_key") or "").startswith(("retained:", "heading:")):
         record |= {"mark": record.get("mark") or key, "idempotency_key": None}
+    # And only the words that an LLM marked.
+    if "statements" in (abstract := dict(record.get("abstract") or {})):
+        marks = [{"text": words} for words in abstract.pop("statements")]
+        record["abstract"] = abstract | {"marks": marks or None}
     page = pages.get(record.get("page_id", record.get("id")), {})
     asides = [
         (one["role"], ": ".join(filter(None, [one["name"], one["content"]])))

@@ -8,7 +8,7 @@ from uuid import UUID
 from app.domain.errors import ConflictError
 from app.domain.pages import Page, is_import_key
 from app.domain.passages import Analysis
-from app.repository import owners
+from app.repository import owners, profile
 from app.repository.index.repeats import retag
 from app.repository.pages import deletion, reading, writing
 from app.repository.store import Store
@@ -101,6 +101,9 @@ class Batch:
         return (is_unnamed and len(sending.pages) > 1) or bool(_names(first) & self._waiting_names)
 
     async def _write(self, change: Change) -> None:
+        if change.removed and (choices := await profile.choices_of(self._store, change.removed)):
+            # Each stays with the new pages that have its words: storing drops it from the others.
+            change.new = {at: replace(x, profile_choices=choices) for at, x in change.new.items()}
         if change.removed or change.relabelled:
             await writing.update(self._store, change.relabelled)
             await deletion.delete_pages(self._store, change.removed)
