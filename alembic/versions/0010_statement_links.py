@@ -26,8 +26,10 @@ ALTER TABLE statements
     ADD compared uuid[] NOT NULL,
     ADD replaces uuid[] NOT NULL;
 ALTER TABLE statements ADD PRIMARY KEY (owner, id);
-CREATE INDEX statements_by_passage ON statements (owner, passage);
-CREATE INDEX statements_by_gist ON statements (owner, md5(gist), said_at);
+-- These two conditions always hold, and keep each index to the queries that name its key.
+CREATE INDEX statements_by_passage ON statements (owner, passage) WHERE passage IS NOT NULL;
+CREATE INDEX statements_by_gist ON statements (owner, md5(gist), said_at)
+    WHERE md5(gist) IS NOT NULL;
 CREATE INDEX statements_by_time ON statements (owner, said_at) WHERE NOT is_echo;
 CREATE INDEX statements_that_quote ON statements (owner, page) WHERE sources <> '{}';
 CREATE INDEX statements_that_forget ON statements (owner, said_at) WHERE kind = 'forget';
