@@ -63,7 +63,7 @@ async def test_what_a_key_may_not_do_is_disabled_beforehand(page, visit, start, 
     await page.keyboard.press("Enter")
     await expect(page.get_by_text("This key may only read.")).to_be_visible()
     forgets = ("Forget", "Forget owner", "Forget conversation", "Forget matching…")
-    for name in ("Add a turn", "Add a note", "Edit", *forgets):
+    for name in ("Add a turn", "Add a note", "Edit", "Pin…", *forgets):
         await expect(button(page, name)).to_be_disabled()
     await expect(button(page, "Export")).to_be_enabled()
 

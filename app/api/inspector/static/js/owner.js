@@ -12,7 +12,7 @@ import { h, load, markCurrent } from "./lib/dom.js";
 import { count, ownerName } from "./lib/format.js";
 import { changed, go, href, route } from "./lib/route.js";
 import { days } from "./lib/time.js";
-import { profileView } from "./profile.js";
+import { profileView } from "./profile/view.js";
 
 export function ownerScreen(owner, health) {
   const about = h("div.about");
@@ -35,10 +35,12 @@ export function ownerScreen(owner, health) {
     await Promise.all([current.show(place), chart.show({ ...place, view: name })]);
   }
 
-  function forgetWhatItShows({ inPlace }) {
+  function forgetWhatItShows({ inPlace, onlyProfile }) {
     load(about, () => summary(owner));
     chart.clear();
-    for (const view of Object.values(views)) view.clear(inPlace && view === current);
+    // Asking again would lose the place among the results, and may call an LLM.
+    const stale = Object.values(views).filter((view) => !(onlyProfile && view === current));
+    for (const view of stale) view.clear(inPlace && view === current);
   }
 
   function focusQuestion() {

@@ -7,6 +7,7 @@ import { fill, h, load } from "../lib/dom.js";
 import { FILTERS, picked, sendable, without } from "../lib/fields.js";
 import { field, values } from "../lib/form.js";
 import { count, ownerName } from "../lib/format.js";
+import { writeList } from "../lib/list.js";
 import { notify } from "../lib/notice.js";
 import { changed, pagesHref } from "../lib/route.js";
 import { previewed } from "./preview.js";
@@ -32,7 +33,16 @@ export function forgetWhole(owner, noun, filter) {
 export function forgetMatching(owner, filters) {
   const subject = Object.entries(picked(filters, FILTERS)).map((entry) => described(...entry));
   const choice = { owner_id: owner, ...filters };
-  return forgetAndGo(null, "Forget matching pages?", subject.join("\n"), choice, phraseFields());
+  return forgetAndGo(null, "Forget matching pages?", subject.join("\n"), choice, {
+    phrase: phraseFields(),
+  });
+}
+
+/** The pages that a request in a chat withholds. */
+export function forgetWithheld(owner, { text, page_ids }) {
+  const choice = { owner_id: owner, page_ids: writeList(page_ids) };
+  const caution = "Whole pages go, with anything else that was said in them.";
+  return forgetAndGo(null, "Forget this for good?", text, choice, { caution });
 }
 
 /** Resolves to whether it is gone. */
@@ -60,7 +70,7 @@ function phraseFields() {
 }
 
 /** Resolves to undefined if nothing was done. `choice` holds filters as they are typed. */
-async function forget(title, subject, choice, phrase) {
+async function forget(title, subject, choice, { phrase, caution } = {}) {
   const confirm = h("button.danger", { disabled: true }, "Forget");
   const preview = h("div.preview", { "aria-live": "polite" }, "Counting…");
   // It adds up over all tries, since one may fail half way.
@@ -95,7 +105,12 @@ async function forget(title, subject, choice, phrase) {
   update(0);
   const closed = formDialog({
     title,
-    body: [subject && h("blockquote.text", subject), phrase?.element, preview],
+    body: [
+      subject && h("blockquote.text", subject),
+      caution && h("p.caution", caution),
+      phrase?.element,
+      preview,
+    ],
     confirm,
     working: "Forgetting…",
     submit: () => carryOut(counted, done),

@@ -4,6 +4,7 @@ import { origin } from "../browse/origin.js";
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { styled, textClass } from "../lib/text.js";
+import { pageChoices } from "../profile/choices.js";
 
 const SIGNALS = {
   keyword: ["keywords", "It holds the question's words."],
@@ -20,15 +21,17 @@ const SIGNALS = {
 
 export function foundCard(page, { signals, matching_words }, place) {
   const score = h("b.score", { title: "Relevance, from 0 to 1" }, page.relevance_score.toFixed(2));
+  const choices = pageChoices(page);
   return h(
     "article.card",
     h(
       "header",
       place && h("b.place", String(place)),
       origin(page),
-      h("div.actions", h("small", count(page.token_count, "token")), score),
+      h("div.actions", h("small", count(page.token_count, "token")), score, choices.button),
     ),
     h(`p.${textClass(page)}`, styled(page.content, matching_words)),
+    choices.list,
     shares(signals),
   );
 }

@@ -104,6 +104,8 @@ const CAUSES = {
   folded: () => "Another page says much the same, and stands for it.",
   not_a_candidate: () => "The search takes only the best matches, and it is not among them.",
   in_chat: () => "The recent context already holds its words.",
+  withheld: () =>
+    "The owner asked in a chat to have it forgotten, so only a direct question brings it up. It can be restored under Profile.",
   nothing_searchable: () => "Nothing in it can be searched, so no question returns it.",
 };
 

@@ -28,10 +28,9 @@ export function listHeading(owner) {
     // Under any other filter, the whole is more than the list shows.
     noun = !others.length && WHOLES[first];
     fill(whole, noun && `Forget ${noun}`).hidden = !noun;
-    fill(
-      title,
-      page ? "One page" : (filters.conversation_id ?? filters.document_id ?? "All pages"),
-    );
+    const ids = page?.split(",");
+    const chosen = ids && (ids.length > 1 ? count(ids.length, "page") : "One page");
+    fill(title, chosen || (filters.conversation_id ?? filters.document_id ?? "All pages"));
     fill(size);
     actions.hidden = Boolean(page);
     return (total, order) =>

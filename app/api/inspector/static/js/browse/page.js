@@ -11,6 +11,7 @@ import { complain } from "../lib/notice.js";
 import { changedInPlace } from "../lib/route.js";
 import { folded, textClass } from "../lib/text.js";
 import { minute } from "../lib/time.js";
+import { pageChoices } from "../profile/choices.js";
 import { origin } from "./origin.js";
 
 const STATES = {
@@ -24,6 +25,7 @@ export function pageCard(page, setting) {
   const { question, answerTo, onForgotten, open } = setting;
   const [state, meaning] = STATES[page.enrichment];
   const verdict = h("div", { "aria-live": "polite" });
+  const choices = pageChoices(page);
   let isEditing;
 
   async function edit() {
@@ -63,6 +65,7 @@ export function pageCard(page, setting) {
         h(`small.state.${page.enrichment}`, { title: meaning }, state),
         question.query && whyButton(question, answerTo, page, verdict),
         writeButton("button.quiet", edit, "Edit"),
+        choices.button,
         writeButton("button.quiet.warn", forget, "Forget"),
       ),
     ),
@@ -70,6 +73,7 @@ export function pageCard(page, setting) {
     page.kind === "note"
       ? folded(page.text, textClass(page))
       : h("dl.turn", page.messages.map(said)),
+    choices.list,
     verdict,
     h("details", { open }, h("summary", "Abstract and details"), details(page, meaning)),
   );

@@ -5,6 +5,7 @@ import { get, missing, onlyOutages } from "../lib/api.js";
 import { fill, h, load, markCurrent, removeItem } from "../lib/dom.js";
 import { FILTERS, sendable, without } from "../lib/fields.js";
 import { listing } from "../lib/listing.js";
+import { complain } from "../lib/notice.js";
 import { go, href, pagesHref, route } from "../lib/route.js";
 import { groups, isChosen } from "./groups.js";
 import { listHeading } from "./heading.js";
@@ -13,6 +14,7 @@ import { pageCard } from "./page.js";
 
 // Whoever lists a tag, or forgets it, does not mean the untagged pages too.
 const TAGS_MATCH = "any_strict";
+const PAGES_AT_ONCE = 25;
 
 /** The filters of the list, with what they leave unsaid. */
 export const listed = (filters) =>
@@ -50,7 +52,9 @@ export function pagesView(owner, answerTo) {
       const showSize = heading.show(page, listed(filters));
       loading.push(
         load(pages, () =>
-          page ? one(owner, page, setting) : many(owner, listed(filters), setting, showSize),
+          page
+            ? chosen(owner, page.split(","), { ...setting, open: !page.includes(",") })
+            : many(owner, listed(filters), setting, showSize),
         ),
       );
     }
@@ -90,10 +94,24 @@ async function many(owner, filters, setting, showSize) {
   const card = (page) => pageCard(page, { ...setting, onForgotten });
   let [{ page_count: total }, list] = await Promise.all([
     get("pages/count", parameters),
-    listing("pages", { ...parameters, order, limit: 25 }, card, "No pages here."),
+    listing("pages", { ...parameters, order, limit: PAGES_AT_ONCE }, card, "No pages here."),
   ]);
   showSize(total, order);
   return list;
+}
+
+async function chosen(owner, ids, setting) {
+  async function showMore() {
+    more.disabled = true;
+    const rest = chosen(owner, ids.slice(PAGES_AT_ONCE), setting);
+    const added = await rest.finally(() => (more.disabled = false));
+    more.replaceWith(added);
+    added.querySelector("a").focus();
+  }
+
+  const more = h("button.more", { onclick: () => showMore().catch(complain) }, "More pages");
+  const cards = await Promise.all(ids.slice(0, PAGES_AT_ONCE).map((id) => one(owner, id, setting)));
+  return h("div", cards, ids.length > PAGES_AT_ONCE && more);
 }
 
 async function one(owner, id, setting) {
@@ -110,5 +128,5 @@ async function one(owner, id, setting) {
 
   const page = await get(`pages/${encodeURIComponent(id)}`, { owner_id: owner }).catch(missing);
   const onForgotten = (card) => card.replaceWith(gone());
-  return page ? pageCard(page, { ...setting, onForgotten, open: true }) : gone();
+  return page ? pageCard(page, { ...setting, onForgotten }) : gone();
 }

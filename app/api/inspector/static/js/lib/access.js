@@ -18,9 +18,15 @@ export const maySee = (owner) => known.owners?.includes(owner) ?? true;
 
 export const firstAllowed = () => known.owners?.[0];
 
-/** A button that changes stored data. */
-export const writeButton = (name, onclick, text) =>
-  restrict(h(name, { onclick, "data-writes": true }, text));
+/**
+ * A button that changes stored data. The second click of a double click neither presses nor
+ * focuses it, since it may have just moved into the place of the button that was meant.
+ */
+export function writeButton(name, act, text) {
+  const onmousedown = (event) => event.detail > 1 && event.preventDefault();
+  const onclick = (event) => event.detail > 1 || act();
+  return restrict(h(name, { onmousedown, onclick, "data-writes": true }, text));
+}
 
 function restrict(button) {
   button.disabled = known.read_only;

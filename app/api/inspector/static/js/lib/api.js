@@ -15,6 +15,9 @@ export const post = async (path, body) => read(await request(path, sending("POST
 
 export const patch = async (path, body) => read(await request(path, sending("PATCH", body)));
 
+export const remove = async (path, parameters) =>
+  read(await request(url(path, parameters), { method: "DELETE" }));
+
 export const file = async (path, parameters) => wire((await request(url(path, parameters))).blob());
 
 /** For `catch`: what does not exist becomes undefined. */

@@ -16,7 +16,7 @@ export async function formDialog({ title, body, confirm, working, submit, urgent
   const footer = h("footer", problem, status, cancel, confirm);
   const form = h("form", { autocomplete: "off" }, h("h2", title), body, footer);
   const dialog = h("dialog", { "aria-label": title }, form);
-  let outcome, typedIn;
+  let outcome, typedIn, clickedIn;
 
   function setBusy(busy) {
     cancel.disabled = busy;
@@ -45,6 +45,11 @@ export async function formDialog({ title, body, confirm, working, submit, urgent
   // Enter alone must not destroy anything: the focus starts on Cancel, and a field does not submit.
   form.onkeydown = (event) => {
     if (danger && event.key === "Enter" && event.target.matches("input")) event.preventDefault();
+  };
+  // The rest of the double click that opened it must not confirm it, or move the focus.
+  dialog.onmousedown = dialog.onclick = (event) => {
+    if (event.detail <= 1) clickedIn = true;
+    else if (!clickedIn) event.preventDefault();
   };
   form.oninput = () => (typedIn = true);
   form.onsubmit = (event) => {

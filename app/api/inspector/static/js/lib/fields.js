@@ -18,6 +18,7 @@ const LIST = {
 export const FIELDS = {
   owner_id: { label: "Owner" },
   page_id: { label: "Page" },
+  statement_id: { label: "Line" },
   query: { label: "Question" },
   budget: {
     label: "Budget",

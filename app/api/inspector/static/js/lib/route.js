@@ -28,7 +28,10 @@ export function href({ owner, view, page, filters, question = {} }) {
   return `#${new URLSearchParams(entries.filter(([, value]) => value))}`;
 }
 
-/** A list of pages, or one page. The question is kept while the owner is. */
+/**
+ * A list of pages, or those whose ids `page` holds between commas.
+ * The question is kept while the owner is.
+ */
 export function pagesHref(owner, { page, ...filters } = {}) {
   const here = route();
   return href({
@@ -55,4 +58,9 @@ export function changed(destination) {
 /** The same, from a list that has mended itself, and so keeps its place. */
 export function changedInPlace() {
   dispatchEvent(new CustomEvent("changed", { detail: { inPlace: true } }));
+}
+
+/** The same, from a card whose page says what it did before. The view on screen stays as it is. */
+export function profileChanged() {
+  dispatchEvent(new CustomEvent("changed", { detail: { onlyProfile: true } }));
 }

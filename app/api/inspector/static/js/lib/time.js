@@ -1,4 +1,4 @@
-// Times as they are shown and typed: in the browser's zone.
+// Times as they are shown and typed: in the browser's zone, but for the days of a profile.
 
 export const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
@@ -9,6 +9,12 @@ const clock = (hours, minutes) => `${pad(hours)}:${pad(minutes)}`;
 export function day(time) {
   const date = new Date(time);
   return `${pad(date.getFullYear(), 4)}-${pad(date.getMonth() + 1)}-${pad(date.getDate())}`;
+}
+
+/** The day at the offset that `written` is written with, which is how a context dates a line. */
+export function ownDay(time, written = time) {
+  const offset = Date.parse(written.replace(/[-+]\d\d:\d\d$/, "Z")) - Date.parse(written);
+  return new Date(Date.parse(time) + offset).toISOString().slice(0, 10);
 }
 
 export function minute(time) {
