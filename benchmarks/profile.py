@@ -1,12 +1,15 @@
 """What the profile holds, what an unrelated request gets, and the profile's time against `low`.
 
-    python -m benchmarks.profile assistant-dev.jsonl [--turns 100000] [--keep FOLDER]
+    python -m benchmarks.profile assistant-dev.jsonl [--lives FILE] [--turns 100000] [--keep FOLDER]
 
 The file pools LongMemEval's histories (Wu et al., 2025) with PrefEval's preferences (Zhao et al.,
-2025) planted in them. `benchmarks.context` gives the recall of both.
+2025) planted in them. `benchmarks.context` gives the recall of both. A file of lives has histories
+whose `profile` lists what it `should` and `should_not` hold, and the pairs that are `retracted`.
 """
 
 import argparse
+import json
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -45,6 +48,21 @@ def share_in_profile(client, histories, tokens):
     return fmean(shares)
 
 
+def truth_of(served, path):
+    client, values = Client(served.url), defaultdict(list)
+    for history, line in zip(load(path), path.read_bytes().splitlines(), strict=True):
+        fill(served, history.name, history.turns)
+        labels, profile = (
+            json.loads(line)["profile"],
+            client.get(f"/profile?owner_id={history.name}"),
+        )
+        shares = partial(evidence.shares_in, profile["formatted_context"])
+        values["held"] += [min(shares(parts)) >= 0.5 for parts in labels["should"]]
+        values["stale"] += [old >= 0.5 > new for old, new in map(shares, labels["retracted"])]
+        values["unwanted"] += [share >= 0.5 for share in shares(labels["should_not"])]
+    return [[name, f"{fmean(own):.2f}", len(own)] for name, own in values.items()]
+
+
 def statements_for_unrelated(client, histories):
     answers = (
         client.post("/research", {"owner_id": history.name, "query": query})
@@ -64,6 +82,8 @@ def times(served, corpus, owner):
 
 
 def main(served, options):
+    if options.lives:
+        print_table([options.lives.name, "share", "of"], truth_of(served, options.lives))
     histories, client = load(options.data), Client(served.url)
     for history in histories:
         fill(served, history.name, history.turns)
@@ -92,6 +112,7 @@ def main(served, options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="JSON Lines of histories")
+    parser.add_argument("--lives", type=Path, help="histories that say what the profile holds")
     parser.add_argument("--turns", type=int, nargs="*", default=[], help="also time such owners")
     parser.add_argument("--keep", type=Path, help="keep the database in this folder, and reuse it")
     options = parser.parse_args()

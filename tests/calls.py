@@ -75,7 +75,7 @@ async def eventually(check, seconds=30):
 
 
 async def chat(api, owner, day, *lines, **fields):
-    """One conversation, a minute to a turn. The lines are the user's and the assistant's in turn."""
+    """One conversation, a minute to a turn. The user and the assistant speak in turn."""
     pairs = zip(lines[::2], [*lines[1::2], "Noted."], strict=False)
     turns = [
         {"user_message": user, "assistant_message": reply, "timestamp": f"{day}T10:{at:02}Z"}

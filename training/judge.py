@@ -22,12 +22,15 @@ CUTS = {
     "kept": ("fact", 2),
     "kept_retraction": ("retraction", 4),
     "fact": ("fact", 1),
-    "passing": ("passing", 1),
-    "forget": ("forget", 0.7),
+    "passing": ("passing", 0.7),
+    "change": ("change", 1),
+    "retraction": ("retraction", 1),
+    "forget": ("forget", 0.5),
+    "forget_after_fact": ("forget", 1.5),
     "manner": ("manner", 0.7),
     "voice": ("voice", 1),
-    "question": ("question", 2),
-    "two_questions": ("two_questions", 1.5),
+    "question": ("question", 1.5),
+    "two_questions": ("two_questions", 1),
     "earlier": ("earlier", 1.5),
 }
 
@@ -39,6 +42,7 @@ class Example(NamedTuple):
     person: str | None = None
     topic: str | None = None
     is_pointed_to: bool = False
+    fold: int = 0
 
 
 def answers(example):
@@ -102,7 +106,6 @@ def fit_form(examples, vectors, centre):
     )
     for step, batch in enumerate(order, 1):
         seen, inputs = by_cues[batch], dense[batch] * dropped(dense[batch].shape)
-        seen.data *= dropped(seen.data.shape)
         sums = inputs @ hidden + hidden_bias
         slopes = (sums > 0) * dropped(sums.shape)
         found = (sums * slopes) @ output + seen @ by_cue + output_bias
@@ -122,7 +125,7 @@ def fit_form(examples, vectors, centre):
             first += 0.1 * (gradient - first)
             second += 0.001 * (gradient**2 - second)
             # A cue is seldom seen, so it takes longer steps.
-            own = rate * (15 if one is by_cue else 1)
+            own = rate * (7 if one is by_cue else 1)
             one -= own * (first / (np.sqrt(second / (1 - 0.999**step)) + 1e-7) + 0.05 * one)
     return SentenceModel(cues, by_cue, scale * hidden, hidden_bias, output, output_bias)
 

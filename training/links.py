@@ -13,13 +13,13 @@ from app.search import withholding
 from app.text.keywords import keywords
 from app.text.statements import gist
 from training.judge import FACTS, best_cut
+from training.judge_examples import FOLDS
 from training.networks import fit_network
 from training.samples import Sample
 
 # How many times recall counts against precision. A line that is wrongly ended is lost, but one
 # that is wrongly changed only stands beside another.
-RECALL_WEIGHTS = {"repeats": 1, "changes": 1.5, "ends": 0.5, "direct": 0.7}
-FOLDS = 3
+RECALL_WEIGHTS = {"repeats": 0.7, "changes": 2, "contradicts": 1, "ends": 0.35, "direct": 0.7}
 
 
 def rarity(people):
@@ -51,7 +51,7 @@ def forgetting_terms(people):
     return sorted(
         term
         for term, count in asked.items()
-        if count > 1 + 4 * shared[term]
+        if count > 2 + 4 * shared[term]
         and count / totals["forget"] > 2 * (stated[term] + 1) / totals["facts"]
     )
 
@@ -77,12 +77,15 @@ def pair_samples(judge, statements, labels):
 
     table = links.pair_table(judge, pairs).T
     wanted = np.array([effects(labels[x.id], labels[y.id]) for x, y in pairs]).reshape(-1, 3)
-    is_manner = np.array([x.kind == y.kind == "manner" for x, y in pairs], bool)
+    asked = np.array([links.decision_for(judge, *pair) for pair in pairs], str)
+    parts = {
+        "repeats": (asked == "repeats", 0),
+        "changes": (asked == "changes", 1),
+        "contradicts": (asked == "contradicts", 1),
+        "ends": (asked != "repeats", 2),
+    }
     return {
-        effect: _sample(table[own], wanted[own, at], links.FEATURES)
-        for at, (effect, own) in enumerate(
-            [("repeats", is_manner), ("changes", ~is_manner), ("ends", ~is_manner)]
-        )
+        x: _sample(table[own], wanted[own, at], links.FEATURES) for x, (own, at) in parts.items()
     }
 
 

@@ -1,4 +1,4 @@
-"""Reading the labelled people in `examples/people/`. Its README has the format."""
+"""Reading the labelled people in `examples/people/`. `examples/README.md` has the format."""
 
 import re
 from collections import Counter

@@ -17,6 +17,7 @@ ALTER TABLE statements
     ADD question text,
     ADD earlier text,
     ADD sources integer[] NOT NULL,
+    ADD subject text[] NOT NULL,
     ADD previous_page integer,
     ADD message integer NOT NULL,
     ADD kind text COLLATE "C" NOT NULL,

@@ -41,6 +41,8 @@ class Statement(NamedTuple):
     earlier: str | None
     # The other pages that those two are quoted from.
     sources: list[int]
+    # Of a request to forget, the terms that name what is meant. "Forget that" has none.
+    subject: list[str]
     # The page of the speaker's message before this one, in the same conversation.
     previous_page: int | None
     # Of its line in a profile.

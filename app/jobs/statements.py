@@ -52,15 +52,7 @@ async def save_statements(
     if new := [one for own in by_page.values() for one in own]:
         stored = await statements.to_compare(store, new)
         links = await asyncio.to_thread(find_links, gam.judge, stored, {one.id for one in new})
-        by_id = {one.id: one for one in stored}
-        sound = [one for one in links if _may_follow(by_id[one.earlier], by_id[one.later])]
-        await statements.save_links(store, sound)
-
-
-def _may_follow(earlier: Statement, later: Statement) -> bool:
-    """Whatever an LLM or an imported file says. A repeat that ended a line would end itself."""
-    is_other = earlier.gist != later.gist
-    return is_other and earlier.speaker == later.speaker and earlier.when < later.when
+        await statements.save_links(store, links)
 
 
 def _state(page: Page) -> tuple[object, ...]:

@@ -43,7 +43,11 @@ class JudgeCuts(NamedTuple):
     kept_retraction: float
     fact: float
     passing: float
+    change: float
+    retraction: float
     forget: float
+    # "Forget that" asks to withhold something only if something was just told.
+    forget_after_fact: float
     manner: float
     voice: float
     question: float

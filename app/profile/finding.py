@@ -13,6 +13,7 @@ import numpy as np
 
 from app.domain.pages import Marked, Page
 from app.domain.statements import Kind, Statement, statement_id
+from app.models.words import rarity
 from app.profile.exchanges import Exchange, Quote, exchanges, quoted
 from app.profile.judge import Judge, Verdict, texts_of, topic_of
 from app.profile.turns import Turn
@@ -20,7 +21,7 @@ from app.profile.withheld import subject_terms
 from app.providers.base import Vectors
 from app.text.dates import days_ahead
 from app.text.layout import one_line
-from app.text.statements import Sentence, gist, is_in_play
+from app.text.statements import GIST_CHARS, Sentence, gist, is_in_play
 from app.text.tokens import count_tokens
 
 # Health and safety come first, and then who someone is.
@@ -29,10 +30,10 @@ _PRIORITY = {"health": 2, "name": 2} | dict.fromkeys(
 )
 # A habit comes after what was said to last.
 _MANNER_WEIGHT = 0.3
-# How far back the sentence may be that says who "she" is.
-_NAMING_SENTENCES = 5
-# From this chance on, a request to forget is heeded though an LLM missed it.
-_SURE_REQUEST = 0.5
+# How far back the sentence may be that "she" or "that" refers to.
+_NEAR_SENTENCES = 4
+# A term that is at least this rare says what a sentence is about.
+_RARE = 0.6
 _NUMBER = re.compile(r"\d+")
 
 
@@ -49,7 +50,7 @@ async def find_statements(judge: Judge, turns: Sequence[Turn]) -> dict[int, list
     vectors = await judge.encode(text for own in read for one in own for text in texts_of(one))
 
     def found(page: Page, own: Sequence[Exchange]) -> list[Statement]:
-        judged = [_judged(page, one, judge.verdict(one, vectors)) for one in own]
+        judged = [_judged(judge, page, one, judge.verdict(one, vectors)) for one in own]
         kept = list(_kept(page, judged))
         made = (_statement(judge, page, at, one, kept, vectors) for at, one in enumerate(kept))
         return list({one.id: one for one in made}.values())
@@ -72,9 +73,10 @@ def _marks(page: Page) -> Sequence[Marked] | None:
     return page.abstract.marks if page.abstract else None
 
 
-def _judged(page: Page, one: Exchange, verdict: Verdict) -> _Judged:
+def _judged(judge: Judge, page: Page, one: Exchange, verdict: Verdict) -> _Judged:
     chances, cuts = verdict.chances, verdict.cuts
-    sure_request = chances.forget * (chances.forget >= _SURE_REQUEST)
+    # A clear request is heeded though an LLM missed it.
+    sure_request = chances.forget * (chances.forget >= cuts.forget)
     if mark := next((x for x in _marks(page) or () if x.text == one.text), None):
         chances = chances._replace(
             fact=max(chances.fact, cuts.fact) if mark.kind in ("lasts", "while", "changes") else 0,
@@ -88,13 +90,26 @@ def _judged(page: Page, one: Exchange, verdict: Verdict) -> _Judged:
         # An LLM sees one turn, so it cannot tell a habit.
         chances = chances._replace(fact=0, change=0, retraction=0, forget=sure_request)
     kinds: dict[Kind, bool] = {
-        "forget": chances.forget >= cuts.forget,
+        "forget": chances.forget >= cuts.forget
+        or (
+            chances.forget >= max(cuts.forget_after_fact, chances.retraction)
+            and _follows_fact(judge, one)
+        ),
         "fact": chances.fact >= max(cuts.fact, chances.retraction),
         "manner": chances.manner >= cuts.manner,
         "other": True,
     }
     kind = next(kind for kind, holds in kinds.items() if holds)
     return _Judged(one, verdict._replace(chances=chances), kind, mark)
+
+
+def _follows_fact(judge: Judge, one: Exchange) -> bool:
+    before = (_by_words(judge, x.text) for x in one.earlier[:_NEAR_SENTENCES])
+    return any(x.chances.fact >= x.cuts.kept for x in before)
+
+
+def _by_words(judge: Judge, text: str) -> Verdict:
+    return judge.verdict(Exchange(Sentence(text, 0), None, text, 0, (), ()), {})
 
 
 def _kept(page: Page, judged: Sequence[_Judged]) -> Iterator[_Judged]:
@@ -132,8 +147,9 @@ def _statement(
     vectors: Mapping[str, Vectors],
 ) -> Statement:
     one, (chances, _, cuts), kind, mark = judged
+    subject = _subject(judged) if kind == "forget" else frozenset()
     if kind == "forget":
-        questions, named = [], _pointed_to(page, judged, kept[:place])
+        questions, named = [], _pointed_to(page, one, subject, kept[:place])
     else:
         needed = (chances.question >= cuts.question) * (
             1 + (chances.two_questions >= cuts.two_questions)
@@ -156,6 +172,7 @@ def _statement(
         question=question,
         earlier=earlier,
         sources=sorted({x.page for x in (*questions, *named)} - {page.number}),
+        subject=sorted(subject),
         previous_page=next((x.page for x in one.earlier if x.page != page.number), None),
         tokens=count_tokens(one_line(one.speaker, one.text, question, earlier)),
         gist=gist(" ".join(filter(None, [earlier, question, one.text]))),
@@ -176,24 +193,27 @@ def _statement(
 
 def _naming(judge: Judge, one: Exchange) -> list[Quote]:
     """The nearest earlier sentence that is about as likely as any to say who or what is meant."""
-
-    def chance(text: str) -> float:
-        alone = Exchange(Sentence(text, 0), one.speaker, text, 0, (), ())
-        return judge.verdict(alone, {}).chances.names
-
-    chances = {earlier: chance(earlier.text) for earlier in one.earlier[:_NAMING_SENTENCES]}
+    chances = {x: _by_words(judge, x.text).chances.names for x in one.earlier[:_NEAR_SENTENCES]}
     return [x for x, own in chances.items() if 2 * own >= max(chances.values())][:1]
 
 
-def _pointed_to(page: Page, request: _Judged, before: Sequence[_Judged]) -> list[Quote]:
-    """The earlier words that name a request's subject, or for "forget that", the last ones said."""
+def _subject(request: _Judged) -> frozenset[str]:
+    """A request has other words too, so those that it shares with the chat before it count."""
     one, (chances, _, cuts), *_ = request
-    subject = subject_terms(one.text)
-    shared = {earlier: len(subject & subject_terms(earlier.text)) for earlier in one.earlier}
-    if any(shared.values()):
-        return [max(shared, key=shared.__getitem__)]
-    if subject and chances.earlier < cuts.earlier:
-        return []
+    own = subject_terms(one.text)
+    shared = own & subject_terms(" ".join(earlier.text for earlier in one.earlier))
+    if chances.earlier >= cuts.earlier:
+        return frozenset(term for term in shared if rarity(term[:GIST_CHARS]) >= _RARE)
+    return shared or own
+
+
+def _pointed_to(
+    page: Page, one: Exchange, subject: frozenset[str], before: Sequence[_Judged]
+) -> list[Quote]:
+    """The earlier words that name a request's subject, or for "forget that", the last ones said."""
+    if subject:
+        shared = {earlier: len(subject & subject_terms(earlier.text)) for earlier in one.earlier}
+        return [max(shared, key=shared.__getitem__)] if any(shared.values()) else []
     pages = {page.number}
     if not any(x.kind == "fact" for x in before):
         pages |= set([x.page for x in one.earlier if x.page != page.number][:1])

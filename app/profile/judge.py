@@ -19,7 +19,7 @@ from app.providers.local import DEFAULT_MODEL, LocalEncoder
 from app.providers.local.files import full_name
 from app.repository.index.spaces import Space
 from app.text.splitting import is_question
-from app.text.terms import terms
+from app.text.terms import terms, words
 
 FITTED = {DEFAULT_MODEL: "default", full_name("multilingual"): "multilingual"}
 # The first is no topic at all.
@@ -33,6 +33,7 @@ DIMENSIONS_WITHOUT_ENCODER = 256
 _TOPIC_SHARE = 0.3
 # A sentence whose topics score less than this is only faintly on them.
 _CLEAR_TOPIC = 0.4
+_AROUND_CHARS = 1_000
 
 
 class Chances(NamedTuple):
@@ -125,9 +126,11 @@ def form_vector(one: Exchange, vectors: Mapping[str, Vectors], centre: Vectors) 
 
 
 def form_cues(one: Exchange) -> dict[str, float]:
-    """Those of the sentence, of its question, of the sentence before it, and of its shape."""
+    """The sentence's words, opening and shape, and the words of its question and its chat."""
     question = one.questions[0].text if one.questions else ""
     before = one.earlier[0].text if one.place and one.earlier else ""
+    # The rest of the chat tells a coding session, where little lasts, from talk of one's life.
+    around = set(terms(" ".join([one.message[:_AROUND_CHARS], *(x.text for x in one.earlier)])))
     shape = (
         f"length {len(one.text).bit_length()}",
         f"message {min(len(one.message).bit_length(), 10)}",
@@ -140,6 +143,8 @@ def form_cues(one: Exchange) -> dict[str, float]:
         weighed(one.text)
         | {f"?{cue}": 0.7 * x for cue, x in weighed(question).items()}
         | {f"<{cue}": 0.4 * x for cue, x in weighed(before).items()}
+        | {f"~{term}": 0.5 * cue_weight(len(around)) for term in around}
+        | {"^^" + " ".join(words(one.text.casefold())[:size]): 0.4 for size in (1, 2, 3, 4)}
         | {f"#{cue}": 0.3 for cue in shape}
     )
 

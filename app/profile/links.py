@@ -31,18 +31,28 @@ Pair = tuple[Statement, Statement]
 def find_links(judge: Judge, stored: Sequence[Statement], new: Collection[UUID]) -> list[Link]:
     """Those that one of the `new` statements is part of."""
     found = pairs([one for one in stored if one.space == judge.space], new)
-    table, decisions = pair_table(judge, found), judge.model.decisions
-    repeats, changes, ends = (decisions[x].holds(table) for x in ("repeats", "changes", "ends"))
-    known, links = {one.id for one in stored}, list[Link]()
+    table, cuts = pair_table(judge, found), judge.model.cuts
+    holds = {
+        name: one.holds(table) for name, one in judge.model.decisions.items() if name != "direct"
+    }
+    known, links = {one.id: one for one in stored}, list[Link]()
     for at, (earlier, later) in enumerate(found):
-        effect: Effect | None = None
-        if earlier.kind == later.kind == "manner":
-            effect = "repeats" if repeats[at] else None
-        elif changes[at] and earlier.id not in later.compared:
-            effect = "ends" if ends[at] else "changes"
-        links += [Link(earlier.id, later.id, effect)] if effect else []
-    decided = (Link(x, one.id, "ends") for one in stored for x in one.replaces if x in known)
+        asked = decision_for(judge, earlier, later)
+        if holds[asked][at] and earlier.id not in later.compared:
+            # What only takes something back is no line to stand beside.
+            is_take_back = later.kind != "fact" and later.retraction >= cuts.retraction
+            effect: Effect = "ends" if holds["ends"][at] or is_take_back else "changes"
+            links.append(Link(earlier.id, later.id, "repeats" if asked == "repeats" else effect))
+    claimed = ((known[x], one) for one in stored for x in one.replaces if x in known)
+    decided = (Link(x.id, y.id, "ends") for x, y in claimed if _may_link(x, y))
     return [one for one in decided if one.earlier in new or one.later in new] + links
+
+
+def decision_for(judge: Judge, earlier: Statement, later: Statement) -> str:
+    """One that says that something has changed needs less proof of what, than one that does not."""
+    if earlier.kind == later.kind == "manner":
+        return "repeats"
+    return "changes" if later.change >= judge.model.cuts.change else "contradicts"
 
 
 def pairs(stored: Sequence[Statement], new: Collection[UUID]) -> list[Pair]:
@@ -77,7 +87,8 @@ def pairs(stored: Sequence[Statement], new: Collection[UUID]) -> list[Pair]:
 def _may_link(earlier: Statement, later: Statement) -> bool:
     """One person's words do not take back another's."""
     is_claim = earlier.lasting > 0 or earlier.kind == "manner"
-    return is_claim and earlier.speaker == later.speaker and earlier.gist != later.gist
+    is_other = earlier.when < later.when and earlier.gist != later.gist
+    return is_claim and is_other and earlier.speaker == later.speaker
 
 
 def pair_table(judge: Judge, found: Sequence[Pair]) -> Column:
@@ -100,11 +111,15 @@ def _features(earlier: Statement, later: Statement, *, reads_vectors: bool) -> I
     yield math.log1p(min((later.said_at - earlier.said_at).total_seconds() / 60, 1_440))
     yield (is_next_turn or is_same_page) * later.retraction
     for one in (earlier, later):
-        yield from (one.lasting, one.change, one.retraction, one.until is not None)
+        yield from (one.lasting, _odds(one.change), _odds(one.retraction), one.until is not None)
         yield from (math.log(one.tokens), one.gist[0] == "-", bool(one.earlier or one.question))
         yield any(map(str.isdigit, one.text))
         yield from (one.kind == kind for kind in ("fact", "manner", "forget"))
     yield from topics.tolist()
+
+
+def _odds(chance: float) -> float:
+    return math.log((chance + 0.002) / (1.002 - chance))
 
 
 def _terms(one: Statement) -> set[str]:

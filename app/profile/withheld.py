@@ -52,10 +52,9 @@ def subject_terms(text: str) -> frozenset[str]:
 
 
 def subject_of(request: Statement, targets: Iterable[Statement]) -> frozenset[str]:
-    """A request has words besides its subject, so those that it shares with its target count."""
-    pointed = subject_terms(" ".join([request.earlier or "", *(one.text for one in targets)]))
-    own = subject_terms(request.text)
-    return own & pointed if pointed else own
+    """Of its terms, those that its targets have too, if there are any."""
+    own = frozenset(request.subject)
+    return own & subject_terms(" ".join(one.text for one in targets)) or own
 
 
 async def withheld(store: Store) -> list[Withheld]:

@@ -46,7 +46,8 @@ async def choose_line(gam: Gam, owner_id: str, line_id: UUID, in_profile: bool |
         pin = next((x for x in pins if pin_id(x) == line_id), None)
         if pin and pin.is_whole_page:
             page = await page_in(store, pin.page_id)
-            return await rewrite(gam, store, [(page, replace(page, in_profile=in_profile))])
+            await rewrite(gam, store, [(page, replace(page, in_profile=in_profile))])
+            return
         if not (line := one or pin):
             raise NotFoundError("statement_id: this owner's profile has no such line.")
         repeats = await profile.repeats(store, one) if one else []

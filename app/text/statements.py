@@ -19,6 +19,9 @@ MAX_MESSAGE_CHARS = 6_000
 # A longer note, like one with a document id, is a document, whose "I" may be anyone.
 MAX_NOTE_CHARS = 2_000
 
+# So much of a word stays the same in its other forms, in most languages.
+GIST_CHARS = 6
+
 _SHORTEST_QUOTATION = 2
 _FILLERS = frozenset(
     terms("btw way fyi oh im ive really remember reminder note please pls said like told still")
@@ -113,15 +116,15 @@ def as_written(page: Page, text: str) -> tuple[str | None, str] | None:
     """Who said these words, and how the page spaces them. The user's messages are tried first."""
     pattern = re.compile(r"\s{1,20}".join(map(re.escape, text.split())))
     messages = sorted(page.messages, key=lambda one: one.role != "user")
-    return next(
-        ((x.author, found[0]) for x in messages if (found := pattern.search(x.text))), None
-    )
+    return next(((x.author, found[0]) for x in messages if (found := pattern.search(x.text))), None)
 
 
 def gist(text: str) -> str:
     """Whether it denies, and then the starts of its terms. Two with one gist say the same."""
     starts = dict.fromkeys(
-        term[:6] if term.isalpha() else term for term in terms(text) if term not in _FILLERS
+        term[:GIST_CHARS] if term.isalpha() else term
+        for term in terms(text)
+        if term not in _FILLERS
     )
     return " ".join(["-" if _DENIAL.search(text) else "+", *(starts or words(text.casefold()))])
 

@@ -42,7 +42,12 @@ async def test_it_quotes_what_lasts_with_its_page_and_local_day(api, owner):
     answer = await profile(api, owner)
     assert answer["statements"] == [
         {
+            "statement_id": answer["statements"][0]["statement_id"],
             "text": "By the way, I can't have gluten.",
+            "question": None,
+            "earlier": None,
+            "is_outdated": False,
+            "until": None,
             "page_id": page_id,
             "said_at": "2025-05-05T19:30:00-07:00",
             "speaker": None,
@@ -53,7 +58,7 @@ async def test_it_quotes_what_lasts_with_its_page_and_local_day(api, owner):
 
 
 async def test_an_unknown_owner_has_an_empty_one(api, owner):
-    empty = {"statements": [], "formatted_context": "", "total_tokens": 0}
+    empty = {"statements": [], "formatted_context": "", "total_tokens": 0, "omitted": 0}
     assert await profile(api, owner) == empty
 
 
@@ -74,7 +79,11 @@ async def test_it_does_not_depend_on_the_order_of_arrival(api, owner):
 
 
 async def test_near_statements_that_differ_are_not_folded(api, owner):
-    said = ["I'm allergic to peanuts.", "I'm allergic to walnuts.", "I'm not allergic to peanuts."]
+    said = [
+        "I'm allergic to peanuts.",
+        "I'm allergic to walnuts.",
+        "My son is allergic to peanuts.",
+    ]
     await memorize_all(api, owner, said)
     assert sorted(await in_profile(api, owner)) == sorted(said)
 
@@ -155,7 +164,7 @@ CORRECTIONS = [
 
 
 @pytest.mark.parametrize(("old", "new", "query"), CORRECTIONS)
-async def test_a_correction_comes_along_and_leads_in_the_profile(api, owner, old, new, query):
+async def test_a_correction_comes_along_and_the_old_line_gives_way(api, owner, old, new, query):
     turns = [on("03-03T15:00Z", new), on("03-03T09:00Z", old), on("06-01", "My son Theo is seven.")]
     later, earlier, _ = await memorize_all(api, owner, turns)
     await memorize_all(api, owner, CHATTER)
@@ -164,7 +173,8 @@ async def test_a_correction_comes_along_and_leads_in_the_profile(api, owner, old
         pages = await found(api, owner, query, budget=budget, min_relevance=best * 0.8)
         assert sorted(pages) == sorted([earlier, later])
     lines = await in_profile(api, owner)
-    assert lines.index(new) == lines.index(old) - 1
+    assert new in lines
+    assert f": {old}" not in (await profile(api, owner))["formatted_context"]
     for size in range(20, 60, 5):
         lines = await in_profile(api, owner, max_tokens=size)
         assert old not in lines or new in lines
@@ -210,7 +220,7 @@ async def test_filters_hold_for_statements(api, owner):
         assert not any(word in context for word in ("fish", "midwife", "8812"))
 
 
-async def test_research_opens_with_it_and_repeats_none_of_it(api, owner):
+async def test_research_opens_with_it_and_shows_below_it_whole_what_it_lacks(api, owner):
     mixed = "I can't have gluten. The bakery on Union Street closed down, sadly, last Tuesday."
     await memorize_all(api, owner, [*FACTS, *CHATTER, mixed])
     opening = (await profile(api, owner))["formatted_context"]
@@ -218,8 +228,9 @@ async def test_research_opens_with_it_and_repeats_none_of_it(api, owner):
         "formatted_context"
     ]
     assert context.startswith(f"{opening}\n\n# Relevant Memory Context")
-    assert context.count("I can't have gluten.") == 1
-    assert "Union Street" in context
+    assert mixed in context
+    alone = await research(api, owner, "What is my job?", profile=True, max_tokens=8_000)
+    assert alone["formatted_context"].count("midwife") == 1
 
 
 async def test_a_profile_that_is_sent_back_is_not_stored_as_new(api, owner):
@@ -285,8 +296,8 @@ async def test_other_languages_with_the_multilingual_encoder(start, owner):
     chatter = ["Der Aufzug ist schon wieder kaputt.", "Écris un haïku.", "今天地铁很挤。"]
     gluten, perm, sochi, *_ = await memorize_all(api, owner, [*facts, *chatter])
     lines = await in_profile(api, owner)
-    assert sorted(lines) == sorted(facts)
-    assert lines.index(facts[2]) == lines.index(facts[1]) - 1
+    assert {*lines, facts[1]} == set(facts)
+    assert f": {facts[1]}" not in (await profile(api, owner))["formatted_context"]
     assert gluten in await found(api, owner, "Organiza una cena de cumpleaños para mí.")
     assert await found(api, owner, "Парки Перми", min_relevance=0.7) == [perm, sochi]
     assert len(await found(api, owner, "Was weißt du über mich?")) >= len(facts)

@@ -157,7 +157,7 @@ async def test_orders_to_a_coding_agent_leave_it_empty(api, owner):
     orders = [
         *("rebase on main and push", "The importer always crashes on empty files."),
         *("Don't change the schema yet.", "I think we should split this module."),
-        *("I'm on the release branch", "we never call flush here, why?", "ok ship it"),
+        *("I'm on the release branch", "why is flush never called here?", "ok ship it"),
     ]
     for day in ("2025-03-01", "2025-03-04", "2025-03-12"):
         await chat(api, owner, day, *(x for order in orders for x in (order, "Done.")))

@@ -52,7 +52,9 @@ async def test_a_named_subject_is_withheld_wherever_it_comes_up(api, owner):
 
 async def test_another_fact_on_its_page_is_not_lost(api, owner):
     said = "I'm allergic to penicillin. Also I'm getting a divorce."
-    await chat(api, owner, "2025-03-01", said, "OK.", "Please forget what I said about the divorce.")
+    await chat(
+        api, owner, "2025-03-01", said, "OK.", "Please forget what I said about the divorce."
+    )
     assert await in_profile(api, owner) == ["I'm allergic to penicillin."]
     found = await context(api, owner, "What am I allergic to?")
     assert "penicillin" in found
@@ -98,5 +100,5 @@ async def test_a_pin_does_not_bring_it_back(api, owner):
 
 async def test_explain_says_that_it_is_withheld(api, owner):
     told, _ = await tell(api, owner)
-    body = {"owner_id": owner, "query": "What should I buy at the market?"}
-    assert (await ok(api, f"/research/explain/{told}", body))["outcome"] == "withheld"
+    body = {"owner_id": owner, "query": "What should I buy at the market?", "page_id": told}
+    assert (await ok(api, "/research/explain", body))["verdicts"][0]["outcome"] == "withheld"

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.domain.pages import Page, exchange
-from app.text.statements import MAX_SENTENCES, own_messages, own_sentences, quotations
+from app.text.statements import MAX_SENTENCES, is_owners, own_sentences, quotations
 from tests.api.talk import filler
 
 
@@ -17,11 +17,14 @@ def told(message):
     ("message", "expected"),
     [
         ("I see Dr. Abel. I weigh 70.5 kg", ["I see Dr. Abel.", "I weigh 70.5 kg"]),
-        ("I'm vegan, so what can I cook?", ["I'm vegan"]),
-        ("im vegan what can i cook", ["im vegan"]),
-        ("Soy vegano, ¿qué puedo cocinar?", ["Soy vegano"]),
-        ("我不吃辣，晚饭吃什么？我住在西安。", ["我不吃辣", "我住在西安。"]),
-        ("Am I vegan? Also, is tofu safe? do i like it", []),
+        ("I'm vegan, so what can I cook?", ["I'm vegan", "so what can I cook?"]),
+        ("im vegan what can i cook", ["im vegan", "what can i cook"]),
+        ("Soy vegano, ¿qué puedo cocinar?", ["Soy vegano", "¿qué puedo cocinar?"]),
+        ("我不吃辣，晚饭吃什么？我住在西安。", ["我不吃辣", "晚饭吃什么？", "我住在西安。"]),
+        (
+            "Am I vegan? Also, is tofu safe? do i like it",
+            ["Am I vegan?", "Also, is tofu safe?", "do i like it"],
+        ),
         ("Fix it, btw I'm deaf", ["Fix it", "btw I'm deaf"]),
         ("About me:\n- I knit\n2. I row", ["I knit", "I row"]),
         ('I love "The Wire".', ['I love "The Wire".']),
@@ -36,7 +39,7 @@ def told(message):
         ("I do what I can.", ["I do what I can."]),
     ],
 )
-def test_questions_code_and_quotations_are_left_out(message, expected):
+def test_questions_are_cut_off_and_code_and_quotations_are_left_out(message, expected):
     assert told(message) == expected
 
 
@@ -48,13 +51,17 @@ def test_a_long_message_is_read_at_both_ends():
 @given(st.lists(st.sampled_from([*"\"'“”.?:,\n>*-。", " ", "```", "I am", " btw ", "how do i "])))
 def test_each_sentence_is_a_quotation(pieces):
     message = "".join(pieces)
-    assert all(one.text and one.text in message for one in own_sentences(message))
+    assert all(x.text and message.startswith(x.text, x.start) for x in own_sentences(message))
 
 
 def test_the_assistants_words_and_documents_are_not_the_owners():
-    assert own_messages(Page(messages=exchange("I row.", "I knit."))) == [(None, "I row.")]
-    assert own_messages(Page(kind="note", messages=exchange("I row. " * 1_000))) == []
-    assert own_messages(Page(kind="note", messages=exchange("I row."), document_id="a.md")) == []
+    def own(**fields):
+        page = Page(**fields)
+        return [one.text for one in page.messages if is_owners(page, one)]
+
+    assert own(messages=exchange("I row.", "I knit.")) == ["I row."]
+    assert own(kind="note", messages=exchange("I row. " * 1_000)) == []
+    assert own(kind="note", messages=exchange("I row."), document_id="a.md") == []
 
 
 def test_a_claimed_quotation_is_given_as_it_was_written_or_not_at_all():

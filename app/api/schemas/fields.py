@@ -26,6 +26,7 @@ from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema
 
 from app.domain import limits
+from app.domain.statements import MAX_PINNED_CHARS
 
 # PostgreSQL cannot store a NUL, nor UTF-8 half of a surrogate pair.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -120,6 +121,9 @@ Id = Annotated[
 AnyOwner = Annotated[Id | None, Field(description="Left out, every owner that the key allows.")]
 Text = Annotated[str, Field(max_length=limits.MAX_MESSAGE_CHARS), BeforeValidator(_storable)]
 Title = Annotated[str, Field(max_length=limits.MAX_TITLE_CHARS), BeforeValidator(_storable)]
+PinnedText = Annotated[
+    str, Field(pattern=r"\S", max_length=MAX_PINNED_CHARS), BeforeValidator(_storable)
+]
 QueryText = Annotated[
     str,
     Field(min_length=1, max_length=limits.MAX_QUERY_CHARS),

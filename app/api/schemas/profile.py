@@ -6,9 +6,9 @@ from uuid import UUID
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.api.schemas.fields import Body, MaxTokens, QueryString, Text, Time
+from app.api.schemas.fields import Body, MaxTokens, PinnedText, QueryString, Time
 from app.api.schemas.memorize import OwnerField
-from app.domain.statements import MAX_PINNED_CHARS, PROFILE_TOKENS
+from app.domain.statements import PROFILE_TOKENS
 
 
 class _Options(BaseModel):
@@ -68,9 +68,7 @@ class ChoiceRequest(Body):
 class PinRequest(Body):
     owner_id: OwnerField = None
     page_id: UUID
-    text: Text = Field(
-        pattern=r"\S", max_length=MAX_PINNED_CHARS, description="Words of one of its messages."
-    )
+    text: Annotated[PinnedText, Field(description="Words of one of its messages.")]
 
 
 class ChoiceResponse(BaseModel):

@@ -7,11 +7,11 @@ import pytest
 
 from app.config import Settings
 from app.domain.pages import Page, exchange
-from app.domain.statements import SURE
+from app.profile.finding import find_statements
+from app.profile.judge import load_judge
+from app.profile.turns import Turn
 from app.providers.local import DEFAULT_MODEL, LocalEncoder
-from app.search.judge import load_judge
-from app.search.statements import find_statements
-from app.text.examples import examples
+from training.judge_examples import read_examples
 
 OTHER = "other languages"
 
@@ -29,15 +29,15 @@ def held_out():
     return cases
 
 
-async def shares_right(model, cache_dir=None):
+async def shares_right(model):
     """By group, and by whether a statement was to be found."""
     models = Settings(_env_file=None).cache_dir
     encoder = model and LocalEncoder(model, models)
-    judge, cases = await load_judge(encoder, cache_dir or models), held_out()
-    pages = {at: Page(messages=exchange(case[2])) for at, case in enumerate(cases)}
+    judge, cases = await load_judge(encoder, ["a sample", "another"]), held_out()
+    pages = [Turn(Page(messages=exchange(x[2]), number=at)) for at, x in enumerate(cases)]
     found, right = await find_statements(judge, pages), defaultdict(list)
     for at, (group, word, _) in enumerate(cases):
-        sure = " ".join(one.text for one in found[at] if one.lasting >= SURE).lower()
+        sure = " ".join(one.text for one in found[at] if one.kind == "fact").lower()
         is_right = word.lower() in sure if word else not sure
         right[group, bool(word)].append(is_right)
         if group != OTHER:
@@ -51,7 +51,8 @@ def test_no_held_out_message_is_an_example():
     def bare(text):
         return "".join(filter(str.isalnum, text.casefold()))
 
-    assert not {bare(case[2]) for case in held_out()} & {bare(one.text) for one in examples()}
+    examples = {bare(one.exchange.text) for one in read_examples()[1]}
+    assert not {bare(case[2]) for case in held_out()} & examples
 
 
 @pytest.mark.parametrize("model", [DEFAULT_MODEL, "multilingual"])
@@ -64,8 +65,8 @@ async def test_casual_statements_are_told_from_all_else(model):
         assert min(shares[OTHER, True], shares[OTHER, False]) >= 0.85
 
 
-async def test_words_alone_serve_without_an_encoder_or_a_cache(tmp_path):
-    (tmp_path / "judges").write_text("a file where the folder would be")
-    shares = await shares_right(None, tmp_path)
+@pytest.mark.parametrize("model", [None, "intfloat/e5-small-v2"])
+async def test_words_alone_serve_with_another_encoder_or_none(model):
+    shares = await shares_right(model)
     assert shares["English", True] >= 0.65
     assert shares["English", False] >= 0.8
