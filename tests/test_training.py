@@ -7,11 +7,14 @@ from itertools import chain
 import numpy as np
 import pytest
 
-from app.models.words import classifier, framing_terms
+from app.models.words import classifier, forgetting_terms, framing_terms
+from app.profile.judge import Chances
 from benchmarks.context import Scores, gam_on, stored
 from benchmarks.datasets import load
-from training import networks, samples, variations, words
+from training import links, networks, profile, samples, variations, words
 from training.__main__ import OWN_SETS
+from training.judge import answers
+from training.judge_examples import read_examples
 
 
 def test_each_labelled_evidence_stands_in_its_history():
@@ -47,3 +50,20 @@ async def test_a_newly_fitted_ranker_finds_evidence_in_histories_that_it_has_not
             await scores.add(replace(gam, ranker=ranker), "own", await stored(gam, history))
     assert not np.array_equal(ranker.needed.centre, gam.ranker.needed.centre)
     assert scores.mean("own", 60, "recall") > 0.55
+
+
+def test_the_shipped_terms_of_forgetting_are_what_the_examples_give():
+    assert set(links.forgetting_terms(read_examples()[0])) == forgetting_terms()
+
+
+async def test_a_newly_fitted_judge_finds_facts_of_people_that_it_has_not_seen():
+    people, examples = read_examples()
+    fitted_to = {one.name for one in people[::14]}
+    own = [one for one in examples if one.person in fitted_to]
+    *_, judge = await profile.fit(None, people[::14], own, {})
+    others = [one for one in examples[::20] if one.person not in fitted_to]
+    found = [
+        judge.verdict(one.exchange, {}).chances.fact >= judge.model.cuts.fact for one in others
+    ]
+    is_fact = np.array([answers(one)[Chances._fields.index("fact")] for one in others])
+    assert np.mean(found, where=is_fact) > np.mean(found, where=~is_fact) + 0.3

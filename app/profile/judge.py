@@ -5,6 +5,7 @@ other encoder or none, and for text that the encoder cannot read, it goes by the
 """
 
 import asyncio
+import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -34,6 +35,8 @@ _TOPIC_SHARE = 0.3
 # A sentence whose topics score less than this is only faintly on them.
 _CLEAR_TOPIC = 0.4
 _AROUND_CHARS = 1_000
+# Marks of a name in a program, a path or a command.
+_CODE = re.compile(r"`|\w[_/(]\w|[a-z][A-Z]|[a-z]\.[a-z]|\s--\w", re.ASCII)
 
 
 class Chances(NamedTuple):
@@ -130,7 +133,8 @@ def form_cues(one: Exchange) -> dict[str, float]:
     question = one.questions[0].text if one.questions else ""
     before = one.earlier[0].text if one.place and one.earlier else ""
     # The rest of the chat tells a coding session, where little lasts, from talk of one's life.
-    around = set(terms(" ".join([one.message[:_AROUND_CHARS], *(x.text for x in one.earlier)])))
+    chat = " ".join([one.message[:_AROUND_CHARS], *(x.text for x in one.earlier)])
+    around = set(terms(chat))
     shape = (
         f"length {len(one.text).bit_length()}",
         f"message {min(len(one.message).bit_length(), 10)}",
@@ -138,6 +142,8 @@ def form_cues(one: Exchange) -> dict[str, float]:
         f"leads {one.sentence.is_lead}",
         f"asks {is_question(one.text)}",
         f"questions {len(one.questions)}",
+        f"code {bool(_CODE.search(one.text))}",
+        *(f"chat's code {x}" for x in range(min(len(_CODE.findall(chat)).bit_length(), 5))),
     )
     return (
         weighed(one.text)

@@ -9,8 +9,8 @@ from uuid import UUID
 
 from app.domain.filters import Filter
 from app.domain.pages import local_time
-from app.domain.statements import MAX_PINNED_CHARS, Profile, ProfileLine, statement_id
-from app.profile.standing import Standing
+from app.domain.statements import FIRST_TOPICS, MAX_PINNED_CHARS, Profile, ProfileLine, statement_id
+from app.profile.standing import Line, Standing
 from app.profile.withheld import Withheld, withheld
 from app.repository import profile
 from app.repository.database import Database
@@ -111,10 +111,17 @@ def _choose(
             # A pin is never left out for the sake of what changes it.
             if not (later and budget.take(entry, list(map(_entry, later)))):
                 budget.take(entry, [])
-    for one, later in standing.lines():
+    for one, later in sorted(standing.lines(), key=_claim, reverse=True):
         if one.statement.id not in in_pins:
             budget.take(_entry(one), [_entry(x) for x in later if x.statement.id not in in_pins])
     return Chosen(budget.entries(), room - budget.left, len(budget.omitted))
+
+
+def _claim(line: Line) -> tuple[bool, float]:
+    """Its worth for its tokens. The weight is squared, as a doubtful line may also mislead."""
+    one = line.said.statement
+    tokens = sum(x.statement.tokens + _LINE_TOKENS for x in (line.said, *line.later))
+    return one.topic in FIRST_TOPICS, one.weight**2 / tokens
 
 
 class _Budget:

@@ -38,7 +38,6 @@ class Standing:
             self._repeats[one.statement.speaker, one.statement.gist].append(one)
 
     def lines(self) -> list[Line]:
-        """The weightiest first."""
         found, restated = list[Line](), set[UUID]()
         for repeats in self._repeats.values():
             if not any(one.statement.kind == "fact" for one in repeats):
@@ -49,7 +48,7 @@ class Standing:
                     continue
             if (one := self._current(repeats)) and not _is_scheduled(repeats):
                 found.append(Line(one, self.later_than(one)))
-        return sorted(found, key=lambda line: -line.said.statement.weight)
+        return found
 
     def repeats(self, one: Stored) -> list[Stored]:
         return self._repeats[one.statement.speaker, one.statement.gist]

@@ -49,8 +49,8 @@ def turn(number, user, reply="", *, day=0, speakers=(None, None)):
     ]
 
 
-def written(candidates, max_tokens=2_000, known=()):
-    text = context_of(QUESTION, candidates, max_tokens, {"tea"}, known).text
+def written(candidates, max_tokens=2_000):
+    text = context_of(QUESTION, candidates, max_tokens, {"tea"}).text
     return text.removeprefix("# Relevant Memory Context\n\n").removesuffix("\n[End of memories]")
 
 
@@ -109,11 +109,6 @@ def test_long_lines_are_shown_once_and_short_ones_each_time():
     shown = written([*turns[0], *turns[1]])
     assert (shown.count("Result: positive."), shown.count("Do not forward")) == (2, 1)
     assert shown.endswith("Bed 1.\nSent from the [... repeated]")
-
-
-def test_what_the_profile_says_is_left_out_and_the_rest_stays():
-    candidates = [*turn(1, "I am an aunt! a boy, Teo"), *turn(2, "I am an aunt!")]
-    assert written(candidates, known={"I am an aunt!"}).endswith("01\nUser: [...] a boy, Teo")
 
 
 BITS = ["tea", " ", "\n", ". ", "?!", "茶", "🙂", "## Memory from ", "\n---", "1234", LONG[:300]]

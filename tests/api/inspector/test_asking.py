@@ -222,7 +222,7 @@ async def test_a_question_that_the_encoder_cannot_read_gets_a_notice(
     await memorize_all(api, owner, [KNEE, "🎉🎉", "ᏣᎳᎩ ᎦᏬᏂᎯᏍᏗ"])
     await visit()
     await ask(page, question)
-    await expect(page.locator(".caution")).to_contain_text("GAM_EMBEDDING__MODEL")
+    await expect(page.locator(".caution").first).to_contain_text("GAM_EMBEDDING__MODEL")
 
 
 async def test_the_timelines_range_applies_to_the_question(page, visit, api, owner):
