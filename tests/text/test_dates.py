@@ -412,3 +412,16 @@ def test_only_what_names_no_day_may_tell_of_the_days_before():
         *dates.said_on(TODAY),
         *dates.told_of("I sell it on Friday next week.", TODAY),
     }
+
+
+@pytest.mark.parametrize(
+    ("state", "days"),
+    [
+        ("I'm on crutches for two weeks.", 14),
+        ("I'm away until Friday.", 3),
+        ("I broke it two weeks ago.", None),
+        ("I have a cold.", None),
+    ],
+)
+def test_a_passing_state_says_how_long_it_goes_on(state, days):
+    assert dates.days_ahead(state, TODAY) == days
