@@ -418,7 +418,10 @@ def test_only_what_names_no_day_may_tell_of_the_days_before():
     ("state", "days"),
     [
         ("I'm on crutches for two weeks.", 14),
+        ("I'm in Oslo for a month.", 31),
+        ("The cast comes off in 10 days.", 10),
         ("I'm away until Friday.", 3),
+        ("I'm at sea in June.", 41),
         ("I broke it two weeks ago.", None),
         ("I have a cold.", None),
     ],

@@ -41,12 +41,15 @@ def told_of(text: str, said: date) -> list[str]:
 def days_ahead(text: str, said: date) -> int | None:
     """How long a passing state goes on, if it says so: "for two weeks", or "until Friday"."""
     found = read(_LENGTH.sub("in ", text), said, is_query=False)
-    ends = [
-        span.first if phrase.startswith("in ") else span.last
-        for phrase, spans in found
-        for span in spans
-    ]
-    return max(((end - said).days for end in ends if end > said), default=None)
+    days = (_days_to(phrase, span, said) for phrase, spans in found for span in spans)
+    return max((one for one in days if one > 0), default=None)
+
+
+def _days_to(phrase: str, span: Span, said: date) -> int:
+    # "In two weeks" is read as a whole week of the calendar, so it is counted from this week.
+    if counted := re.fullmatch(r"in \w+ (day|week|month)s?", phrase):
+        return (span.first - Span.around(said, counted[1]).first).days
+    return (span.last - said).days
 
 
 def asked_about(query: str, today: date) -> tuple[dict[str, float], list[str]]:
