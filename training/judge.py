@@ -26,7 +26,7 @@ CUTS = {
     "change": ("change", 1),
     "retraction": ("retraction", 1),
     "forget": ("forget", 0.5),
-    "forget_after_fact": ("forget", 1.5),
+    "forget_after_fact": ("forget", 1),
     "manner": ("manner", 0.7),
     "voice": ("voice", 1),
     "question": ("question", 1.5),

@@ -17,6 +17,7 @@ FOLDS = 3
 SIGNS = {"+": "lasts", ">": "changes", "x": "retracts", "!": "forget", "*": "manner", ":": "voice"}
 # The share of the lone sentences that are put into someone's chat, so that having none is no cue.
 PLACED = 0.7
+BARE_EVERY = 3
 # On these topics a person holds many things at once.
 TASTES = (
     *("learning", "food", "drink", "health", "sport", "devices", "transport", "travel", "money"),
@@ -36,7 +37,13 @@ def read_examples():
         moved = replace(own, place=chat.place, earlier=chat.earlier, message=message)
         return one._replace(exchange=moved if rng.random() < PLACED else own, fold=host.fold)
 
-    return people, said + [placed(one, rng.choice(hosts)) for one in lone_sentences()]
+    lone = [placed(one, rng.choice(hosts)) for one in lone_sentences()]
+    answers = [x for x in said if x.labels and all(label.questions for label in x.labels)]
+    # An answer whose question is not stored says nothing.
+    bare = [
+        Example(replace(x.exchange, questions=()), [], fold=x.fold) for x in answers[::BARE_EVERY]
+    ]
+    return people, said + lone + bare
 
 
 def with_tastes(person, fold, examples):

@@ -6,8 +6,9 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from app.models.judges import Decision
+from app.models.words import root
 from app.profile import links
-from app.profile.withheld import Withheld, subject_of
+from app.profile.withheld import Withheld, resolved
 from app.repository.profile import Request
 from app.search import withholding
 from app.text.keywords import keywords
@@ -25,7 +26,7 @@ RECALL_WEIGHTS = {"repeats": 0.7, "changes": 2, "contradicts": 1, "ends": 0.35, 
 def rarity(people):
     """For the terms that several people use, how rare each is."""
     counts = Counter(
-        x for one in people for x in {x for y in one.exchanges for x in gist(y.user).split()}
+        x for one in people for x in {root(x) for y in one.exchanges for x in gist(y.user).split()}
     )
     return {
         x: round(1 - math.log(n) / math.log(len(people)), 2)
@@ -95,9 +96,7 @@ async def question_sample(judge, person, statements, labels):
     for one in (x for x in statements if x.kind == "forget"):
         for label in (x for x in labels[one.id] if x.kind == "forget"):
             targets = [x for x in statements if any(y.name in label.ends for y in labels[x.id])]
-            requests[label.name] = Withheld(
-                Request(one, None, 0, targets), subject_of(one, targets), {}
-            )
+            requests[label.name] = Withheld(resolved(Request(one, None, 0, targets)), {})
     # A person's other requests are ordinary ones, which bring nothing up.
     others = [(one.user, None, False) for one in person.exchanges[::8] if not one.labels]
     for text, asked_of, is_direct in [*person.questions, *others] if requests else ():

@@ -51,6 +51,9 @@ CREATE INDEX statement_links_by_later ON statement_links (owner, later);
 ALTER TABLE pages ADD profile_choices jsonb;
 CREATE INDEX pages_with_choices ON pages (owner, said_at) WHERE profile_choices IS NOT NULL;
 
+-- Whether the turn before it was forgotten.
+ALTER TABLE pages ADD follows_gap boolean NOT NULL DEFAULT false;
+
 -- The statements that an LLM found in the page. NULL leaves that to the judge.
 ALTER TABLE pages ADD marks json;
 UPDATE pages SET marks = (SELECT json_agg(json_build_object('text', x)) FROM unnest(marked) AS x)

@@ -128,6 +128,8 @@ class Page:
     in_profile: bool | None = None
     # By words of the page, whether a person pinned them to the profile or removed them.
     profile_choices: Mapping[str, bool] = field(default_factory=dict)
+    # Whether the turn before it was forgotten. Its "yes" or "that" is then about no stored turn.
+    follows_gap: bool = False
     # The pages of one request share its key, and are numbered by `key_part`.
     idempotency_key: str | None = None
     key_part: int = 0

@@ -43,7 +43,7 @@ class Statement(NamedTuple):
     earlier: str | None
     # The other pages that those two are quoted from.
     sources: list[int]
-    # Of a request to forget, the terms that name what is meant. "Forget that" has none.
+    # Of a request to forget, the terms that may name what is meant. "Forget that" has none.
     subject: list[str]
     # The page of the speaker's message before this one, in the same conversation.
     previous_page: int | None

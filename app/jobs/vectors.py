@@ -3,8 +3,9 @@
 from pgvector import HalfVector
 
 from app.jobs.statements import read_statements, save_statements, still_as_read
+from app.profile.turns import EARLIER_TURNS
 from app.repository import owners
-from app.repository.index import postings, vectors
+from app.repository.index import postings, statements, vectors
 from app.repository.index.spaces import Spaces, are_current, make_current
 from app.repository.jobs import claims
 from app.repository.jobs.claims import Claim
@@ -65,6 +66,8 @@ class Embedding:
             unfinished |= set(claim.pages) - await still_as_read(store, read)
             held = await claims.finish(store, claim.only(set(claim.pages) - unfinished))
             await save_statements(gam, store, {page: read.statements[page] for page in held})
+            if new := sorted(set(held) & set(lacking.values())):
+                await statements.read_following_again(store, new, EARLIER_TURNS)
             await postings.tidy_before(store, held)
             if unfinished:
                 held += await claims.release(store, claim.only(unfinished))

@@ -52,9 +52,14 @@ def forgetting_terms() -> frozenset[str]:
     return frozenset(numbers("forgetting"))
 
 
+def root(term: str) -> str:
+    """So much of a word stays the same in its other forms, in most languages."""
+    return term[:6] if term.isalpha() else term
+
+
 def rarity(term: str) -> float:
-    """From 1, for a term of a gist that few people use, down to 0."""
-    return _common_terms().get(term, 1)
+    """From 1, for a term whose root few people use, down to 0."""
+    return _common_terms().get(root(term), 1)
 
 
 @cache

@@ -20,6 +20,8 @@ _QUESTION_CHARS = 240
 class Quote(NamedTuple):
     page: int
     text: str
+    # Tags can decide who sees a page, so no line shows words from a page with other tags.
+    may_be_shown: bool = True
 
 
 @dataclass(frozen=True)
@@ -64,10 +66,11 @@ def _read(pages: Sequence[Page]) -> Iterator[tuple[Page, Exchange]]:
     questions: list[Quote] = []
     said: dict[str | None, list[Quote]] = {}
     for page in pages:
+        is_alike = _audience(page) == _audience(pages[-1])
         for message in without_noise(page).messages:
             if message.role == "assistant" and message.text:
                 asked = "".join(sentences(closing_question(message.text))[:1]).strip()
-                is_asked = 0 < len(asked) <= _QUESTION_CHARS
+                is_asked = is_alike and 0 < len(asked) <= _QUESTION_CHARS
                 questions = [Quote(page.number, asked), *questions[:1]] if is_asked else []
             elif is_owners(page, message):
                 earlier = said.setdefault(message.speaker, [])
@@ -79,10 +82,14 @@ def _read(pages: Sequence[Page]) -> Iterator[tuple[Page, Exchange]]:
                     )
                     earlier[:] = [
                         *earlier[-15:],
-                        *[Quote(page.number, one.text)] * (not one.is_lead),
+                        *[Quote(page.number, one.text, is_alike)] * (not one.is_lead),
                     ]
         if not any(one.role == "assistant" and one.text for one in page.messages):
             questions = []
+
+
+def _audience(page: Page) -> tuple[set[str], str | None]:
+    return set(page.tags), page.document_id
 
 
 def _sentences(message: str, *, is_answer: bool) -> list[Sentence]:

@@ -21,7 +21,7 @@ from app.profile.withheld import subject_terms
 from app.providers.base import Vectors
 from app.text.dates import days_ahead
 from app.text.layout import one_line
-from app.text.statements import GIST_CHARS, Sentence, gist, is_in_play
+from app.text.statements import Sentence, gist, is_in_play
 from app.text.tokens import count_tokens
 
 # Health and safety come first, and then who someone is.
@@ -33,7 +33,7 @@ _MANNER_WEIGHT = 0.3
 # How far back the sentence may be that "she" or "that" refers to.
 _NEAR_SENTENCES = 4
 # A term that is at least this rare says what a sentence is about.
-_RARE = 0.6
+_RARE = 0.25
 _NUMBER = re.compile(r"\d+")
 
 
@@ -105,7 +105,7 @@ def _judged(judge: Judge, page: Page, one: Exchange, verdict: Verdict) -> _Judge
 
 def _follows_fact(judge: Judge, one: Exchange) -> bool:
     before = (_by_words(judge, x.text) for x in one.earlier[:_NEAR_SENTENCES])
-    return any(x.chances.fact >= x.cuts.kept for x in before)
+    return any(x.chances.fact >= x.cuts.fact for x in before)
 
 
 def _by_words(judge: Judge, text: str) -> Verdict:
@@ -149,7 +149,7 @@ def _statement(
     one, (chances, _, cuts), kind, mark = judged
     subject = _subject(judged) if kind == "forget" else frozenset()
     if kind == "forget":
-        questions, named = [], _pointed_to(page, one, subject, kept[:place])
+        questions, named = [], _pointed_to(page, judged, subject, kept[:place])
     else:
         needed = (chances.question >= cuts.question) * (
             1 + (chances.two_questions >= cuts.two_questions)
@@ -194,26 +194,33 @@ def _statement(
 def _naming(judge: Judge, one: Exchange) -> list[Quote]:
     """The nearest earlier sentence that is about as likely as any to say who or what is meant."""
     chances = {x: _by_words(judge, x.text).chances.names for x in one.earlier[:_NEAR_SENTENCES]}
-    return [x for x, own in chances.items() if 2 * own >= max(chances.values())][:1]
+    likely = [x for x, own in chances.items() if 2 * own >= max(chances.values())]
+    return [x for x in likely[:1] if x.may_be_shown]
 
 
 def _subject(request: _Judged) -> frozenset[str]:
     """A request has other words too, so those that it shares with the chat before it count."""
-    one, (chances, _, cuts), *_ = request
+    one = request.exchange
     own = subject_terms(one.text)
-    shared = own & subject_terms(" ".join(earlier.text for earlier in one.earlier))
-    if chances.earlier >= cuts.earlier:
-        return frozenset(term for term in shared if rarity(term[:GIST_CHARS]) >= _RARE)
-    return shared or own
+    if _may_point(request):
+        own = frozenset(term for term in own if rarity(term) >= _RARE)
+    return own & subject_terms(" ".join(earlier.text for earlier in one.earlier)) or own
+
+
+def _may_point(request: _Judged) -> bool:
+    return request.verdict.chances.earlier >= request.verdict.cuts.earlier
 
 
 def _pointed_to(
-    page: Page, one: Exchange, subject: frozenset[str], before: Sequence[_Judged]
+    page: Page, request: _Judged, subject: frozenset[str], before: Sequence[_Judged]
 ) -> list[Quote]:
     """The earlier words that name a request's subject, or for "forget that", the last ones said."""
-    if subject:
-        shared = {earlier: len(subject & subject_terms(earlier.text)) for earlier in one.earlier}
-        return [max(shared, key=shared.__getitem__)] if any(shared.values()) else []
+    one = request.exchange
+    shared = {earlier: len(subject & subject_terms(earlier.text)) for earlier in one.earlier}
+    if any(shared.values()):
+        return [max(shared, key=shared.__getitem__)]
+    if subject and not _may_point(request):
+        return []
     pages = {page.number}
     if not any(x.kind == "fact" for x in before):
         pages |= set([x.page for x in one.earlier if x.page != page.number][:1])

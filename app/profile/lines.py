@@ -100,17 +100,21 @@ def _choose(
     room: int,
     per_line: int,
 ) -> Chosen:
-    standing = Standing(said, now, lambda one: any(x.covers(one.statement) for x in hidden))
+    def is_withheld(one: Stored) -> bool:
+        return any(request.covers(one.statement) for request in hidden)
+
+    standing = Standing(said, now, is_withheld)
     budget, in_pins = _Budget(room, per_line), set[UUID]()
     for pin in pins:
-        if not any(one.covers_words(pin.page, pin.text) for one in hidden):
-            own = [x for x in said if x.statement.page == pin.page and x.statement.text in pin.text]
+        on_page = [x for x in said if x.statement.page == pin.page]
+        entry = _pin(pin, on_page, budget.left - per_line)
+        own = [x for x in on_page if x.statement.text in entry.line.text]
+        if any(map(is_withheld, own)) or any(x.covers_words(pin.page, pin.text) for x in hidden):
+            continue
+        later = [x for one in own for x in standing.later_than(one) if x not in own]
+        # A pin is never left out for the sake of what changes it.
+        if budget.take(entry, list(map(_entry, later))) or budget.take(entry, []):
             in_pins.update(x.statement.id for one in own for x in standing.repeats(one))
-            later = [x for one in own for x in standing.later_than(one) if x not in own]
-            entry = _pin(pin, own, budget.left - per_line)
-            # A pin is never left out for the sake of what changes it.
-            if not (later and budget.take(entry, list(map(_entry, later)))):
-                budget.take(entry, [])
     for one, later in sorted(standing.lines(), key=_claim, reverse=True):
         if one.statement.id not in in_pins:
             budget.take(_entry(one), [_entry(x) for x in later if x.statement.id not in in_pins])
@@ -132,11 +136,11 @@ class _Budget:
         self.omitted: set[UUID] = set()
         self._groups: list[list[Entry]] = []
         self._group_of: dict[UUID, list[Entry]] = {}
-        self._pinned: set[tuple[str | None, str]] = set()
+        self._pinned: set[tuple[str | None, ...]] = set()
 
     def take(self, entry: Entry, later: Sequence[Entry]) -> bool:
         """All or none, so that no line is shown without what changes it."""
-        words = entry.line.speaker, entry.line.text
+        words = entry.line.speaker, entry.line.text, entry.line.question, entry.line.earlier
         if entry.line.pinned and words in self._pinned:
             return True
         wanted = {one.line.statement_id: one for one in (entry, *later)}

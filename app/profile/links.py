@@ -9,7 +9,7 @@ import numpy as np
 
 from app.domain.statements import Effect, Link, Statement
 from app.models.network import Column
-from app.models.words import rarity
+from app.models.words import rarity, root
 from app.profile.judge import TOPICS, Judge
 
 # A new statement is compared with so many of the nearest on either side of it in time, and with
@@ -41,7 +41,8 @@ def find_links(judge: Judge, stored: Sequence[Statement], new: Collection[UUID])
         if holds[asked][at] and earlier.id not in later.compared:
             # What only takes something back is no line to stand beside.
             is_take_back = later.kind != "fact" and later.retraction >= cuts.retraction
-            effect: Effect = "ends" if holds["ends"][at] or is_take_back else "changes"
+            ends = (holds["ends"][at] or is_take_back) and _may_end(earlier, later)
+            effect: Effect = "ends" if ends else "changes"
             links.append(Link(earlier.id, later.id, "repeats" if asked == "repeats" else effect))
     claimed = ((known[x], one) for one in stored for x in one.replaces if x in known)
     decided = (Link(x.id, y.id, "ends") for x, y in claimed if _may_link(x, y))
@@ -91,6 +92,12 @@ def _may_link(earlier: Statement, later: Statement) -> bool:
     return is_claim and is_other and earlier.speaker == later.speaker
 
 
+def _may_end(earlier: Statement, later: Statement) -> bool:
+    """A lost allergy costs too much, so it stays beside what changes it, unless that is at once."""
+    is_at_once = earlier.page in (later.page, later.previous_page)
+    return is_at_once or earlier.topic != "health" or earlier.until is not None
+
+
 def pair_table(judge: Judge, found: Sequence[Pair]) -> Column:
     """A row for each of `FEATURES`, with a column for each pair."""
     rows = [list(_features(*pair, reads_vectors=judge.reads_vectors)) for pair in found]
@@ -123,4 +130,4 @@ def _odds(chance: float) -> float:
 
 
 def _terms(one: Statement) -> set[str]:
-    return set(one.gist.split()[1:])
+    return set(map(root, one.gist.split()[1:]))

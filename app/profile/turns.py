@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 from app.domain.pages import Page
@@ -33,9 +34,16 @@ async def read_turns(store: Store, numbers: Sequence[int]) -> list[Turn]:
     return [
         Turn(
             pages[number],
-            [pages[x] for x in near[number] if x in pages],
+            _since_gap(pages[number], [pages[x] for x in near[number] if x in pages]),
             [opening for _, opening in before[number] if pages[number].conversation_id],
         )
         for number in numbers
         if number in pages
     ]
+
+
+def _since_gap(page: Page, before: Sequence[Page]) -> Sequence[Page]:
+    """A forgotten turn breaks the chat, unless it has been restored, and so arrived later."""
+    pairs = enumerate(pairwise([*before, page]), 1)
+    gaps = (at for at, (x, y) in pairs if y.follows_gap and x.number < y.number)
+    return before[max(gaps, default=0) :]

@@ -1,8 +1,8 @@
 """What a person has asked in a chat to be forgotten. It stays stored, and is not brought up."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import chain
 from uuid import UUID
 
@@ -25,10 +25,19 @@ MAX_PASSAGES = 500
 @dataclass(frozen=True)
 class Withheld:
     request: Request
-    # The terms by which it names what is to be forgotten. "Forget that" has none.
-    subject: frozenset[str]
     # By number: its own, those that it points to, and all that name its subject.
     pages: dict[int, UUID]
+
+    @cached_property
+    def subject(self) -> frozenset[str]:
+        """The terms by which it names what is to be forgotten. "Forget that" has none."""
+        return frozenset(self.request.statement.subject)
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        """Those of the request, and of all that it is about."""
+        said = [self.request.statement, *self.request.targets]
+        return subject_terms(" ".join(f"{x.earlier or ''} {x.text}" for x in said))
 
     def covers(self, one: Statement) -> bool:
         if any((one.speaker, one.gist) == (x.speaker, x.gist) for x in self.request.targets):
@@ -51,17 +60,24 @@ def subject_terms(text: str) -> frozenset[str]:
     return frozenset(own - forgetting_terms())
 
 
-def subject_of(request: Statement, targets: Iterable[Statement]) -> frozenset[str]:
-    """Of its terms, those that its targets have too, if there are any."""
-    own = frozenset(request.subject)
-    return own & subject_terms(" ".join(one.text for one in targets)) or own
+def resolved(request: Request) -> Request:
+    """With only the terms that name its subject, and only the words that it is about."""
+    asked, targets = request.statement, request.targets
+    own, pointed_to = frozenset(asked.subject), subject_terms(asked.earlier or "")
+    if named := own & subject_terms(" ".join(one.text for one in targets)) or own & pointed_to:
+        # "Forget that I have gout" is about what was said of gout, and not about the last turn.
+        targets = [one for one in targets if named & subject_terms(one.text)]
+        asked = asked if own & pointed_to else asked._replace(earlier=None, sources=[])
+    subject = named or (() if asked.earlier else own)
+    return request._replace(statement=asked._replace(subject=sorted(subject)), targets=targets)
 
 
 async def withheld(store: Store) -> list[Withheld]:
     """Newest first."""
-    if not (requests := await profile.requests_to_forget(store, MAX_REQUESTS)):
+    requests = list(map(resolved, await profile.requests_to_forget(store, MAX_REQUESTS)))
+    if not requests:
         return []
-    subjects = [subject_of(one.statement, one.targets) for one in requests]
+    subjects = [frozenset(one.statement.subject) for one in requests]
     entries = (await postings.read(store, list(frozenset().union(*subjects)))).entries
     naming = [_holding_all(entries, subject) for subject in subjects]
     pointed = [
@@ -71,10 +87,8 @@ async def withheld(store: Store) -> list[Withheld]:
     rows = await profile.page_ids(store, *(list({*chain(*x)}) for x in (pointed, naming)))
     ids, page_of = {page: x for page, _, x in rows}, {passage: page for page, passage, _ in rows}
     return [
-        Withheld(
-            one, subject, {x: ids[x] for x in (*pages, *map(page_of.get, passages)) if x in ids}
-        )
-        for one, subject, pages, passages in zip(requests, subjects, pointed, naming, strict=True)
+        Withheld(one, {x: ids[x] for x in (*pages, *map(page_of.get, passages)) if x in ids})
+        for one, pages, passages in zip(requests, pointed, naming, strict=True)
     ]
 
 

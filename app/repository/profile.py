@@ -142,16 +142,8 @@ async def choose(store: Store, lines: Sequence[tuple[int, str]], in_profile: boo
     )
 
 
-async def choices_of(store: Store, pages: Sequence[int]) -> dict[str, bool]:
-    rows = await store.rows(
-        """
-        SELECT key, value::boolean FROM unnest($pages::integer[]) AS wanted, jsonb_each_text(
-            (SELECT profile_choices FROM pages WHERE owner = $owner AND number = wanted)
-        )
-        """,
-        pages=pages,
-    )
-    return dict(rows)
+async def have_choices(store: Store, pages: Sequence[int]) -> bool:
+    return not set(await store.column(f"SELECT number FROM {_CHOSEN_PAGES}")).isdisjoint(pages)
 
 
 class Request(NamedTuple):

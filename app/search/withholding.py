@@ -39,7 +39,9 @@ async def with_withheld(index: Index, question: Question) -> Question:
         if not requests:
             continue
         table = await question_table(index.judge, question.query, requests)
-        is_direct = index.judge.model.decisions["direct"].holds(table)
+        # Else "What is my blood type?" would bring up any illness.
+        shares_a_term = table[FEATURES.index("covered")] > 0
+        is_direct = index.judge.model.decisions["direct"].holds(table) & shares_a_term
         heeded = [one for one, direct in zip(requests, is_direct, strict=True) if not direct]
         # What is asked about directly may also have been asked twice to be forgotten.
         asked = {
@@ -67,13 +69,12 @@ async def question_table(judge: Judge, query: str, requests: Sequence[Withheld])
         kinds, rows = classifier("requests").chances(text), []
         for one in requests:
             said = [one.request.statement, *one.request.targets]
-            words = subject_terms(" ".join(f"{x.earlier or ''} {x.text}" for x in said))
             near = [float(x.point @ point) for x in said if x.space == judge.space]
             rows.append([
                 max(near, default=0),
                 len(one.subject & asked) / max(len(one.subject), 1),
                 bool(one.subject),
-                len(words & asked) / max(len(asked), 1),
+                len(one.terms & asked) / max(len(asked), 1),
                 np.log1p(len(asked)),
                 kinds["fact"],
                 kinds["task"] + kinds["general"],

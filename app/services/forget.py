@@ -82,6 +82,7 @@ async def _delete(
             gam, store, Filter(page_ids=await reading.ids(store, numbers)), pages.containing
         )
         await rename_headings(store, numbers, {})
+        await deletion.mark_gaps(store, numbers)
         await deletion.delete_pages(store, numbers)
     return len(numbers)
 

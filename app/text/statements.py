@@ -19,9 +19,6 @@ MAX_MESSAGE_CHARS = 6_000
 # A longer note, like one with a document id, is a document, whose "I" may be anyone.
 MAX_NOTE_CHARS = 2_000
 
-# So much of a word stays the same in its other forms, in most languages.
-GIST_CHARS = 6
-
 _SHORTEST_QUOTATION = 2
 _FILLERS = frozenset(
     terms("btw way fyi oh im ive really remember reminder note please pls said like told still")
@@ -69,7 +66,9 @@ _OPENS_QUESTION = re.compile(
 )
 _OPENS_PLAY = re.compile(
     r"\b(?:let'?s|can we|shall we|want to|wanna) (?:do an? |start an? )?(?:role.?play|pretend)"
-    r"|\bstay in character|(?:^|[.!?:] )pretend (?:that )?(?:you|we|i)\b",
+    r"|\bstay in character"
+    # A role that is given to the assistant alone leaves the user as they are.
+    r"|(?:^|[.!?:] )pretend (?:that )?(?:we|i|you\b[^.!?]{0,99}\bi(?:'m| am))\b",
     re.IGNORECASE,
 )
 _ENDS_PLAY = re.compile(
@@ -114,19 +113,15 @@ def quotations(page: Page, claimed: Sequence[str]) -> list[str]:
 
 def as_written(page: Page, text: str) -> tuple[str | None, str] | None:
     """Who said these words, and how the page spaces them. The user's messages are tried first."""
-    pattern = re.compile(r"\s{1,20}".join(map(re.escape, text.split())))
+    pattern = re.compile(r"\s{1,20}".join(map(re.escape, text.split())) or "(?!)")
     messages = sorted(page.messages, key=lambda one: one.role != "user")
     return next(((x.author, found[0]) for x in messages if (found := pattern.search(x.text))), None)
 
 
 def gist(text: str) -> str:
-    """Whether it denies, and then the starts of its terms. Two with one gist say the same."""
-    starts = dict.fromkeys(
-        term[:GIST_CHARS] if term.isalpha() else term
-        for term in terms(text)
-        if term not in _FILLERS
-    )
-    return " ".join(["-" if _DENIAL.search(text) else "+", *(starts or words(text.casefold()))])
+    """Whether it denies, and then its terms. Two with one gist say the same."""
+    own = dict.fromkeys(term for term in terms(text) if term not in _FILLERS)
+    return " ".join(["-" if _DENIAL.search(text) else "+", *(own or words(text.casefold()))])
 
 
 def is_in_play(message: str, before: Sequence[str]) -> bool:

@@ -158,3 +158,19 @@ async def test_a_pin_outlasts_each_version_of_a_document_that_has_its_words(api,
     await send("The gate is gone.")
     assert await in_profile(api, owner) == []
     assert [page["profile_choices"] for page in await pages(api, owner)] == [{}]
+
+
+async def test_a_removal_goes_with_its_own_turn_when_a_document_is_sent_again(api, owner):
+    async def send(ending):
+        said = ["Hi.", "Are you allergic to penicillin?", "yes", f"{ending} Are you a vegetarian?"]
+        messages = [
+            {"role": ("user", "assistant")[at % 2], "content": x}
+            for at, x in enumerate([*said, "yes", ending])
+        ]
+        body = {"owner_id": owner, "messages": messages, "document_id": "form", "wait": True}
+        await ok(api, "/memorize", body)
+        return {x["question"]: x["statement_id"] for x in (await profile(api, owner))["statements"]}
+
+    line_id = (await send("Noted."))["Are you a vegetarian?"]
+    await api.patch(f"/profile/{line_id}", json={"owner_id": owner, "in_profile": False})
+    assert list(await send("Thanks.")) == ["Are you allergic to penicillin?"]

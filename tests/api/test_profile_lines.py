@@ -94,7 +94,7 @@ async def test_the_line_of_a_pinned_page_can_be_unpinned_or_removed(api, owner):
         assert len(await in_profile(api, f"{owner}-{left}")) == left
 
 
-@pytest.mark.parametrize("text", ["I'm a pilot.", " ", "x" * 1_001])
+@pytest.mark.parametrize("text", ["I'm a pilot.", " ", "\x1c", "x" * 1_001])
 async def test_words_that_cannot_be_pinned_are_refused(api, owner, text):
     page_id = await memorize(api, owner, BOTH + "x" * 2_000)
     response = await post(api, "/profile", {"owner_id": owner, "page_id": page_id, "text": text})
@@ -111,3 +111,20 @@ async def test_another_owners_line_or_page_is_not_found(api, owner):
     body = {"owner_id": f"{owner}-2", "page_id": page_id, "text": "vegan"}
     assert (await post(api, "/profile", body)).status_code == 404
     assert len(await in_profile(api, owner)) == 2
+
+
+async def test_the_same_answer_is_pinned_with_each_of_its_questions(api, owner):
+    questions = "Are you allergic to penicillin?", "Are you a vegetarian?"
+    await chat(api, owner, "2025-03-01", "Hello.", questions[0], "yes", questions[1], "yes")
+    for line in (await profile(api, owner))["statements"]:
+        await choose(api, owner, line["statement_id"], True)
+    lines = (await profile(api, owner))["statements"]
+    assert sorted((x["question"], x["pinned"]) for x in lines) == sorted(
+        (x, True) for x in questions
+    )
+
+
+async def test_a_pinned_page_keeps_the_lines_of_the_part_that_is_not_shown(api, owner):
+    said = "The form asks for the same thing " + "again and " * 25 + "again. "
+    await memorize(api, owner, said * 4 + "I'm allergic to penicillin.", in_profile=True)
+    assert "I'm allergic to penicillin." in await in_profile(api, owner)

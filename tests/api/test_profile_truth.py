@@ -170,3 +170,22 @@ async def test_health_comes_first_and_the_rest_is_counted(api, owner):
     answer = await profile(api, owner, max_tokens=25)
     assert [one["text"] for one in answer["statements"]] == ["I'm allergic to penicillin."]
     assert (answer["omitted"], (await profile(api, owner))["omitted"]) == (4, 0)
+
+
+async def test_an_allergy_is_not_ended_by_later_talk(api, owner):
+    await chat(api, owner, "2025-03-01", "I'm allergic to peanuts.")
+    await chat(api, owner, "2025-03-09", "My daughter is no longer allergic to peanuts.")
+    assert "I'm allergic to peanuts." in await in_profile(api, owner)
+
+
+async def test_words_that_only_start_alike_are_no_repeat(api, owner):
+    facts = ["I'm allergic to hydrocodone.", "I'm allergic to hydrocortisone."]
+    for day, fact in enumerate(facts, 1):
+        await chat(api, owner, f"2025-03-0{day}", fact)
+    assert sorted(await in_profile(api, owner)) == facts
+
+
+async def test_a_role_for_the_assistant_alone_is_no_role_play(api, owner):
+    said = "Pretend you are my nutritionist.", "Gladly.", "I'm allergic to peanuts."
+    await chat(api, owner, "2025-03-01", *said)
+    assert await in_profile(api, owner) == [said[2]]

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.calls import chat, context, in_profile, ok, pages, post, profile_text
+from tests.agents.script import until_all
+from tests.calls import chat, context, edit, in_profile, ok, pages, post, profile_text
 
 TOLD = "I have epilepsy, so my brother drives me to the market on Saturdays."
 REQUESTS = [
@@ -102,3 +103,31 @@ async def test_explain_says_that_it_is_withheld(api, owner):
     told, _ = await tell(api, owner)
     body = {"owner_id": owner, "query": "What should I buy at the market?", "page_id": told}
     assert (await ok(api, "/research/explain", body))["verdicts"][0]["outcome"] == "withheld"
+
+
+@pytest.mark.parametrize("illness", ["diabetes", "HIV"])
+async def test_a_request_that_names_its_subject_spares_the_turn_before_it(api, owner, illness):
+    allergy = "I'm allergic to penicillin."
+    await chat(api, owner, "2025-01-01", f"I have {illness}.")
+    await chat(api, owner, "2025-02-01", f"Which snacks are good with {illness}?")
+    await chat(api, owner, "2025-03-01", allergy, "OK.", f"Please forget that I have {illness}.")
+    assert await in_profile(api, owner) == [allergy]
+    for query in ("What is my blood type?", "What am I allergic to?", "Suggest some snacks"):
+        assert illness not in await context(api, owner, query), query
+
+
+async def test_a_request_is_heeded_whatever_its_tags(api, owner):
+    _, asked = await chat(api, owner, "2025-03-01", TOLD, "OK.", "Please forget that.")
+    await edit(api, owner, asked, tags=["reviewed"])
+    await until_all(api, owner)
+    assert await profile_text(api, owner) == ""
+
+
+async def test_a_pinned_line_does_not_quote_it(api, owner):
+    said = "My girlfriend Dana is coming for lunch.", "Lovely.", "She's coeliac."
+    _, page_id = await chat(api, owner, "2025-03-01", *said)
+    await ok(api, "/profile", {"owner_id": owner, "page_id": page_id, "text": said[2]})
+    await until_all(api, owner)
+    assert "Dana" in await profile_text(api, owner)
+    await chat(api, owner, "2025-04-01", "Please never bring up Dana again.")
+    assert "Dana" not in await profile_text(api, owner)

@@ -43,6 +43,7 @@ _AS_THEY_ARE = (
     "tags",
     "in_profile",
     "profile_choices",
+    "follows_gap",
 )
 # Versions 1 and 2 have a retained page's mark in its key.
 _MARK = re.compile(r"retained(:[0-9a-f]*){5}:[0-9a-f]{12}|heading:[0-9a-f]{24}:[0-9a-f]*")
@@ -135,6 +136,7 @@ class PageLine(Body):
     # Since version 3.
     version: Whole = 1
     profile_choices: dict[AnyText, bool] = {}
+    follows_gap: bool = False
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

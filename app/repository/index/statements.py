@@ -166,6 +166,17 @@ async def drop_quotes_of(store: Store, page: int) -> None:
         await claims.enqueue(store, "vectors", [page])
 
 
+async def read_following_again(store: Store, pages: Sequence[int], turns: int) -> None:
+    """Queue the turns that were said just after these new pages, but arrived before them."""
+    following = await store.column(
+        f"SELECT near.number {order.NEXT_OF_EACH} AND near.number < wanted",
+        pages=pages,
+        turns=turns,
+    )
+    if again := set(following) - set(pages):
+        await claims.enqueue(store, "vectors", sorted(again))
+
+
 async def turns_before(
     store: Store, pages: Sequence[int], turns: int, within: timedelta
 ) -> dict[int, list[tuple[int, str]]]:
@@ -178,8 +189,8 @@ async def turns_before(
         LATERAL (SELECT * FROM pages WHERE owner = $owner AND number = wanted OFFSET 0) AS here,
         LATERAL (SELECT * {order.BEFORE} LIMIT $turns) AS near
         WHERE here.kind = 'turn' AND near.kind = 'turn' AND near.passages > 0
-          AND {order.SEEN_ALIKE}
-          AND (here.conversation_id <> '' OR near.said_at >= here.said_at - $within::interval)
+          AND (here.conversation_id <> '' OR
+               {order.SEEN_ALIKE} AND near.said_at >= here.said_at - $within::interval)
         ORDER BY {order.place("near", "DESC")}
         """,
         pages=pages,

@@ -6,7 +6,7 @@ The caller holds `owners.lock_for_deletion`. Foreign keys take the vectors and j
 from collections.abc import Sequence
 
 from app.repository.index import passages, statements, vectors
-from app.repository.pages import abstracts
+from app.repository.pages import abstracts, order
 from app.repository.store import Store
 
 
@@ -18,6 +18,15 @@ async def delete_pages(store: Store, pages: Sequence[int]) -> None:
     statement = "DELETE FROM pages WHERE owner = $owner AND number = $page"
     await store.each(statement, ({"page": page} for page in pages))
     await store.run("UPDATE owners SET pages = pages - $gone WHERE owner = $owner", gone=len(pages))
+
+
+async def mark_gaps(store: Store, pages: Sequence[int]) -> None:
+    """Mark the turns that come next after these, which are about to be forgotten."""
+    following = await store.column(f"SELECT near.number {order.NEXT_OF_EACH}", pages=pages, turns=1)
+    await store.each(
+        "UPDATE pages SET follows_gap = true WHERE owner = $owner AND number = $page",
+        ({"page": page} for page in set(following) - set(pages)),
+    )
 
 
 async def drop_drawing_on(store: Store, pages: Sequence[int]) -> None:

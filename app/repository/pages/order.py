@@ -19,6 +19,12 @@ def _beside(side: str, direction: str) -> str:
 # The turns before, and after, the page `here`. The nearest come first.
 BEFORE = _beside("<", "DESC")
 AFTER = _beside(">", "ASC")
+# For each turn `here` of `$pages`, the next `$turns` as `near`.
+NEXT_OF_EACH = f"""
+    FROM unnest($pages::integer[]) AS wanted,
+    LATERAL (SELECT * FROM pages WHERE owner = $owner AND number = wanted OFFSET 0) AS here,
+    LATERAL (SELECT * {AFTER} LIMIT $turns) AS near WHERE here.kind = 'turn'
+"""
 # Whether the page `here` may draw on the page `near`. Tags can decide who sees a page.
 SEEN_ALIKE = """
     near.tags @> here.tags AND near.tags <@ here.tags

@@ -27,6 +27,7 @@ TYPES = {
     "context": "text",
     "in_profile": "boolean",
     "profile_choices": "jsonb",
+    "follows_gap": "boolean",
     "idempotency_key": "text",
     "key_part": "integer",
     "fingerprint": "bytea",

@@ -1,6 +1,7 @@
 """Writing one request's sendings for one owner."""
 
-from collections.abc import Mapping, Sequence
+import asyncio
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 from uuid import UUID
@@ -101,9 +102,9 @@ class Batch:
         return (is_unnamed and len(sending.pages) > 1) or bool(_names(first) & self._waiting_names)
 
     async def _write(self, change: Change) -> None:
-        if change.removed and (choices := await profile.choices_of(self._store, change.removed)):
-            # Each stays with the new pages that have its words: storing drops it from the others.
-            change.new = {at: replace(x, profile_choices=choices) for at, x in change.new.items()}
+        if change.removed and await profile.have_choices(self._store, change.removed):
+            removed = await reading.by_number(self._store, change.removed)
+            change.new = await asyncio.to_thread(_with_choices, change.new, removed.values())
         if change.removed or change.relabelled:
             await writing.update(self._store, change.relabelled)
             await deletion.delete_pages(self._store, change.removed)
@@ -136,6 +137,19 @@ class Batch:
             await writing.insert(self._store, analyses, self._gam.to_do)
             self.new_ids += [page.id for page in pages]
             self._waiting, self._waiting_names = [], set()
+
+
+def _with_choices(new: Mapping[int, Page], removed: Iterable[Page]) -> dict[int, Page]:
+    """A choice for the second page with some words goes to the second new page with them."""
+    old, found = sorted(removed, key=lambda x: (x.turn_number or 0, x.number)), dict(new)
+    for words in {x for page in old for x in page.profile_choices}:
+        were = (page.profile_choices.get(words) for page in old if page.says(words))
+        are = (at for at in sorted(new) if new[at].says(words))
+        for choice, at in zip(were, are, strict=False):
+            if choice is not None:
+                choices = {**found[at].profile_choices, words: choice}
+                found[at] = replace(found[at], profile_choices=choices)
+    return found
 
 
 def _names(page: Page) -> set[str]:
