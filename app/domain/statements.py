@@ -13,8 +13,8 @@ PROFILE_TOKENS = 1_000
 MAX_PINNED_CHARS = 1_000
 # A state that lasts for a while is over after this long at the latest.
 MAX_DAYS = 3_650
-# These come before all others in a profile.
-FIRST_TOPICS = ("health", "name")
+# Only a fairly sure statement of health or name weighs more, and it comes first in a profile.
+MAX_USUAL_WEIGHT = 1.2
 
 # A `fact` earns a line by itself, and an instruction on `manner` only if it is often given.
 # `forget` asks to withhold something. Any `other` is kept for search, or for what it takes back.

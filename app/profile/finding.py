@@ -12,7 +12,7 @@ from uuid import UUID
 import numpy as np
 
 from app.domain.pages import Marked, Page
-from app.domain.statements import FIRST_TOPICS, Kind, Statement, statement_id
+from app.domain.statements import MAX_USUAL_WEIGHT, Kind, Statement, statement_id
 from app.models.words import rarity
 from app.profile.exchanges import Exchange, Quote, exchanges, quoted
 from app.profile.judge import Judge, Verdict, texts_of, topic_of
@@ -25,8 +25,8 @@ from app.text.statements import Sentence, gist, is_in_play
 from app.text.tokens import count_tokens
 
 # Health and safety come first, and then who someone is.
-_PRIORITY = dict.fromkeys(FIRST_TOPICS, 2.0) | dict.fromkeys(
-    ["age", "home", "work", "partner", "family", "food", "language", "replies"], 1.2
+_PRIORITY = {"health": 2, "name": 2} | dict.fromkeys(
+    ["age", "home", "work", "partner", "family", "food", "language", "replies"], MAX_USUAL_WEIGHT
 )
 # A habit comes after what was said to last.
 _MANNER_WEIGHT = 0.3

@@ -9,7 +9,13 @@ from uuid import UUID
 
 from app.domain.filters import Filter
 from app.domain.pages import local_time
-from app.domain.statements import FIRST_TOPICS, MAX_PINNED_CHARS, Profile, ProfileLine, statement_id
+from app.domain.statements import (
+    MAX_PINNED_CHARS,
+    MAX_USUAL_WEIGHT,
+    Profile,
+    ProfileLine,
+    statement_id,
+)
 from app.profile.standing import Line, Standing
 from app.profile.withheld import Withheld, withheld
 from app.repository import profile
@@ -125,7 +131,7 @@ def _claim(line: Line) -> tuple[bool, float]:
     """Its worth for its tokens. The weight is squared, as a doubtful line may also mislead."""
     one = line.said.statement
     tokens = sum(x.statement.tokens + _LINE_TOKENS for x in (line.said, *line.later))
-    return one.topic in FIRST_TOPICS, one.weight**2 / tokens
+    return one.weight > MAX_USUAL_WEIGHT, one.weight**2 / tokens
 
 
 class _Budget:
