@@ -200,26 +200,25 @@ def _naming(judge: Judge, one: Exchange) -> list[Quote]:
 
 def _subject(request: _Judged) -> frozenset[str]:
     """A request has other words too, so those that it shares with the chat before it count."""
-    one = request.exchange
-    own = subject_terms(one.text)
-    if _may_point(request):
-        own = frozenset(term for term in own if rarity(term) >= _RARE)
+    one, (chances, _, cuts), *_ = request
+    # A subject is withheld wherever it comes up, so a doubtful request or a common word has none.
+    if chances.forget < cuts.forget:
+        return frozenset()
+    # What stands before a colon is often the speaker's name.
+    words = one.text.rpartition(": ")[2]
+    own = frozenset(term for term in subject_terms(words) if rarity(term) >= _RARE)
     return own & subject_terms(" ".join(earlier.text for earlier in one.earlier)) or own
-
-
-def _may_point(request: _Judged) -> bool:
-    return request.verdict.chances.earlier >= request.verdict.cuts.earlier
 
 
 def _pointed_to(
     page: Page, request: _Judged, subject: frozenset[str], before: Sequence[_Judged]
 ) -> list[Quote]:
     """The earlier words that name a request's subject, or for "forget that", the last ones said."""
-    one = request.exchange
+    one, (chances, _, cuts), *_ = request
     shared = {earlier: len(subject & subject_terms(earlier.text)) for earlier in one.earlier}
     if any(shared.values()):
         return [max(shared, key=shared.__getitem__)]
-    if subject and not _may_point(request):
+    if subject_terms(one.text) and chances.forget >= cuts.forget and chances.earlier < cuts.earlier:
         return []
     pages = {page.number}
     if not any(x.kind == "fact" for x in before):
