@@ -59,7 +59,7 @@ def test_no_held_out_message_is_an_example():
 async def test_casual_statements_are_told_from_all_else(model):
     shares = await shares_right(model)
     assert shares["English", True] >= 0.8
-    assert shares["English", False] >= 0.85
+    assert shares["English", False] >= 0.88
     assert min(shares.values()) >= 0.6
     if model == "multilingual":
         assert min(shares[OTHER, True], shares[OTHER, False]) >= 0.85
