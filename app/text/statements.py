@@ -62,7 +62,9 @@ _QUESTION = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _OPENS_QUESTION = re.compile(
-    rf"¿|(?:{_AUXILIARY}|have|has|what|which|where|who|why|how|if|any)\b", re.IGNORECASE
+    # A speaker's name may stand first.
+    rf"(?:\w+: )?(?:¿|(?:{_AUXILIARY}|have|has|what|which|where|who|why|how|if|any)\b)",
+    re.IGNORECASE,
 )
 _OPENS_PLAY = re.compile(
     r"\b(?:let'?s|can we|shall we|want to|wanna) (?:do an? |start an? )?(?:role.?play|pretend)"

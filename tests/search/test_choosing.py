@@ -39,10 +39,17 @@ async def talk(api, owner, day, *lines, **fields):
 @budgets
 @pytest.mark.parametrize(
     "query",
-    ["Who composed The Four Seasons?", "What is the atomic number of tin?", "🦄", "cheers!"],
+    ["Who designed the Eiffel Tower?", "What is the atomic number of tin?", "🦄", "thanks!"],
 )
 async def test_a_request_that_memory_has_nothing_for_gets_nothing(ask, query, budget):
     assert await ask(query, budget=budget) == ""
+
+
+@budgets
+@pytest.mark.parametrize("query", ["Who composed The Four Seasons?", "cheers!"])
+async def test_a_request_that_only_shares_a_topic_gets_a_line_at_most(ask, query, budget):
+    assert (await ask(query, budget=budget)).count("User: ") <= 1
+    assert await ask(query, budget=budget, min_relevance=0.4) == ""
 
 
 async def test_a_reply_that_adds_nothing_is_left_out(api, owner, ask):
