@@ -60,6 +60,7 @@ class Embedding:
 
         async with gam.database.store(claim.owner_id, atomic=True) as store:
             await owners.hold(store)
+            await statements.lock(store)
             # Asked again, since an abstract may have come or gone meanwhile.
             lacking = await vectors.lacking(store, claim.pages, spaces)
             unfinished = {page for number, page in lacking.items() if number not in encoded}

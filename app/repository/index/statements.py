@@ -35,11 +35,14 @@ def statement(row: Any) -> Statement:
     return Statement._make([*row[: WIDTH - 1], point])
 
 
-async def save(store: Store, by_page: Mapping[int, Sequence[Statement]]) -> None:
-    """In place of those that these pages had. Needs a transaction."""
-    new = [x._asdict() | {"point": HalfVector(x.point)} for own in by_page.values() for x in own]
-    # Else two workers would each miss the other's statements when they link their own.
+async def lock(store: Store) -> None:
+    """Else two workers would miss each other's statements, or wait for each other's jobs."""
     await store.run(f"SELECT pg_advisory_xact_lock({_LINKS_LOCK}, hashtext($owner::text))")
+
+
+async def save(store: Store, by_page: Mapping[int, Sequence[Statement]]) -> None:
+    """In place of those that these pages had. Needs `lock`."""
+    new = [x._asdict() | {"point": HalfVector(x.point)} for own in by_page.values() for x in own]
     await store.each(
         """
         DELETE FROM statements WHERE owner = $owner
