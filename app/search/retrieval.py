@@ -29,7 +29,7 @@ from app.search.timing import Stopwatch, side_by_side
 # How many passages each retriever takes from each lane, and how many statements are taken.
 THOROUGH_DEPTHS = {Lane.OWN: 60, Lane.REPLY: 12, Lane.ABSTRACT: 20}
 QUICK_DEPTHS = {Lane.OWN: 20, Lane.REPLY: 4, Lane.ABSTRACT: 5}
-THOROUGH_STATEMENTS, QUICK_STATEMENTS = 20, 6
+THOROUGH_STATEMENTS, QUICK_STATEMENTS = 40, 6
 # The most of a routine's passages that are drawn for a sum, a count or a list.
 MAX_PARTS = 500
 # Routines can fill the list of candidates. It is then drawn again without them, this often.
