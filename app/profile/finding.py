@@ -21,7 +21,7 @@ from app.profile.withheld import subject_terms
 from app.providers.base import Vectors
 from app.text.dates import days_ahead
 from app.text.layout import one_line
-from app.text.statements import Sentence, gist, is_in_play
+from app.text.statements import gist, is_in_play
 from app.text.tokens import count_tokens
 
 # Health and safety come first, and then who someone is.
@@ -104,12 +104,8 @@ def _judged(judge: Judge, page: Page, one: Exchange, verdict: Verdict) -> _Judge
 
 
 def _follows_fact(judge: Judge, one: Exchange) -> bool:
-    before = (_by_words(judge, x.text) for x in one.earlier[:_NEAR_SENTENCES])
+    before = (judge.by_words(x.text) for x in one.earlier[:_NEAR_SENTENCES])
     return any(x.chances.fact >= x.cuts.fact for x in before)
-
-
-def _by_words(judge: Judge, text: str) -> Verdict:
-    return judge.verdict(Exchange(Sentence(text, 0), None, text, 0, (), ()), {})
 
 
 def _kept(page: Page, judged: Sequence[_Judged]) -> Iterator[_Judged]:
@@ -193,7 +189,7 @@ def _statement(
 
 def _naming(judge: Judge, one: Exchange) -> list[Quote]:
     """The nearest earlier sentence that is about as likely as any to say who or what is meant."""
-    chances = {x: _by_words(judge, x.text).chances.names for x in one.earlier[:_NEAR_SENTENCES]}
+    chances = {x: judge.by_words(x.text).chances.names for x in one.earlier[:_NEAR_SENTENCES]}
     likely = [x for x, own in chances.items() if 2 * own >= max(chances.values())]
     return [x for x in likely[:1] if x.may_be_shown]
 

@@ -20,6 +20,7 @@ from app.providers.local import DEFAULT_MODEL, LocalEncoder
 from app.providers.local.files import full_name
 from app.repository.index.spaces import Space
 from app.text.splitting import is_question
+from app.text.statements import Sentence
 from app.text.terms import terms, words
 
 FITTED = {DEFAULT_MODEL: "default", full_name("multilingual"): "multilingual"}
@@ -84,6 +85,10 @@ class Judge:
         *odds, days = model.form.outputs(form_vector(one, vectors, model.centre), form_cues(one))
         chances = Chances._make((0.5 + 0.5 * np.tanh(np.array(odds) / 2)).tolist())
         return Verdict(chances, float(np.exp(days)), model.cuts)
+
+    def by_words(self, text: str) -> Verdict:
+        """Of these words alone, with no conversation."""
+        return self.verdict(Exchange(Sentence(text, 0), None, text, 0, (), ()), {})
 
     def point(self, text: str, vector: Vectors | None) -> Vectors:
         """`vector` is the encoder's, if it can read the text."""

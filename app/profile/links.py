@@ -1,6 +1,7 @@
 """Which later statements repeat, change or end an earlier one. Each pair is judged by itself."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from uuid import UUID
@@ -11,6 +12,7 @@ from app.domain.statements import Effect, Link, Statement
 from app.models.network import Column
 from app.models.words import rarity, root
 from app.profile.judge import TOPICS, Judge
+from app.profile.persons import are_of_two_people
 
 # A new statement is compared with so many of the nearest on either side of it in time, and with
 # those that share a term which no more than so many have.
@@ -25,6 +27,7 @@ FEATURES = [
     *(f"{side}_{name}" for side in ("earlier", "later") for name in _OF_ONE),
     *(f"both_{topic}" for topic in TOPICS[1:]),
 ]
+_ADDS = re.compile(r"\b(?:also|too|as well|still)\b", re.IGNORECASE)
 Pair = tuple[Statement, Statement]
 
 
@@ -41,6 +44,8 @@ def find_links(judge: Judge, stored: Sequence[Statement], new: Collection[UUID])
         if holds[asked][at] and earlier.id not in later.compared:
             # What only takes something back is no line to stand beside.
             is_take_back = later.kind != "fact" and later.retraction >= cuts.retraction
+            if asked != "repeats" and not _may_change(judge, earlier, later):
+                continue
             ends = (holds["ends"][at] or is_take_back) and _may_end(earlier, later)
             effect: Effect = "ends" if ends else "changes"
             links.append(Link(earlier.id, later.id, "repeats" if asked == "repeats" else effect))
@@ -92,10 +97,22 @@ def _may_link(earlier: Statement, later: Statement) -> bool:
     return is_claim and is_other and earlier.speaker == later.speaker
 
 
+def _may_change(judge: Judge, earlier: Statement, later: Statement) -> bool:
+    if later.kind != "fact" and _is_at_once(earlier, later):
+        # "That was my sister typing" is of another person, and yet takes the words back.
+        return True
+    if later.kind == "fact" and later.change < judge.model.cuts.change and _ADDS.search(later.text):
+        return False
+    return not are_of_two_people(judge, earlier, later)
+
+
 def _may_end(earlier: Statement, later: Statement) -> bool:
     """A lost allergy costs too much, so it stays beside what changes it, unless that is at once."""
-    is_at_once = earlier.page in (later.page, later.previous_page)
-    return is_at_once or earlier.topic != "health" or earlier.until is not None
+    return _is_at_once(earlier, later) or earlier.topic != "health" or earlier.until is not None
+
+
+def _is_at_once(earlier: Statement, later: Statement) -> bool:
+    return earlier.page in (later.page, later.previous_page)
 
 
 def pair_table(judge: Judge, found: Sequence[Pair]) -> Column:

@@ -189,3 +189,45 @@ async def test_a_role_for_the_assistant_alone_is_no_role_play(api, owner):
     said = "Pretend you are my nutritionist.", "Gladly.", "I'm allergic to peanuts."
     await chat(api, owner, "2025-03-01", *said)
     assert await in_profile(api, owner) == [said[2]]
+
+
+async def is_left_current(api, owner, old, new):
+    await chat(api, owner, "2025-01-01", old)
+    assert await in_profile(api, owner) == [old]
+    await chat(api, owner, "2025-03-01", new)
+    return f"- 2025-01-01: {old}" in (await profile_text(api, owner)).splitlines()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("I'm allergic to peanuts.", "My daughter isn't allergic to peanuts anymore."),
+        ("I'm vegetarian.", "My brother stopped being vegetarian and I don't know what to cook."),
+        ("I'm vegetarian.", "Tom stopped being vegetarian, he eats meat now."),
+        ("I have a dog called Rex.", "my neighbour's dog died last week"),
+        ("I take metformin for my diabetes.", "Dad's off metformin now."),
+        ("I work at Siemens.", "btw a colleague left Siemens and joined Bosch"),
+        ("My son is allergic to peanuts.", "I'm not allergic to peanuts anymore."),
+        ("My son is vegetarian.", "My daughter stopped being vegetarian."),
+        ("I'm allergic to peanuts.", "turns out i'm also allergic to sesame"),
+        ("I'm vegetarian.", "I'm still vegetarian, no meat please"),
+    ],
+)
+async def test_news_of_another_person_or_one_more_fact_changes_nothing(api, owner, old, new):
+    assert await is_left_current(api, owner, old, new)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("I live in Leeds.", "my mum got ill so I moved to York"),
+        ("I live in Leeds.", "my wife and I moved to York"),
+        ("I drive a Civic.", "my dad gave me his Golf so I sold the Civic"),
+        ("I live with my sister.", "my sister moved out"),
+        ("I'm married to Sam.", "my husband moved out, it's over"),
+        ("My daughter is vegetarian.", "my eldest isn't vegetarian anymore"),
+        ("My daughter Ilinca is 7.", "I told you wrong, Ilinca is 8."),
+    ],
+)
+async def test_a_change_that_names_another_person_is_still_a_change(api, owner, old, new):
+    assert not await is_left_current(api, owner, old, new)
