@@ -231,6 +231,7 @@ async def test_the_timelines_range_applies_to_the_question(page, visit, api, own
     await page.get_by_title("2025-03-10: 1 page").click()
     await expect(cards(page, "Pages")).to_have_count(1)
     await link(page, "Ask").click()
+    await expect(box(page, "Question")).to_be_visible()
     await set_filters(page, Tags="health")
     await ask(page, "knee")
     await expect(cards(page, "Results")).to_have_text([re.compile("physio")])
