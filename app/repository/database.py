@@ -4,13 +4,7 @@ import asyncio
 import logging
 import re
 from collections.abc import AsyncIterator, Iterable
-from contextlib import (
-    AbstractAsyncContextManager,
-    AsyncExitStack,
-    asynccontextmanager,
-    nullcontext,
-    suppress,
-)
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 from typing import Any, Self
 from weakref import WeakValueDictionary
@@ -160,7 +154,7 @@ class Database:
             async with asyncio.timeout(ACQUIRE_SECONDS):
                 connection = await self._pool.acquire()
             try:
-                async with connection.transaction() if atomic or opening else nullcontext():
+                async with connection.transaction() if atomic or opening else _plain(connection):
                     if opening:
                         await connection.execute(opening)
                     yield connection
@@ -199,6 +193,16 @@ class Database:
         with suppress(*_OUTAGES, asyncpg.InterfaceError):
             async with asyncio.timeout(CLOSE_SECONDS):
                 await self._pool.close()
+
+
+@asynccontextmanager
+async def _plain(connection: Connection) -> AsyncIterator[None]:
+    """A statement that is prepared and never run leaves a transaction open. Any query ends it."""
+    try:
+        yield
+    except (asyncio.CancelledError, asyncpg.DataError):
+        await connection.execute("SELECT 1")
+        raise
 
 
 def _cancellations() -> int:

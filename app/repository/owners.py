@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 
 from app.domain.owners import Bank, Owner
-from app.repository.store import Connection, Store, owner_key, to_json
+from app.repository.store import Connection, Store, fetch_each, owner_key, to_json
 
 _SUMMARY = """
     SELECT name, pages,
@@ -86,7 +86,7 @@ async def for_each(connection: Connection, finding: str, statement: str, *values
     Citus locks rows only within one shard. Both take `values`. Counts the rows returned.
     """
     found = await connection.fetch(f"SELECT DISTINCT owner {finding}", *values)
-    return len(await connection.fetchmany(statement, [(*values, key) for (key,) in found]))
+    return len(await fetch_each(connection, statement, [(*values, key) for (key,) in found]))
 
 
 async def bank(store: Store) -> Bank | None:

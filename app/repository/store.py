@@ -31,6 +31,13 @@ def owner_key(owner_id: str) -> UUID:
     return UUID(bytes=hashlib.sha256(owner_id.encode()).digest()[:16])
 
 
+async def fetch_each(
+    connection: Connection, statement: str, each: Sequence[Sequence[object]]
+) -> list[Any]:
+    """Given nothing to run, asyncpg would leave open the transaction in which it prepares."""
+    return await connection.fetchmany(statement, each) if each else []
+
+
 @dataclass
 class Scope:
     """How row-level security learns whose statements run on a connection. Its stores share one."""

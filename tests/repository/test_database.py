@@ -1,12 +1,16 @@
 """What is an outage, and what is a fault in the call."""
 
+import asyncio
 import logging
+from contextlib import suppress
 
 import asyncpg
 import pytest
 
 from app.domain.errors import UnavailableError, safe_message
+from app.repository import owners
 from app.repository.database import Database
+from app.repository.jobs import backfill
 from app.telemetry.logs import TextLines
 from tests.runtime.postgres.support import other_process, url_of
 
@@ -30,6 +34,39 @@ async def test_a_lost_connection_is_one(database):
         async with database.transaction() as db:
             db.terminate()
             await db.fetch("SELECT 1")
+
+
+async def no_pages_to_queue(db):
+    await backfill.queue_abstracts(db, ["nobody"], 5)
+
+
+async def no_owners_found(db):
+    await owners.for_each(db, "FROM pages WHERE false", "SELECT FROM pages WHERE owner = $1")
+
+
+async def a_wrong_argument(db):
+    await db.fetch("SELECT FROM pages WHERE number = $1", "no number")
+
+
+async def cancelled_once_prepared(db):
+    await db.prepare("SELECT FROM pages")
+    asyncio.current_task().cancel()
+    await asyncio.sleep(0)
+
+
+@pytest.mark.parametrize(
+    "work", [no_pages_to_queue, no_owners_found, a_wrong_argument, cancelled_once_prepared]
+)
+async def test_a_statement_that_never_ran_leaves_no_transaction_open(database, work):
+    async def lease():
+        async with database.connection() as db:
+            await work(db)
+
+    with suppress(asyncio.CancelledError, asyncpg.DataError):
+        await asyncio.create_task(lease())
+    # The pool gives out the same connection, and only a new transaction can become a snapshot.
+    async with database.snapshot("ann") as store:
+        assert await store.connection.fetchval("SHOW transaction_isolation") == "repeatable read"
 
 
 async def test_a_store_runs_no_statement_that_forgets_its_owner(database):

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from app.repository.jobs.claims import START_OVER
 from app.repository.owners import among, for_each, keys
-from app.repository.store import Connection
+from app.repository.store import Connection, fetch_each
 
 # A job that was given up on does not count as queued.
 _QUEUED = """EXISTS (
@@ -47,7 +47,8 @@ async def queue_abstracts(
         limit,
     )
     # Page by page, since Citus locks rows only within one shard.
-    queued = await connection.fetchmany(
+    queued = await fetch_each(
+        connection,
         f"""
         INSERT INTO jobs (owner, page, kind)
         SELECT owner, number, 'abstract' FROM pages WHERE owner = $1 AND number = $2
