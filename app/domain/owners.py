@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from enum import IntEnum
 from typing import Self
 
 
@@ -43,6 +44,15 @@ def checked_patterns(patterns: list[str]) -> list[str]:
     if any("*" in one[:-1] for one in patterns):
         raise ValueError("a * may stand only at the end, after a prefix, as in acme:*")
     return list(dict.fromkeys(patterns))
+
+
+class OwnerEncoder(IntEnum):
+    """Which encoder made an owner's vectors. The numbers are stored."""
+
+    DEFAULT = 0
+    # Its pages are being encoded again, so its vectors are of both encoders.
+    CHANGING = 1
+    MULTILINGUAL = 2
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,7 @@ from app.repository.index.spaces import Spaces, are_current
 from app.repository.migrations import migrate
 from app.runtime.postgres import as_service, private_postgres
 from app.search.encoders import Encoders
+from app.search.readers import Reader, Readers
 from app.search.scale import DEFAULT_SCALE, PROBES, measure_scale
 from app.services.gam import Gam
 from app.services.keyring import Keyring
@@ -85,8 +86,7 @@ async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterato
             settings,
             database,
             keyring,
-            encoders,
-            judge,
+            Readers(Reader(encoders, judge)),
             ranker,
             chat,
             prompts,

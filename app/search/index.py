@@ -1,15 +1,18 @@
 """What a search runs on."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from app.domain.owners import OwnerEncoder
 from app.models import Ranker
 from app.profile.judge import Judge
 from app.repository.database import Database
 from app.repository.index import postings
 from app.search.encoders import Encoders
+from app.search.readers import Reader as Reader
+from app.search.readers import Readers
 
 # A question often follows a turn at once. It waits this long for that turn's vectors.
 FRESH_VECTORS_SECONDS = 0.25
@@ -20,11 +23,30 @@ _LOOK_AGAIN_SECONDS = 0.05
 @dataclass(frozen=True)
 class Index:
     database: Database
-    encoders: Encoders
-    judge: Judge
+    all_readers: Readers
     ranker: Ranker
     # False where a separate worker makes them, as it would seldom notice in time.
     awaits_vectors: bool
+
+    @property
+    def default(self) -> Reader:
+        return self.all_readers.default
+
+    @property
+    def encoders(self) -> Encoders:
+        return self.default.encoders
+
+    @property
+    def judge(self) -> Judge:
+        return self.default.judge
+
+    def readers(self, encoder: OwnerEncoder) -> Sequence[Reader]:
+        """Those that can be used now for such an owner, the preferred first. Never empty."""
+        return self.all_readers.of(encoder)
+
+    def notices(self, encoder: OwnerEncoder, texts: Iterable[str]) -> list[str]:
+        """What `degraded` says, if any of these texts cannot be searched by meaning."""
+        return self.all_readers.notices(encoder, texts)
 
 
 async def await_statements(index: Index, owner_ids: Iterable[str]) -> None:

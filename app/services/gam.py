@@ -13,6 +13,7 @@ from app.providers.calls import ChatModel
 from app.repository.database import Database
 from app.search.encoders import Encoders
 from app.search.index import Index
+from app.search.readers import Readers
 from app.services.keyring import Keyring
 
 
@@ -21,8 +22,7 @@ class Gam:
     settings: Settings
     database: Database
     keyring: Keyring
-    encoders: Encoders
-    judge: Judge
+    readers: Readers
     ranker: Ranker
     chat: ChatModel | None
     prompts: PromptProvider
@@ -31,13 +31,21 @@ class Gam:
     tombstone_key: bytes = field(repr=False)
 
     @property
+    def encoders(self) -> Encoders:
+        return self.readers.default.encoders
+
+    @property
+    def judge(self) -> Judge:
+        return self.readers.default.judge
+
+    @property
     def tombstone_life(self) -> timedelta:
         return timedelta(days=self.settings.forgetting.tombstone_days)
 
     @property
     def index(self) -> Index:
         awaits_vectors = self.settings.enrichment.enabled
-        return Index(self.database, self.encoders, self.judge, self.ranker, awaits_vectors)
+        return Index(self.database, self.readers, self.ranker, awaits_vectors)
 
     @property
     def model(self) -> Model | None:
