@@ -1,19 +1,21 @@
 """Reads, writes and bulk loads, as ratios to the least that a pgvector app does.
 
-python -m benchmarks.speed locomo10.json
+python -m benchmarks.speed locomo10.json [--only reads writes]
 """
 
 import argparse
 import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 from itertools import count, takewhile
 from pathlib import Path
+from uuid import uuid4
 
 from app.config import Settings
 from app.providers.local import DEFAULT_MODEL, LocalEncoder
 from benchmarks import harness
-from benchmarks.corpus import Corpus, store, wait_until_embedded
+from benchmarks.corpus import TURNS_PER_CONVERSATION, Corpus, store, wait_until_embedded
 from benchmarks.datasets import load
 from benchmarks.harness import Client, interleaved, percentile_95, print_table, timed_ms
 
@@ -21,19 +23,47 @@ PASSAGES = 1_000
 BULK_TURNS = 1_900
 ROUNDS = 300
 THROUGHPUT_SECONDS = 4
+# An adapter's chat has up to so many turns before its question.
+CHAT_TURNS = 4
+PARTS = ("reads", "owners", "writes", "bulk", "busy", "throughput")
 
 
 def text_of(turn):
     return f"{turn['user_message']}\n{turn['assistant_message']}"
 
 
+def messages_of(turn):
+    return [{"role": role, "content": turn[f"{role}_message"]} for role in ("user", "assistant")]
+
+
+def as_adapters_write(turn):
+    labels = {name: turn[name] for name in ("owner_id", "conversation_id", "timestamp")}
+    return labels | {"messages": messages_of(turn), "idempotency_key": str(uuid4())}
+
+
+def as_adapters_ask(corpus, gam, turns):
+    """With the profile, and the chat so far, whose turns are stored."""
+    client, chats = Client(gam.url), len(turns) // TURNS_PER_CONVERSATION
+    now = datetime.fromisoformat(turns[-1]["timestamp"]) + timedelta(days=1)
+    body = {"owner_ids": ["reader"], "budget": "mid", "max_tokens": 2_000, "profile": True}
+
+    def ask(number):
+        start = number % chats * TURNS_PER_CONVERSATION
+        chat = turns[start : start + number % (CHAT_TURNS + 1)]
+        messages = [message for turn in chat for message in messages_of(turn)]
+        messages.append({"role": "user", "content": corpus.question(number)})
+        return client.send(
+            "POST", "/research", body | {"messages": messages, "now": now.isoformat()}
+        )
+
+    return ask
+
+
 def row(what, measured, baseline, unit="ms"):
     return what, f"{measured:.1f} {unit}", f"{baseline:.1f} {unit}", f"{measured / baseline:.2f}"
 
 
-def reads(corpus, gam, baseline):
-    turns = corpus.turns("reader", PASSAGES, "reader")
-    store(gam, turns)
+def reads(corpus, gam, baseline, turns):
     plain = Client(baseline.url)
     plain.post("/load", [{"owner_id": "reader", "text": text_of(turn)} for turn in turns])
     medians = interleaved(
@@ -43,12 +73,17 @@ def reads(corpus, gam, baseline):
             ),
             "low": corpus.asker(gam.url, "reader", budget="low"),
             "mid": corpus.asker(gam.url, "reader", budget="mid"),
+            "mid, with the profile": corpus.asker(gam.url, "reader", budget="mid", profile=True),
+            "mid, as the adapters ask": as_adapters_ask(corpus, gam, turns),
             "mid, 8,000 tokens": corpus.asker(gam.url, "reader", budget="mid", max_tokens=8_000),
         },
         ROUNDS,
     )
     least = medians.pop("baseline")
-    return [row(f"/research, {name}", taken, least) for name, taken in medians.items()]
+    return [
+        *(row(f"/research, {name}", taken, least) for name, taken in medians.items()),
+        row("resident memory after the reads", gam.resident_mb(), baseline.resident_mb(), "MiB"),
+    ]
 
 
 def several_owners(corpus, gam):
@@ -65,18 +100,27 @@ def several_owners(corpus, gam):
 
 def writes(corpus, gam, baseline):
     turns = corpus.turns("writer", 2 * ROUNDS, "writer")
+    chats = list(map(as_adapters_write, corpus.turns("adapter", 2 * ROUNDS, "adapter")))
     ours, plain = Client(gam.url), Client(baseline.url)
-    medians = interleaved(
-        {
-            "gam": lambda n: ours.send("POST", "/memorize", turns[n]),
-            "baseline": lambda n: plain.send(
-                "POST", "/write", {"owner_id": "writer", "text": text_of(turns[n])}
-            ),
-        },
-        ROUNDS,
-    )
-    wait_until_embedded(gam)
-    return [row("/memorize", medians["gam"], medians["baseline"])]
+
+    def against_baseline(what, bodies):
+        """Each by itself, so that one kind's background work does not fall on the other."""
+        medians = interleaved(
+            {
+                "gam": lambda n: ours.send("POST", "/memorize", bodies[n]),
+                "baseline": lambda n: plain.send(
+                    "POST", "/write", {"owner_id": "writer", "text": text_of(turns[n])}
+                ),
+            },
+            ROUNDS,
+        )
+        wait_until_embedded(gam)
+        return row(what, medians["gam"], medians["baseline"])
+
+    return [
+        against_baseline("/memorize", turns),
+        against_baseline("/memorize, as the adapters send it", chats),
+    ]
 
 
 def bulk(corpus, gam):
@@ -122,36 +166,43 @@ def throughput(make_call, clients):
 def throughputs(corpus, gam):
     turns = corpus.turns("", 1_000, "many")
 
-    def writer(number):
-        client = Client(gam.url)
-        return lambda n: client.send("POST", "/memorize", turns[n % 1_000] | {"owner_id": number})
+    def writer(_):
+        client, own = Client(gam.url), {"owner_id": str(uuid4())}
+        return lambda n: client.send("POST", "/memorize", as_adapters_write(turns[n % 1_000] | own))
 
     calls = {
         "/research, low": lambda _: corpus.asker(gam.url, "reader", budget="low"),
         "/research, mid": lambda _: corpus.asker(gam.url, "reader", budget="mid"),
-        "/memorize": writer,
+        "/memorize, as the adapters send it": writer,
     }
     return [[name, *(throughput(call, n) for n in (1, 8, 32))] for name, call in calls.items()]
 
 
-def main(path):
+def main(path, only):
     corpus = Corpus(load(path))
+    turns = corpus.turns("reader", PASSAGES, "reader")
     with (
         harness.gam() as gam,
         harness.serve(["benchmarks.baseline"], gam.database_url, {}) as plain,
     ):
-        rows = [
-            *reads(corpus, gam, plain),
-            *several_owners(corpus, gam),
-            *writes(corpus, gam, plain),
-            *bulk(corpus, gam),
-            *reads_during_bulk(corpus, gam),
-        ]
-        print_table(["what", "GAM", "compared with", "ratio"], rows)
-        print_table(["requests a second", "1 client", "8", "32"], throughputs(corpus, gam))
+        if set(only) - {"writes", "bulk"}:
+            store(gam, turns)
+        ratios = {
+            "reads": lambda: reads(corpus, gam, plain, turns),
+            "owners": lambda: several_owners(corpus, gam),
+            "writes": lambda: writes(corpus, gam, plain),
+            "bulk": lambda: bulk(corpus, gam),
+            "busy": lambda: reads_during_bulk(corpus, gam),
+        }
+        if rows := [one for name, measure in ratios.items() if name in only for one in measure()]:
+            print_table(["what", "GAM", "compared with", "ratio"], rows)
+        if "throughput" in only:
+            print_table(["requests a second", "1 client", "8", "32"], throughputs(corpus, gam))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="a LoCoMo file or a BEAM folder")
-    main(parser.parse_args().data)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="parts to run")
+    options = parser.parse_args()
+    main(options.data, options.only)
