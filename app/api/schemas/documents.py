@@ -36,11 +36,11 @@ class DocumentForm(Body):
         None, description="Left out, the file's name. Sending it again leaves the new version."
     )
     title: Title | None = Field(None, description="Left out, the file's name.")
-    tags: Tags = Field([], description="The field is given once for each.")
+    tags: Tags = Field([], description="Repeat the field for each tag.")
     metadata: Annotated[JsonObject, BeforeValidator(_from_json)] = Field({}, description="As JSON.")
     in_profile: bool | None = Field(None, description="Left out, GAM decides.")
     timestamp: Time | None = Field(None, description="When it was written. Left out, now.")
-    encoding: Id = Field("utf-8", description="Of a text file that does not name its own.")
+    encoding: Id = Field("utf-8", description="For a text file that does not declare its encoding.")
     wait: WaitField = False
 
     @property

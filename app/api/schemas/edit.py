@@ -35,17 +35,29 @@ class EditRequest(Body):
     takes_null: ClassVar = {"in_profile"}
 
     owner_id: OwnerField = None
-    text: Text | None = Field(None, description="Of a note.")
-    title: Title | None = Field(None, description="Empty for none.")
+    text: Text | None = Field(None, description="A note's new text.")
+    title: Title | None = Field(
+        None,
+        description="An empty string removes the title. In a document, every page gets the new"
+        " title and a new `version`.",
+    )
     user_message: Text | None = None
-    assistant_message: Text | None = None
+    assistant_message: Text | None = Field(
+        None,
+        description="If the page has several replies, this may change only one of them. Send"
+        " `messages` to change more.",
+    )
     messages: list[MessageBody] | None = Field(
-        None, max_length=limits.MAX_MESSAGES, description="They take the place of all its messages."
+        None, max_length=limits.MAX_MESSAGES, description="Replaces all the page's messages."
     )
     tags: Tags | None = None
     metadata: JsonObject | None = None
-    in_profile: bool | None = Field(None, description="Null leaves it to GAM again.")
-    version: Whole | None = Field(None, description="A 409 if the page is no longer at this one.")
+    in_profile: bool | None = Field(
+        None, description="True pins the page to the profile, false keeps it out, and null resets."
+    )
+    version: Whole | None = Field(
+        None, description="The version that you read. If the page has changed since, a 409."
+    )
     wait: WaitField = False
 
     @model_validator(mode="after")

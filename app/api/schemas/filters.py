@@ -11,13 +11,13 @@ from app.domain.filters import Filter, TagMatch, TagsMatch
 class Filters(BaseModel):
     conversation_id: Id | None = None
     document_id: Id | None = None
-    after: Time | None = None
-    before: Time | None = None
+    after: Time | None = Field(None, description="Pages said at this time or later.")
+    before: Time | None = Field(None, description="Pages said strictly before this time.")
     tags: Tags = []
     tags_match: Annotated[TagsMatch, AnyCase] = "any"
-    speaker: Id | None = Field(None, description="A name, in any case.")
+    speaker: Id | None = Field(None, description="Pages with a message by this name, in any case.")
     metadata: JsonObject | None = Field(
-        None, description="What a page's own metadata must contain."
+        None, description="Pages whose metadata contains this object. In a URL, give it as JSON."
     )
 
     def filter(self) -> Filter:

@@ -17,23 +17,32 @@ from app.services.forget import Selection
 
 
 class ForgetRequest(Filters, Body):
-    """Give `all: true` by itself, or any of the others, which must all hold."""
+    """Give `all: true` by itself, or choose pages by the other fields, which must all match.
+
+    An empty list, object or phrase gets a 422.
+    """
 
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"owner_id": "user-1", "before": "2025-01-01"}]}
     )
 
     owner_id: OwnerField = None
-    all: PlainBool = False
+    all: PlainBool = Field(False, description="Delete every page, and the owner and its mission.")
     page_ids: Annotated[list[UUID], Field(min_length=1, max_length=limits.MAX_PAGE_IDS)] | None = (
-        None
+        Field(None, description="Ids of another owner's pages are ignored.")
     )
     tags_match: Annotated[TagsMatch, AnyCase] = "any_strict"
     containing: QueryText | None = Field(
-        None, description="A phrase in a page's text, speakers, tool calls or title, in any case."
+        None,
+        description="A phrase in a page's text, speakers, tool calls or title, or in the headings"
+        " and table header above it. Case, spacing, the kind of apostrophe and JSON escapes are"
+        " ignored. The phrase also matches inside words: put a space at an end to require a word"
+        " boundary there.",
     )
     redact: PlainBool = Field(
-        False, description="With `containing`: the phrase becomes `[removed]`, and the page stays."
+        False,
+        description="With `containing`: keep the pages, and replace the phrase with `[removed]`,"
+        " also in their tags and metadata.",
     )
     dry_run: PlainBool = Field(False, description="Delete nothing, and show what would go.")
 
@@ -66,8 +75,10 @@ class ForgetResponse(BaseModel):
     deleted: Annotated[int, Field(description="How many pages.")]
     redacted: Annotated[int | None, Field(description="With `redact`, how many pages.")] = None
     matched: Annotated[int | None, Field(description="In a dry run, how many would go.")] = None
-    page_ids: Annotated[list[UUID] | None, Field(description="All of those.")] = None
-    pages: Annotated[list[PageInfo] | None, Field(description="The newest of those.")] = None
+    page_ids: Annotated[list[UUID] | None, Field(description="In a dry run, every match.")] = None
+    pages: Annotated[
+        list[PageInfo] | None, Field(description="In a dry run, the 20 matches stored last.")
+    ] = None
 
 
 class CleanupRequest(Body):

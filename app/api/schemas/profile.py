@@ -30,17 +30,18 @@ class ProfileStatement(BaseModel):
 
     statement_id: Annotated[UUID, Field(description="It survives a rebuild, export and import.")]
     text: Annotated[str, Field(description="A quotation from its page.")]
-    question: Annotated[str | None, Field(description="The assistant's, if `text` needs it.")]
+    question: Annotated[str | None, Field(description="The question that `text` answers.")]
     earlier: Annotated[str | None, Field(description="Earlier words that `text` refers to.")]
     page_id: UUID
     said_at: datetime
     speaker: str | None
     pinned: Annotated[bool, Field(description="Whether it, or its whole page, was pinned.")]
     is_outdated: Annotated[
-        bool, Field(description="The statement before it was said later, and may have changed it.")
+        bool,
+        Field(description="True if the previous entry is newer, and may have changed this one."),
     ]
     until: Annotated[
-        datetime | None, Field(description="When it leaves, if it is a passing state.")
+        datetime | None, Field(description="When a temporary statement leaves the profile.")
     ]
 
 
@@ -68,7 +69,10 @@ class ChoiceRequest(Body):
 class PinRequest(Body):
     owner_id: OwnerField = None
     page_id: UUID
-    text: Annotated[PinnedText, Field(description="Words of one of its messages.")]
+    text: Annotated[
+        PinnedText,
+        Field(description="Exact words from one of the page's messages. Withheld words get a 409."),
+    ]
 
 
 class ChoiceResponse(BaseModel):

@@ -33,35 +33,54 @@ class QuestionBody(Filters, Body):
     owner_ids: Annotated[list[Id], Field(min_length=1, max_length=MAX_OWNERS_SEARCHED)] | None = (
         Field(
             None,
-            description="In place of `owner_id`: several owners, in one ranking and one budget.",
+            description="In place of `owner_id`: several owners, whose results are ranked together"
+            " and share `max_tokens`. The key must allow each. If this is left out, a pinned owner"
+            " is searched together with its shared owners.",
         )
     )
     query: QueryText | None = None
     messages: list[ChatMessage] = Field(
         [],
         max_length=MAX_MESSAGES,
-        description="In place of `query`: the chat so far, whose last user message is the request."
-        " What it holds is not returned.",
+        description="In place of `query`: the chat so far, in any form that `/memorize` takes. GAM"
+        " searches for the last user message that has text, and reads only the two ends of one"
+        " over 200,000 characters. Tool results do not count as user messages, and a chat with no"
+        " user message gets a 422. Text that is in the chat, including its system messages and"
+        " tool calls, is not returned.",
     )
     page_ids: Annotated[list[UUID], Field(min_length=1, max_length=MAX_PAGE_IDS)] | None = Field(
-        None, description="Search only these pages."
+        None,
+        description="Search only these pages. If they have at most 1,000 passages, every passage"
+        " is scored.",
     )
     exclude_page_ids: list[UUID] = Field(
-        [], max_length=MAX_PAGE_IDS, description="Pages to leave out, as the model has them."
+        [],
+        max_length=MAX_PAGE_IDS,
+        description="Pages to leave out, such as those already in the model's prompt. This does"
+        " not change the profile.",
     )
-    max_tokens: MaxTokens | None = Field(None, description="The most that the context may hold.")
+    max_tokens: MaxTokens | None = Field(
+        None,
+        description="The largest size of the context. Left out, 8,000 or the server's setting.",
+    )
     budget: Annotated[Budget | None, AnyCase] = Field(
         None,
         description="`low` is the quickest search and `mid` the best; `high` runs the research"
         " agent. Left out, `high` if the server has an LLM, else `mid`.",
     )
     recent_context: Text | None = Field(
-        None, description="Earlier talk as plain text, read as one message."
+        None,
+        description="The earlier chat as plain text. GAM reads it as one message before"
+        " `messages`, and does not return text that is in it.",
     )
     min_relevance: Annotated[float, Field(ge=0, le=1, strict=True)] | None = Field(
-        None, description="Left out, the server's setting."
+        None, description="The lowest score to return. Left out, 0.3 or the server's setting."
     )
-    now: Time | None = Field(None, description='What "last week" is counted from.')
+    now: Time | None = Field(
+        None,
+        description='The time from which "last week" is counted. Without `timezone`, days are read'
+        " at this time's offset, or at each page's own offset if this is UTC or left out.",
+    )
     timezone: TimeZone = None
     include_ids: bool = Field(False, description="Name each page in its heading of the context.")
     profile: bool = Field(
@@ -120,11 +139,21 @@ class ResearchPage(_FromDomain):
     kind: Kind
     title: str | None
     document_id: str | None
-    content: str
+    content: Annotated[
+        str, Field(description="The excerpt. `/pages/{page_id}` has the whole page.")
+    ]
     token_count: int
-    relevance_score: float
-    retrieved_by: list[str]
-    repeats: Annotated[int, Field(description="How many alike pages it stands for.")]
+    relevance_score: Annotated[float, Field(description="From 0 to 1.")]
+    retrieved_by: Annotated[
+        list[str],
+        Field(
+            description="The ranking signals that found it, such as `keyword`, `vector` and"
+            " `statement`. `summary` and `headers` mean that its abstract matched, and `agent` that"
+            " the research agent found it. `neighbours` also marks a turn that another result"
+            " needs, and `later` a correction of another result, whatever their own scores."
+        ),
+    ]
+    repeats: Annotated[int, Field(description="How many similar pages it represents.")]
     created_at: Annotated[datetime, Field(description="When it was said.")]
     conversation_id: str | None
     tags: list[str]
@@ -153,7 +182,7 @@ def shares(signals: Mapping[str, float]) -> dict[str, float]:
 
 
 class ResearchResponse(BaseModel):
-    pages: list[ResearchPage]
+    pages: Annotated[list[ResearchPage], Field(description="The excerpts, best first.")]
     page_count: int
     total_tokens: int
     iterations: int
