@@ -32,18 +32,26 @@ _TABLES = {
     "passages": ("number", {"page": f"page + {_SHIFT}", "likeness": "NULL"}),
     "vectors": ("passage", {"vector": f"l2_normalize(vector + vector + {_OTHER})"}),
     "token_vectors": ("passage", {}),
-    "statements": ("passage", {"page": f"page + {_SHIFT}", "said_at": _LATER}),
+    "statements": (
+        "passage",
+        {"id": "gen_random_uuid()", "page": f"page + {_SHIFT}", "said_at": _LATER},
+    ),
 }
 
 
-async def grow(url: str, owner_id: str, passages: int, indexes: list[str]) -> None:
-    """The owner must hold `ORIGINALS` turns, and any copies made here before.
-
-    The vector indexes are made at the end, which is far quicker than adding to them.
-    """
+async def grow(url: str, owner_id: str, passages: int) -> None:
+    """The owner must hold `ORIGINALS` turns, and the role must be a superuser."""
     db, owner = await asyncpg.connect(url), owner_key(owner_id)
-    held = await db.fetchval("SELECT passages FROM owners WHERE owner = $1", owner)
-    copies = range(held // ORIGINALS, -(-passages // ORIGINALS))
+    held = await db.fetchval("SELECT next_passage FROM owners WHERE owner = $1", owner)
+    if held != ORIGINALS:
+        raise SystemExit(f"{ORIGINALS} turns made {held} passages")
+    # Making the vector indexes at the end is far quicker than adding to them.
+    indexes = await db.fetch("SELECT indexname, indexdef FROM pg_indexes WHERE indexdef ~ 'hnsw'")
+    for name, _ in indexes:
+        await db.execute(f"DROP INDEX {name}")
+    # This skips the checks of foreign keys.
+    await db.execute("SET session_replication_role = replica")
+    copies = range(1, -(-passages // ORIGINALS))
     for table, (key, changed) in _TABLES.items():
         names = [one.name for one in (await db.prepare(f"TABLE {table}")).get_attributes()]
         values = (({key: f"{key} + {_SHIFT}"} | changed).get(name, name) for name in names)
@@ -58,7 +66,7 @@ async def grow(url: str, owner_id: str, passages: int, indexes: list[str]) -> No
         )
     await _copy_postings(db, owner, copies)
     # As the job that makes vectors would have. Each page has one passage, of its own number.
-    ends = range(held - held % RUN + RUN, copies.stop * ORIGINALS, RUN)
+    ends = range(RUN, copies.stop * ORIGINALS, RUN)
     await tidy_before(Store(db, owner_id, None), list(ends))
     await db.execute(
         """
@@ -70,19 +78,9 @@ async def grow(url: str, owner_id: str, passages: int, indexes: list[str]) -> No
     )
     # Workers would share the graph through a file, which the kernel keeps writing to disk.
     await db.execute("SET maintenance_work_mem = '4GB'; SET max_parallel_maintenance_workers = 0")
-    for statement in [*indexes, "VACUUM ANALYZE"]:
+    for statement in [*(definition for _, definition in indexes), "VACUUM ANALYZE"]:
         await db.execute(statement)
     await db.close()
-
-
-async def drop_vector_indexes(url: str) -> list[str]:
-    """Every search is then exact. Returns what makes them again."""
-    db = await asyncpg.connect(url)
-    found = await db.fetch("SELECT indexname, indexdef FROM pg_indexes WHERE indexdef ~ 'hnsw'")
-    for name, _ in found:
-        await db.execute(f"DROP INDEX {name}")
-    await db.close()
-    return [definition for _, definition in found]
 
 
 async def _copy_postings(db, owner, copies):

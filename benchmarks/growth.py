@@ -1,40 +1,85 @@
 """Latency, exactness, memory and disk as one owner grows, with and without a filter.
 
-    python -m benchmarks.growth locomo10.json [--up-to 1000000] [--shared-buffers 4GB]
+    python -m benchmarks.growth locomo10.json [--sizes 100000 1000000] [--keep FOLDER]
 
 A second server, whose database stays small, is asked in turn with it and gives the ratios.
 """
 
 import argparse
 import json
+import shutil
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
+from unittest.mock import patch
 
+from app.repository.index import nearest
 from app.repository.index.narrowing import few_of
 from benchmarks import copies, harness
-from benchmarks.corpus import Corpus, store
+from benchmarks.corpus import Corpus, store, wait_until_embedded
 from benchmarks.datasets import load
 from benchmarks.harness import Client, interleaved, print_table
-from tests.servers import run, sql
+from tests.servers import Server, run, settings_for, sql
 
-SIZES = (10_000, 100_000, 1_000_000)
-CONTROL_TURNS = 1_000
+CONTROL = 1_000
 SMALL_OWNER_TURNS = 200
 ROUNDS = 60
 TOP = 20
 FILTERS = {
     "half pass": {"tags": ["even"], "tags_match": "any_strict"},
     "a twentieth passes": {"tags": ["rare"], "tags_match": "any_strict"},
-    "one conversation": {"conversation_id": "talk-7"},
+    "that tag or none": {"tags": ["rare"]},
     "a tag that no page has": {"tags": ["absent"], "tags_match": "any_strict"},
+    "metadata, a twentieth": {"metadata": {"team": 0}},
+    "a speaker, a twentieth": {"speaker": "Ada"},
+    "one conversation": {"conversation_id": "talk-7"},
 }
 NEWEST = "SELECT said_at FROM pages ORDER BY said_at DESC OFFSET $1 LIMIT 1"
 BYTES_AND_PAGES = """
-    SELECT sum(pg_total_relation_size(relid))::bigint, (SELECT sum(pages) FROM owners)
-    FROM pg_stat_user_tables
+    SELECT sum(pg_total_relation_size(oid))::bigint, (SELECT sum(pages) FROM owners)
+    FROM pg_class WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace
 """
+
+
+def labelled(number, turn):
+    """A tag, a value of metadata and a speaker each mark another twentieth of the turns."""
+    turn = turn | {"tags": ["even"] * (number % 2 == 0) + ["rare"] * (number % 20 == 0)}
+    turn["metadata"] = {"team": (number + 13) % 20}
+    if number % 20 == 13:
+        turn["messages"] = [
+            {"role": "user", "name": "Ada", "content": turn.pop("user_message")},
+            {"role": "assistant", "content": turn.pop("assistant_message")},
+        ]
+    return turn
+
+
+def build(corpus, folder, size):
+    """A folder that was built to its end is left as it is."""
+    if (built := folder / "built").exists():
+        return
+    shutil.rmtree(folder / "postgres", ignore_errors=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    large = corpus.turns("large", min(size, copies.ORIGINALS), "large")
+    with harness.database(folder) as url:
+        with harness.gam(url) as gam:
+            store(gam, corpus.turns("small", SMALL_OWNER_TURNS, "small"))
+            store(gam, [labelled(*one) for one in enumerate(large)])
+        if size > copies.ORIGINALS:
+            run(copies.grow(url, "large", size))
+    built.touch()
+
+
+@contextmanager
+def served(corpus, folder, size, shared_buffers):
+    build(corpus, folder / str(size), size)
+    with harness.database(folder / str(size)) as url:
+        value = f"'{shared_buffers}'" if shared_buffers else "DEFAULT"
+        run(sql(url, f"ALTER SYSTEM SET shared_buffers = {value}"))
+    with harness.database(folder / str(size)) as url, harness.gam(url) as gam:
+        # Newer code may have pages to rebuild.
+        wait_until_embedded(gam)
+        yield gam
 
 
 def best(ask, field, rounds=ROUNDS):
@@ -44,7 +89,9 @@ def best(ask, field, rounds=ROUNDS):
 def time_filters(gam, size):
     counts = {
         "the newest 1,500": 1_500,
+        "the newest, as many as are listed": few_of(size) * 9 // 10,
         "the newest, just too many to list": few_of(size) * 11 // 10,
+        "the newer half": size // 2,
     }
     return {
         name: {"after": run(sql(gam.database_url, NEWEST, count))[0][0].isoformat()}
@@ -54,19 +101,21 @@ def time_filters(gam, size):
 
 def measure(corpus, gam, control, size):
     profile, filters = Client(gam.url), FILTERS | time_filters(gam, size)
-    medians = interleaved(
-        {
-            "mid": corpus.asker(gam.url, "large"),
-            "low": corpus.asker(gam.url, "large", budget="low"),
-            "profile": lambda _: profile.send("GET", "/profile?owner_id=large"),
-            "mid at 1,000": corpus.asker(control.url, "large"),
-            "small": corpus.asker(gam.url, "small"),
-            "small alone": corpus.asker(control.url, "small"),
-            **{name: corpus.asker(gam.url, "large", **one) for name, one in filters.items()},
-        },
-        ROUNDS,
-        warm_up=10,
-    )
+    calls = {
+        "mid": corpus.asker(gam.url, "large"),
+        "low": corpus.asker(gam.url, "large", budget="low"),
+        "profile": lambda _: profile.send("GET", "/profile?owner_id=large"),
+        "mid at 1,000": corpus.asker(control.url, "large"),
+        "small": corpus.asker(gam.url, "small"),
+        "small alone": corpus.asker(control.url, "small"),
+        **{name: corpus.asker(gam.url, "large", **one) for name, one in filters.items()},
+    }
+    # Each asks another question in a round, so that none finds its rows cached by the one before.
+    apart = {
+        name: lambda number, call=call, at=at: call((number + 5 * at) % ROUNDS)
+        for at, (name, call) in enumerate(calls.items())
+    }
+    medians = interleaved(apart, ROUNDS, warm_up=10)
     among, alone = (best(corpus.asker(one.url, "small"), "content") for one in (gam, control))
     [(on_disk, pages)] = run(sql(gam.database_url, BYTES_AND_PAGES))
     return {
@@ -81,44 +130,30 @@ def measure(corpus, gam, control, size):
     }
 
 
-def share_of_exact(corpus, gam):
-    """It leaves the database without its vector indexes, and returns what makes them."""
-    ask = corpus.asker(gam.url, "large")
-    usual = best(ask, "page_id", ROUNDS // 2)
-    indexes = run(copies.drop_vector_indexes(gam.database_url))
-    pairs = zip(usual, best(ask, "page_id", ROUNDS // 2), strict=True)
-    return fmean(len({*ours} & {*exact}) / len(exact) for ours, exact in pairs if exact), indexes
+def shares_of_exact(corpus, gam):
+    """The exact answers come from a server that uses no vector index."""
+    filters = {"no filter": {}, "a twentieth passes": FILTERS["a twentieth passes"]}
+    shares = {}
+    with (
+        patch.object(nearest, "EXACT_PASSAGES", 2**31),
+        Server(settings_for(gam.database_url)) as exact,
+    ):
+        for name, fields in filters.items():
+            askers = (corpus.asker(one.url, "large", **fields) for one in (gam, exact))
+            pairs = zip(*(best(ask, "page_id", ROUNDS // 2) for ask in askers), strict=True)
+            share = fmean(len({*ours} & {*right}) / len(right) for ours, right in pairs if right)
+            shares[f"of the exact top {TOP}, {name}"] = f"{share:.1%}"
+    return shares
 
 
-@contextmanager
-def served(shared_buffers):
-    with tempfile.TemporaryDirectory() as folder:
-        if shared_buffers:
-            with harness.database(Path(folder)) as url:
-                run(sql(url, f"ALTER SYSTEM SET shared_buffers = '{shared_buffers}'"))
-        with harness.database(Path(folder)) as url, harness.gam(url) as gam:
-            yield gam
-
-
-def main(options):
+def main(options, folder):
     # Turns this far apart are encoded with no lead-in, which halves the time that loading takes.
-    corpus = Corpus(load(options.data), minutes_apart=61)
-    large = [
-        turn | {"tags": ["even"] * (n % 2 == 0) + ["rare"] * (n % 20 == 0)}
-        for n, turn in enumerate(corpus.turns("large", copies.ORIGINALS, "large"))
-    ]
-    small = corpus.turns("small", SMALL_OWNER_TURNS, "small")
-    columns = {}
-    with served(options.shared_buffers) as gam, served(options.shared_buffers) as control:
-        store(gam, small + large)
-        store(control, small + large[:CONTROL_TURNS])
-        indexes = run(copies.drop_vector_indexes(gam.database_url))
-        for size in (size for size in SIZES if size <= options.up_to):
-            run(copies.grow(gam.database_url, "large", size, indexes))
-            figures = columns[f"{size:,}"] = measure(corpus, gam, control, size)
-            print(size, figures, flush=True)
-            share, indexes = share_of_exact(corpus, gam)
-            figures[f"of the exact top {TOP}"] = f"{share:.1%}"
+    corpus, columns = Corpus(load(options.data), minutes_apart=61), {}
+    with served(corpus, folder, CONTROL, options.shared_buffers) as control:
+        for size in options.sizes:
+            with served(corpus, folder, size, options.shared_buffers) as gam:
+                figures = measure(corpus, gam, control, size) | shares_of_exact(corpus, gam)
+            columns[f"{size:,}"] = figures
     rows = [[name, *(one[name] for one in columns.values())] for name in figures]
     print_table(["passages", *columns], rows)
 
@@ -126,6 +161,10 @@ def main(options):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="a LoCoMo file or a BEAM folder")
-    parser.add_argument("--up-to", type=int, choices=SIZES, default=100_000)
+    sizes = (10_000, 100_000, 1_000_000)
+    parser.add_argument("--sizes", type=int, nargs="+", choices=sizes, default=sizes[:2])
+    parser.add_argument("--keep", type=Path, help="a folder in which databases are kept for reuse")
     parser.add_argument("--shared-buffers", help="PostgreSQL's cache, in place of the default")
-    main(parser.parse_args())
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(options, options.keep or Path(scratch))
