@@ -8,10 +8,9 @@ import numpy as np
 from app.search.corrections import FEATURES, Pairs
 from app.search.features import feature_table
 from app.search.folding import folded
-from app.search.links import following, neighbours_of
 from app.search.matching import match
 from app.search.request import read_request
-from app.search.retrieval import retrieve
+from app.search.retrieval import draw, prepare
 from app.search.timing import Stopwatch
 from benchmarks.context import stored
 from benchmarks.evidence import runs
@@ -42,21 +41,23 @@ class Sample:
 
 async def _matched(gam, question, way, rng):
     options = {"budget": "low"} if "low" in way else {"by": "keywords"} if way == "keywords" else {}
-    question = replace(question, **options)
+    question = replace(question, knows_withheld=True, **options)
     request = await read_request(gam.database, question, gam.ranker.word_weights)
-    found = await retrieve(gam.index, question, request, Stopwatch())
+    found = await prepare(gam.index, question, request, Stopwatch(), with_profile=False)
+    for owner_id in found.owners:
+        await draw(gam.index, found, owner_id)
     if way == "pending":
         waiting = {x.source.page for x in found.passages.values() if rng.random() < 0.3}
-        found.statements = [x for x in found.statements if x[1].source.page not in waiting]
+        found.statements = [x for x in found.statements if x.source.page not in waiting]
         for key, one in found.passages.items():
             if one.source.page in waiting:
-                found.passages[key] = one._replace(vector=None, signs=None)
-    matched = match(gam.encoders, question, request, found)
+                found.passages[key] = one._replace(space=None, token_space=None)
+    matched = match(found)
     if matched.candidates:
         matched = folded(matched, found.routines)
     if "provider" in way:
         matched.overall["calibrated"] = 0
-    return request, matched
+    return found, matched
 
 
 async def needed(gam, history, variation):
@@ -70,9 +71,9 @@ async def needed(gam, history, variation):
         weight *= 3 if len(history.turns) < max(SMALL_SIZES) else 1
         weight *= 1 if asked.evidence else NO_EVIDENCE_WEIGHT
         for way, share in (("mid", 1), (rng.choice(WAYS), WAY_WEIGHT)):
-            request, matched = await _matched(gam, question, way, rng)
+            drawn, matched = await _matched(gam, question, way, rng)
             if matched.candidates:
-                sample = _sample(request, matched, asked.evidence, weight * share, rng)
+                sample = _sample(drawn.request, matched, asked.evidence, weight * share, rng)
                 found.append(replace(sample, is_default=way == "mid", is_given=is_given))
     return found
 
@@ -111,11 +112,10 @@ async def superseded(gam, questions):
     known = {*(x for asked, _ in questions for x in asked.evidence), *(old for old, _ in retracted)}
     found = {}
     for asked, question in questions[:PAIRED_QUESTIONS]:
-        _, matched = await _matched(gam, question, "mid", None)
+        drawn, matched = await _matched(gam, question, "mid", None)
         said = [x for x in matched.candidates if x.is_users and x.is_whole]
         said = [one for one in said if any(piece in one.text for piece in known)]
-        neighbours = await neighbours_of(gam.index, question, said)
-        own, table = Pairs(matched.candidates).of(said, following(neighbours))
+        own, table = Pairs(matched.candidates).of(said, drawn.links.after)
         for (one, later), column in zip(own, table.T, strict=True):
             # Where no retractions are labelled, later evidence may well be one.
             if retracted or not any(piece in later.text for piece in asked.evidence):

@@ -37,6 +37,8 @@ class Question:
     excluded: Sequence[UUID] = ()
     # The pages that the owner asked to have forgotten, each with the words that may still show.
     withheld: Mapping[UUID, Collection[str]] = field(default_factory=dict)
+    # Whether those have been worked out. The agent's searches keep those of the user's own words.
+    knows_withheld: bool = False
     filter: Filter = EVERYTHING
     now: datetime | None = None
     timezone: tzinfo | None = None

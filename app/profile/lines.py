@@ -1,7 +1,7 @@
 """The profile: what a person pinned, then the weightiest statements that are true now."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, tzinfo
 from typing import NamedTuple
@@ -20,21 +20,26 @@ from app.profile.standing import Line, Standing
 from app.profile.withheld import Withheld, withheld
 from app.repository import profile
 from app.repository.database import Database
-from app.repository.profile import Pinned, Stored
+from app.repository.profile import Pinned, Sources, Stored
 from app.text.layout import OUTDATED, PROFILE_TITLE, one_line
 from app.text.splitting import split
 from app.text.tokens import count_tokens
 
-MAX_PINS = 200
-MAX_CANDIDATES = 1_000
 # Choosing among more would hold up other requests.
-_FEW = 100
+_FEW = 500
 
 # Upper bounds on what the layout adds.
 _TITLE_TOKENS = 5
 _LINE_TOKENS = 10
 _OUTDATED_TOKENS = 5
 _PAGE_ID_TOKENS = 40
+
+
+class Material(NamedTuple):
+    """What one owner's profile is made from."""
+
+    sources: Sources
+    hidden: Sequence[Withheld]
 
 
 class Entry(NamedTuple):
@@ -52,10 +57,19 @@ class Chosen(NamedTuple):
     omitted: int
 
 
-async def read_profile(
-    database: Database,
+async def read_material(
+    database: Database, owner_ids: Iterable[str], wanted: Filter
+) -> dict[str, Material]:
+    found = {}
+    for owner_id in owner_ids:
+        async with database.store(owner_id) as store:
+            found[owner_id] = Material(await profile.read(store, wanted), await withheld(store))
+    return found
+
+
+async def profile_of(
+    materials: Mapping[str, Material],
     marks: Mapping[str, str],
-    wanted: Filter,
     max_tokens: int,
     now: datetime,
     *,
@@ -68,7 +82,7 @@ async def read_profile(
     for done, (owner_id, mark) in enumerate(marks.items()):
         title = _TITLE_TOKENS + count_tokens(mark)
         share = max(left // (len(marks) - done) - title, 0)
-        chosen = await choose(database, owner_id, wanted, share, now, _PAGE_ID_TOKENS * with_ids)
+        chosen = await choose(materials[owner_id], share, now, _PAGE_ID_TOKENS * with_ids)
         omitted += chosen.omitted
         if chosen.entries:
             own = [one.line for one in chosen.entries]
@@ -79,21 +93,11 @@ async def read_profile(
     return Profile(lines, "\n\n".join(parts), max_tokens - left, omitted)
 
 
-async def choose(
-    database: Database,
-    owner_id: str,
-    wanted: Filter,
-    max_tokens: int,
-    now: datetime,
-    per_line: int = 0,
-) -> Chosen:
+async def choose(material: Material, max_tokens: int, now: datetime, per_line: int = 0) -> Chosen:
     """`per_line` is what the caller's layout adds to each line."""
-    async with database.store(owner_id) as store:
-        pins = await profile.pinned(store, wanted, MAX_PINS, 2 * MAX_PINNED_CHARS)
-        said = await profile.candidates(store, wanted, MAX_CANDIDATES)
-        hidden = await withheld(store)
+    (pins, said), hidden = material
     given = pins, said, hidden, now, max_tokens, _LINE_TOKENS + per_line
-    if len(said) + 5 * len(pins) < _FEW and not hidden:
+    if len(said) + 25 * len(pins) < _FEW and not hidden:
         return _choose(*given)
     return await asyncio.to_thread(_choose, *given)
 
@@ -106,31 +110,31 @@ def _choose(
     room: int,
     per_line: int,
 ) -> Chosen:
-    def is_withheld(one: Stored) -> bool:
-        return any(request.covers(one.statement) for request in hidden)
-
-    standing = Standing(said, now, is_withheld)
+    withheld_ids = {one.id for request in hidden for one in said if request.covers(one)}
+    standing = Standing(said, now, withheld_ids)
     budget, in_pins = _Budget(room, per_line), set[UUID]()
     for pin in pins:
-        on_page = [x for x in said if x.statement.page == pin.page]
+        on_page = [x for x in said if x.page == pin.page]
         entry = _pin(pin, on_page, budget.left - per_line)
-        own = [x for x in on_page if x.statement.text in entry.line.text]
-        if any(map(is_withheld, own)) or any(x.covers_words(pin.page, pin.text) for x in hidden):
+        own = [x for x in on_page if x.text in entry.line.text]
+        is_withheld = any(x.id in withheld_ids for x in own)
+        if is_withheld or any(x.covers_words(pin.page, pin.text) for x in hidden):
             continue
         later = [x for one in own for x in standing.later_than(one) if x not in own]
         # A pin is never left out for the sake of what changes it.
         if budget.take(entry, list(map(_entry, later))) or budget.take(entry, []):
-            in_pins.update(x.statement.id for one in own for x in standing.repeats(one))
+            in_pins.update(x.id for one in own for x in standing.repeats(one))
     for one, later in sorted(standing.lines(), key=_claim, reverse=True):
-        if one.statement.id not in in_pins:
-            budget.take(_entry(one), [_entry(x) for x in later if x.statement.id not in in_pins])
+        if one.id not in in_pins and not budget.rules_out(one):
+            budget.take(_entry(one), [_entry(x) for x in later if x.id not in in_pins])
     return Chosen(budget.entries(), room - budget.left, len(budget.omitted))
 
 
 def _claim(line: Line) -> tuple[bool, float]:
     """Its worth for its tokens. The weight is squared, as a doubtful line may also mislead."""
-    one = line.said.statement
-    tokens = sum(x.statement.tokens + _LINE_TOKENS for x in (line.said, *line.later))
+    one, tokens = line.said, line.said.tokens + _LINE_TOKENS
+    for later in line.later:
+        tokens += later.tokens + _LINE_TOKENS
     return one.weight > MAX_USUAL_WEIGHT, one.weight**2 / tokens
 
 
@@ -141,8 +145,16 @@ class _Budget:
         self.left, self._per_line = room, per_line
         self.omitted: set[UUID] = set()
         self._groups: list[list[Entry]] = []
-        self._group_of: dict[UUID, list[Entry]] = {}
+        # By a line's id, its group's place among those.
+        self._group_of: dict[UUID, int] = {}
         self._pinned: set[tuple[str | None, ...]] = set()
+
+    def rules_out(self, one: Stored) -> bool:
+        """Whether it is too long even alone, as most are once the budget is spent."""
+        is_out = one.tokens + self._per_line > self.left and one.id not in self._group_of
+        if is_out:
+            self.omitted.add(one.id)
+        return is_out
 
     def take(self, entry: Entry, later: Sequence[Entry]) -> bool:
         """All or none, so that no line is shown without what changes it."""
@@ -151,20 +163,19 @@ class _Budget:
             return True
         wanted = {one.line.statement_id: one for one in (entry, *later)}
         new = [one for key, one in wanted.items() if key not in self._group_of]
-        joined = [
-            group for group in self._groups if any(self._group_of.get(x) is group for x in wanted)
-        ]
+        joined = sorted({self._group_of[key] for key in wanted if key in self._group_of})
         marks = _OUTDATED_TOKENS * (len(new) + len(joined) - 1)
         if (cost := marks + sum(one.tokens + self._per_line for one in new)) > self.left:
             self.omitted.add(entry.line.statement_id)
             return False
         if not joined:
             self._groups.append([])
-        group, *others = joined or self._groups[-1:]
-        for more in (new, *others):
+        place, *others = joined or [len(self._groups) - 1]
+        group = self._groups[place]
+        for more in (new, *(self._groups[other] for other in others)):
             group += more
             more.clear()
-        self._group_of |= {one.line.statement_id: group for one in group}
+        self._group_of |= {one.line.statement_id: place for one in group}
         self._pinned |= {words} if entry.line.pinned else set()
         self.omitted -= wanted.keys()
         self.left -= cost
@@ -172,24 +183,23 @@ class _Budget:
 
     def entries(self) -> list[Entry]:
         return [
-            one._replace(line=replace(one.line, is_outdated=at > 0))
+            one._replace(line=replace(one.line, is_outdated=True)) if at else one
             for group in self._groups
             for at, one in enumerate(sorted(group, key=lambda one: one.when, reverse=True))
         ]
 
 
-def _entry(said: Stored) -> Entry:
-    one = said.statement
-    said_at = local_time(one.said_at, said.utc_offset, None)
+def _entry(one: Stored) -> Entry:
+    said_at = local_time(one.said_at, one.utc_offset, None)
     words = one.text, one.question, one.earlier
-    line = ProfileLine(one.id, *words, said.page_id, said_at, one.speaker, False, until=one.until)
+    line = ProfileLine(one.id, *words, one.page_id, said_at, one.speaker, False, until=one.until)
     return Entry(line, one.when, one.tokens)
 
 
 def _pin(pin: Pinned, own: Sequence[Stored], room: int) -> Entry:
     """A whole page gives as much of its start as fits, up to a sentence's end if one is near."""
     for one in own:
-        if one.statement.text == pin.text and not pin.is_whole_page:
+        if one.text == pin.text and not pin.is_whole_page:
             entry = _entry(one)
             return entry._replace(line=replace(entry.line, pinned=True, until=None))
     text, size = pin.text, MAX_PINNED_CHARS

@@ -13,7 +13,7 @@ from app.models.network import Column
 from app.models.words import forgetting_terms
 from app.repository import profile
 from app.repository.index import postings
-from app.repository.profile import Request
+from app.repository.profile import Request, Stored
 from app.repository.store import Store
 from app.text.keywords import keywords
 
@@ -39,7 +39,7 @@ class Withheld:
         said = [self.request.statement, *self.request.targets]
         return subject_terms(" ".join(f"{x.earlier or ''} {x.text}" for x in said))
 
-    def covers(self, one: Statement) -> bool:
+    def covers(self, one: Statement | Stored) -> bool:
         if any((one.speaker, one.gist) == (x.speaker, x.gist) for x in self.request.targets):
             return True
         words = " ".join(filter(None, [one.question, one.earlier, one.text]))

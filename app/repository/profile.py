@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from app.domain.filters import EVERYTHING, Filter
-from app.domain.statements import Effect, Statement
-from app.repository.index.statements import ALL, COLUMNS, WEIGHTIEST, WIDTH, statement
+from app.domain.statements import MAX_PINNED_CHARS, Effect, Kind, Statement
+from app.repository.index.statements import ALL, COLUMNS, WEIGHTIEST, statement
 from app.repository.pages.filters import Where
+from app.repository.selects import Select, together
 from app.repository.store import Store
 
+MAX_PINS = 200
+MAX_CANDIDATES = 1_000
 _CHOICE = "(here.profile_choices ->> one.text)::boolean"
 _CHOSEN_PAGES = "pages WHERE owner = $owner AND profile_choices IS NOT NULL"
 # A removal is written to the pages of so many repeats, so that it outlives any one of them.
@@ -18,9 +21,24 @@ _REPEATS = 100
 
 
 class Stored(NamedTuple):
-    """A statement, with what is known of its page."""
+    """As much of a `Statement` as a profile needs, with what is known of its page."""
 
-    statement: Statement
+    id: UUID
+    said_at: datetime
+    page: int
+    place: int
+    speaker: str | None
+    gist: str
+    text: str
+    question: str | None
+    earlier: str | None
+    sources: list[int]
+    tokens: int
+    message: int
+    kind: Kind
+    topic: str
+    weight: float
+    until: datetime | None
     page_id: UUID
     utc_offset: int
     conversation_id: str
@@ -28,8 +46,15 @@ class Stored(NamedTuple):
     choice: bool | None
     page_choice: bool | None
     # The later statements that are linked with it, and what each does to it.
-    later: list[UUID]
-    effects: list[Effect]
+    later: list[UUID] | None
+    effects: list[Effect] | None
+
+    @property
+    def when(self) -> tuple[datetime, int, int]:
+        return self[1:4]
+
+
+_STORED = ", ".join(f"one.{name}" for name in Stored._fields if name in Statement._fields)
 
 
 class Pinned(NamedTuple):
@@ -44,14 +69,40 @@ class Pinned(NamedTuple):
     is_whole_page: bool
 
 
-async def candidates(store: Store, wanted: Filter, among: int) -> list[Stored]:
+class Sources(NamedTuple):
+    """What an owner's profile is chosen from."""
+
+    pins: list[Pinned]
+    said: list[Stored]
+
+
+def selects(wanted: Filter) -> list[Select]:
+    return [_select_pins(wanted, 2 * MAX_PINNED_CHARS), _select_statements(wanted)]
+
+
+def sources(pins: Sequence[Any] = (), said: Sequence[Any] = ()) -> Sources:
+    """From the rows of `selects`."""
+    return Sources(list(map(Pinned._make, pins)), list(map(Stored._make, said)))
+
+
+async def read(store: Store, wanted: Filter) -> Sources:
+    return sources(*await together(store, selects(wanted)))
+
+
+async def pinned(store: Store) -> list[Pinned]:
+    """With only the first character of a whole page."""
+    sql, values = _select_pins(EVERYTHING, 1)
+    return sources(await store.rows(sql, **values)).pins
+
+
+def _select_statements(wanted: Filter) -> Select:
     """The weightiest statements, those of pages with a choice, and all that they are linked to."""
     where = Where(wanted)
     # `IS TRUE` has the planner look pages up in a hash, and not scan them for each statement.
     passes = (
         "true" if wanted == EVERYTHING else f"(page IN (SELECT number FROM {where.pages})) IS TRUE"
     )
-    rows = await store.rows(
+    return Select(
         f"""
         WITH RECURSIVE found (id) AS (
             (SELECT id FROM {ALL} AND kind IN ('fact', 'manner') AND {passes} {WEIGHTIEST})
@@ -67,8 +118,8 @@ async def candidates(store: Store, wanted: Filter, among: int) -> list[Stored]:
                 WHERE owner = $owner AND earlier = found.id OFFSET 0
             ) AS links
         )
-        SELECT {COLUMNS}, NULL, here.id, here.utc_offset, here.conversation_id, {_CHOICE},
-               here.in_profile, coalesce(links.later, '{{}}'), coalesce(links.effects, '{{}}')
+        SELECT {_STORED}, here.id, here.utc_offset, here.conversation_id, {_CHOICE},
+               here.in_profile, links.later, links.effects
         FROM found, LATERAL (SELECT * FROM {ALL} AND id = found.id OFFSET 0) AS one,
         LATERAL (
             SELECT * FROM pages WHERE owner = $owner AND number = one.page AND {where.sql} OFFSET 0
@@ -77,24 +128,23 @@ async def candidates(store: Store, wanted: Filter, among: int) -> list[Stored]:
             WHERE owner = $owner AND earlier = one.id
         ) AS links
         """,
-        among=among,
-        **where.values,
+        {"among": MAX_CANDIDATES, **where.values},
     )
-    return [Stored(statement(row), *row[WIDTH:]) for row in rows]
 
 
-async def pinned(store: Store, wanted: Filter, limit: int, chars: int) -> list[Pinned]:
+def _select_pins(wanted: Filter, chars: int) -> Select:
     """Newest first. A whole page gives its owner's first message, or else the first of anyone's."""
     where = Where(wanted)
-    rows = await store.rows(
+    return Select(
         f"""
         WITH pins AS (
             (SELECT pages.*, NULL AS words FROM pages WHERE owner = $owner AND in_profile
              AND {where.sql} ORDER BY said_at DESC, number DESC LIMIT $limit)
             UNION ALL
-            (SELECT pages.*, choice.key FROM pages, jsonb_each(profile_choices) AS choice
-             WHERE owner = $owner AND profile_choices IS NOT NULL AND choice.value = 'true'
-             AND {where.sql} ORDER BY said_at DESC, number DESC LIMIT $limit)
+            (SELECT pages.*, choice.key FROM (SELECT * FROM {_CHOSEN_PAGES} OFFSET 0) AS pages,
+             jsonb_each(profile_choices) AS choice
+             WHERE choice.value = 'true' AND {where.sql}
+             ORDER BY said_at DESC, number DESC LIMIT $limit)
         )
         SELECT number, id, said_at, utc_offset, speaker, coalesce(words, opening), words IS NULL
         FROM pins, LATERAL (
@@ -107,11 +157,8 @@ async def pinned(store: Store, wanted: Filter, limit: int, chars: int) -> list[P
         ) AS said
         ORDER BY said_at DESC, number DESC, words
         """,
-        limit=limit,
-        chars=chars,
-        **where.values,
+        {"limit": MAX_PINS, "chars": chars, **where.values},
     )
-    return list(map(Pinned._make, rows))
 
 
 async def repeats(store: Store, one: Statement) -> list[tuple[int, str]]:

@@ -16,13 +16,12 @@ import numpy as np
 from app.models import Ranker
 from app.models.network import Column
 from app.repository.index.excerpts import Excerpt, PageKey
+from app.repository.index.links import LEAST_CORRECTION
 from app.search.candidates import Candidate, messages_of
 from app.text.spelling import has_unspaced
 from app.text.stopwords import STOPWORDS
 from app.text.terms import terms
 
-# A message with less chance of correcting anything is not compared.
-LEAST_CORRECTION = 0.15
 # A word in more of the messages than this ties none of them together.
 RARE_MESSAGES = 8
 # A word that only the two messages have counts 1, and one that four have counts half.

@@ -1,17 +1,16 @@
 """What a candidate is never shown without: a short answer its question, a claim its correction."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 
 from app.domain.passages import Part
 from app.domain.research import Question
-from app.repository.index import excerpts, near_statements
-from app.repository.index.excerpts import Excerpt, PageKey
-from app.repository.index.near_statements import Superseded
+from app.repository.index import candidates
+from app.repository.index.candidates import Wanted
+from app.repository.index.links import CLEAR_CORRECTION, Links
 from app.search.candidates import Candidate, messages_of, quotation
-from app.search.corrections import LEAST_CORRECTION, Corrections
+from app.search.corrections import Corrections
 from app.search.index import Index
 from app.search.request import Request
 from app.search.timing import off_the_loop_if
@@ -19,15 +18,9 @@ from app.text.splitting import closing_question, is_question
 
 # A message up to this long, such as "yes, since 2019", may say nothing by itself.
 SHORT_TOKENS = 20
-# The next turn matters only if it opens with at most so many characters, or may be a correction.
-_WORTH_READING = 5 * SHORT_TOKENS, LEAST_CORRECTION
 # A fact may change many times. So many of its latest changes come with it.
 MAX_CORRECTIONS = 3
-CLEAR_CORRECTION = 0.7
 _FEW_CANDIDATES = 500
-
-# By page, and -1 or 1 for the turn before or after it.
-Neighbours = dict[tuple[PageKey, int], Excerpt]
 
 
 async def link(
@@ -36,75 +29,48 @@ async def link(
     request: Request,
     shown: Sequence[Candidate],
     every: Sequence[Candidate],
+    links: Links,
 ) -> None:
     """Give each of `shown` its `needs`. Corrections are looked for among `every` too."""
     if not shown:
         return
-    changes = defaultdict(list)
-    for page, text, source, later in await _superseded(index, question, shown):
-        changes[source.owner_id, page].append((text, quotation(source, later)))
-    is_long = request.is_long or len(every) > _FEW_CANDIDATES
-    corrections = await off_the_loop_if(is_long, partial(Corrections, index.ranker, every))
+    unknown = defaultdict(list)
+    for owner_id, number in {one.key[:2] for one in (*shown, *every)} - links.known:
+        unknown[owner_id].append(number)
+    for owner_id, numbers in unknown.items():
+        async with index.database.store(owner_id) as store:
+            found = await candidates.find(store, Wanted(filter=question.wanted, linked=numbers))
+        links.add(found.links)
+    await off_the_loop_if(
+        request.is_long or len(every) > _FEW_CANDIDATES,
+        lambda: _give_needs(Corrections(index.ranker, every), request, shown, links),
+    )
+
+
+def _give_needs(
+    corrections: Corrections, request: Request, shown: Sequence[Candidate], links: Links
+) -> None:
+    pages = {x.source.page_key for x in shown if x.is_users or x.part == Part.ASSISTANT}
+    changes = {
+        page: [(one.earlier, quotation(one.source, one.later)) for one in links.changes[page]]
+        for page in sorted(pages & links.changes.keys())
+    }
     claims = [*shown, *(new for own in changes.values() for _, new in own)]
-    await off_the_loop_if(is_long, partial(corrections.add, claims, {}))
-    # A correction may itself be taken back in the next turn.
-    claims += corrections.of(claims)
-    neighbours = await neighbours_of(index, question, claims)
-
-    def give_needs() -> None:
-        after = following(neighbours)
-        is_followed = {page for page, one in after.items() if one.correction >= LEAST_CORRECTION}
-        corrections.add((x for x in claims if x.source.page_key in is_followed), after)
-        for one in shown:
-            halves = list(_other_half(one, neighbours))
-            own = changes.get(one.source.page_key, ())
-            # A reply may repeat the statement in other words.
-            later = [new for old, new in own if old in one.text or not one.is_users]
-            later += corrections.of([one, *halves, *later])
-            newest = sorted(later, key=lambda x: x.source.when)[-MAX_CORRECTIONS:]
-            one.needs = tuple(
-                replace(need, score=one.score, reasons=(reason,), needs=(), repeats=None)
-                for reason, needs in (("neighbours", halves), ("later", newest))
-                for need in needs
-                # The chat may have a "yes" of its own, to another question.
-                if need.tokens <= SHORT_TOKENS // 2 or not request.holds(need.text)
-            )
-
-    await off_the_loop_if(is_long, give_needs)
-
-
-def following(neighbours: Neighbours) -> dict[PageKey, Excerpt]:
-    return {page: one for (page, step), one in neighbours.items() if step > 0}
-
-
-async def neighbours_of(index: Index, question: Question, shown: Sequence[Candidate]) -> Neighbours:
-    neighbours: Neighbours = {}
-    for owner_id, own in _by_owner(x for x in shown if x.part in (Part.USER, Part.ASSISTANT)):
-        openings = (messages_of(x.source)[0] if _is_short_reply(x) else x for x in own)
-        before = list({one.source.page for one in openings if _is_short_opening(one)})
-        after = list({one.source.page for one in own})
-        async with index.database.store(owner_id) as store:
-            found = await excerpts.beside(store, question.wanted, before, after, *_WORTH_READING)
-        neighbours |= {((owner_id, page), step): one for (page, step), one in found.items()}
-    return neighbours
-
-
-async def _superseded(
-    index: Index, question: Question, shown: Sequence[Candidate]
-) -> list[Superseded]:
-    found = []
-    for owner_id, own in _by_owner(x for x in shown if x.is_users or x.part == Part.ASSISTANT):
-        firsts = list({one.source.first_passage for one in own})
-        async with index.database.store(owner_id) as store:
-            found += await near_statements.superseded(store, question.wanted, firsts)
-    return found
-
-
-def _by_owner(candidates: Iterable[Candidate]) -> Iterable[tuple[str, list[Candidate]]]:
-    found = defaultdict(list)
-    for one in candidates:
-        found[one.source.owner_id].append(one)
-    return found.items()
+    corrections.add(claims, links.after)
+    for one in shown:
+        halves = list(_other_half(one, links))
+        own = changes.get(one.source.page_key, ())
+        # A reply may repeat the statement in other words.
+        later = [new for old, new in own if old in one.text or not one.is_users]
+        later += corrections.of([one, *halves, *later])
+        newest = sorted(later, key=lambda x: x.source.when)[-MAX_CORRECTIONS:]
+        one.needs = tuple(
+            replace(need, score=one.score, reasons=(reason,), needs=(), repeats=None)
+            for reason, needs in (("neighbours", halves), ("later", newest))
+            for need in needs
+            # The chat may have a "yes" of its own, to another question.
+            if need.tokens <= SHORT_TOKENS // 2 or not request.holds(need.text)
+        )
 
 
 def _is_short_opening(one: Candidate) -> bool:
@@ -122,9 +88,10 @@ def _closing_question(reply: Candidate) -> Candidate | None:
     return replace(reply, start=end - len(asked), end=end) if asked else None
 
 
-def _other_half(one: Candidate, neighbours: Neighbours) -> Iterator[Candidate]:
+def _other_half(one: Candidate, links: Links) -> Iterator[Candidate]:
     """What a short message answers or corrects, or the short answer to a question."""
-    before, after = (neighbours.get((one.source.page_key, step)) for step in (-1, 1))
+    page = one.source.page_key
+    before, after = links.before.get(page), links.after.get(page)
     if before and _is_short_opening(one) and not is_question(one.text):
         if asked := _closing_question(messages_of(before)[-1]):
             yield asked
@@ -133,7 +100,7 @@ def _other_half(one: Candidate, neighbours: Neighbours) -> Iterator[Candidate]:
             yield messages_of(before)[0]
     if _is_short_reply(one):
         yield (said := messages_of(one.source)[0])
-        yield from _other_half(said, neighbours)
+        yield from _other_half(said, links)
     if after and _closing_question(one):
         answer = messages_of(after)[0]
         if _is_short_opening(answer):

@@ -1,6 +1,6 @@
 """Cutting what was retrieved into candidates, and measuring how each matches the request."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
@@ -10,13 +10,13 @@ from app.domain.passages import Part
 from app.domain.research import Question
 from app.models.network import Column
 from app.repository.index.candidates import Drawn
+from app.repository.index.spaces import Space
 from app.search import days
 from app.search.candidates import Candidate, messages_of, quotation
-from app.search.encoders import Encoders
-from app.search.late_interaction import token_matches
+from app.search.late_interaction import QueryTokens, token_matches
 from app.search.probes import Probe
-from app.search.request import Request
 from app.search.retrieval import Retrieved
+from app.search.scale import Scale
 from app.text.spelling import fold, stem_start
 
 # The chat's signals have the same names, after this.
@@ -24,6 +24,7 @@ CHAT = "chat_"
 # So many of the best passages stand for what the request is about.
 FEEDBACK_PASSAGES = 4
 _ABSTRACT = (Part.SUMMARY, Part.HEADERS)
+_LATE = ("late", "late_passage", "late_weakest", "late_anywhere", "late_nowhere")
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,14 @@ class Matched:
         return Matched(list(compress(self.candidates, kept)), signals, self.overall, previous)
 
 
-def match(encoders: Encoders, question: Question, request: Request, found: Retrieved) -> Matched:
+def match(found: Retrieved) -> Matched:
     """What the chat already holds is no candidate."""
-    drawn = {(x.source.owner_id, x.source.number): Drawn(x.source) for _, x in found.statements}
+    question, request = found.question, found.request
+    drawn = {(x.source.owner_id, x.source.number): Drawn(x.source) for x in found.statements}
     drawn |= found.passages
-    passages, rows = list(drawn.values()), {key: row for row, key in enumerate(drawn)}
+    # In the order stored, which decides between turns with the same time.
+    rows = {key: row for row, key in enumerate(sorted(drawn))}
+    passages = [drawn[key] for key in rows]
     whole = [x for one in passages for x in messages_of(one.source)]
     candidates, standing = _with_statements(whole, found)
     is_new = [
@@ -63,16 +67,18 @@ def match(encoders: Encoders, question: Question, request: Request, found: Retri
     signals = {name: values[is_new] for name, values in standing.items()}
     overall = {
         "searched": float(found.searched),
-        "calibrated": float(not encoders.remote),
+        "calibrated": float(found.is_calibrated),
         "specificity": found.probes[0].specificity,
         "terms": len(found.probes[0].weights),
     }
-    vectors = _vectors(passages)
+    spaces = {x.space for probe in found.probes for x in probe.meanings.values() if x.space}
+    vectors = {space: _vectors(passages, space) for space in spaces}
+    texts = [fold(one.text) for one in candidates]
     for prefix, probe in zip(("", CHAT), found.probes, strict=False):
-        own = _passage_signals(encoders, question, probe, passages, vectors)
+        own = _passage_signals(question, probe, passages, vectors)
         own = {name: values[row_of] for name, values in own.items()}
-        own["words"] = _shared_words(probe, candidates)
-        own |= _token_signals(encoders, probe, candidates, passages, row_of)
+        own["words"] = _shared_words(probe, texts)
+        own |= _token_signals(probe, candidates, passages, row_of)
         signals |= {prefix + name: x for name, x in _with_abstracts(own, candidates).items()}
     previous = [passages[row].previous_page for row in row_of.tolist()]
     matched = Matched(candidates, signals, overall, previous)
@@ -87,8 +93,8 @@ def _with_statements(
     places = {(one.key, one.start, one.end): at for at, one in enumerate(whole)}
     names = ("nearness", f"{CHAT}nearness", "lasting", "weight")
     table = np.zeros((len(names), len(whole) + len(found.statements)))
-    for probe, near in found.statements:
-        one = quotation(near.source, near.text)
+    for near in found.statements:
+        one, probe = quotation(near.source, near.text), near.probe
         at = places.setdefault((one.key, one.start, one.end), len(candidates))
         if at == len(candidates):
             candidates.append(one)
@@ -98,24 +104,24 @@ def _with_statements(
     return candidates, dict(zip(names, table[:, : len(candidates)], strict=True))
 
 
-def _vectors(passages: Sequence[Drawn]) -> Column | None:
-    """NaN for those that are still pending."""
-    known = [one.vector for one in passages if one.vector]
+def _vectors(passages: Sequence[Drawn], space: Space) -> Column | None:
+    """NaN for those that are still pending, or are another encoder's."""
+    is_known = [one.space == space.id for one in passages]
+    known = [one.vector for one in compress(passages, is_known) if one.vector]
     if not known:
         return None
     # pgvector sends two short integers, and then the numbers.
     stored = np.frombuffer(b"".join(known), ">f2").reshape(len(known), -1)[:, 2:]
     vectors = np.full((len(passages), stored.shape[1]), np.nan, np.float32)
-    vectors[[bool(one.vector) for one in passages]] = stored
+    vectors[is_known] = stored
     return vectors
 
 
 def _passage_signals(
-    encoders: Encoders,
     question: Question,
     probe: Probe,
     passages: Sequence[Drawn],
-    vectors: Column | None,
+    by_space: Mapping[Space, Column | None],
 ) -> dict[str, Column]:
     sources = [one.source for one in passages]
     numbers, owners = np.array([x.number for x in sources]), np.array([x.owner_id for x in sources])
@@ -124,13 +130,17 @@ def _passage_signals(
     if question.zone and probe.query.days:
         date = date + days.shifts(sources, probe.query.days, question.zone)
     cosine = plain = feedback = np.full(len(sources), np.nan)
-    if vectors is not None and probe.vector is not None:
-        both = np.einsum("ij,kj->ki", vectors, [probe.vector, probe.plain_vector])
-        cosine, plain = encoders.scale.of_vectors(both)
-        known = np.flatnonzero(~np.isnan(cosine))
-        best = known[np.argsort(-(cosine + keyword / 2)[known])[:FEEDBACK_PASSAGES]]
-        topic = vectors[best].mean(axis=0) - vectors[known].mean(axis=0)
-        feedback = np.einsum("ij,j", vectors, topic)
+    for reader, meaning in probe.meanings.items():
+        vectors = by_space[meaning.space] if meaning.space else None
+        if vectors is not None and meaning.vector is not None:
+            both = np.einsum("ij,kj->ki", vectors, [meaning.vector, meaning.plain_vector])
+            own, own_plain = reader.encoders.scale.of_vectors(both)
+            known = np.flatnonzero(~np.isnan(own))
+            best = known[np.argsort(-(own + keyword / 2)[known])[:FEEDBACK_PASSAGES]]
+            topic = vectors[best].mean(axis=0) - vectors[known].mean(axis=0)
+            # A passage has a vector of one encoder, so at most one of each pair is known.
+            cosine, plain = np.fmax(cosine, own), np.fmax(plain, own_plain)
+            feedback = np.fmax(feedback, np.einsum("ij,j", vectors, topic))
     return {
         "keyword": keyword,
         "identifier": identifier,
@@ -163,9 +173,8 @@ def _with_abstracts(
     return signals | {part.name.lower(): values for part, values in lifts.items()}
 
 
-def _shared_words(probe: Probe, candidates: Sequence[Candidate]) -> Column:
+def _shared_words(probe: Probe, texts: Sequence[str]) -> Column:
     """The index knows only passages. This tells, roughly, which side of one holds the words."""
-    texts = [fold(one.text) for one in candidates]
     shared = np.zeros(len(texts))
     for word, weight in probe.weights.items():
         start = stem_start(word)
@@ -174,32 +183,41 @@ def _shared_words(probe: Probe, candidates: Sequence[Candidate]) -> Column:
 
 
 def _token_signals(
-    encoders: Encoders,
-    probe: Probe,
-    candidates: Sequence[Candidate],
-    passages: Sequence[Drawn],
-    row_of: Column,
+    probe: Probe, candidates: Sequence[Candidate], passages: Sequence[Drawn], row_of: Column
 ) -> dict[str, Column]:
-    signs = [passages[row].signs for row in row_of.tolist()]
-    names = ("late", "late_passage", "late_weakest", "late_anywhere", "late_nowhere")
-    if not (probe.tokens and any(signs)):
-        return dict.fromkeys(names, np.full(len(candidates), np.nan))
+    values, rows = np.full((len(_LATE), len(candidates)), np.nan), row_of.tolist()
+    for reader, meaning in probe.meanings.items():
+        space = reader.encoders.token_space
+        own = [one.signs if space and one.token_space == space.id else None for one in passages]
+        signs = [own[row] for row in rows]
+        if meaning.tokens and any(signs):
+            measured = _late(reader.encoders.scale, meaning.tokens, candidates, signs, row_of)
+            values = np.fmax(values, measured)
+    return dict(zip(_LATE, values, strict=True))
+
+
+def _late(
+    scale: Scale,
+    tokens: QueryTokens,
+    candidates: Sequence[Candidate],
+    signs: Sequence[bytes | None],
+    row_of: Column,
+) -> list[Column]:
     # A stretch of the text has about the same stretch of its passage's tokens.
     starts = np.array([one.offset + one.start for one in candidates])
     sizes = [one.end - one.start + len(one.label) + 3 for one in candidates]
     lengths = np.array([max(len(one.source.text), 1) for one in candidates])
     shares = np.array([starts, starts + sizes]) / lengths
-    own = encoders.scale.of_tokens(token_matches(probe.tokens, signs, shares))
-    of_passage = np.full((len(passages), len(own)), np.nan)
+    own = scale.of_tokens(token_matches(tokens, signs, shares))
+    of_passage = np.full((row_of.max() + 1, len(own)), np.nan)
     np.fmax.at(of_passage, row_of, own.T)
-    weights, everywhere = probe.tokens.weights, np.ones(len(candidates))
+    weights, everywhere = tokens.weights, np.ones(len(candidates))
     # For each token, its best match in all that was found, which shows a word that memory lacks.
     anywhere, rarest = np.fmax.reduce(own, axis=1), slice(0, (len(own) + 1) // 2)
-    values = (
+    return [
         weights @ own,
         (of_passage @ weights)[row_of],
         own[rarest].min(axis=0),
         weights @ anywhere * everywhere,
         anywhere[rarest].min() * everywhere,
-    )
-    return dict(zip(names, values, strict=True))
+    ]

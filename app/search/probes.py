@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from app.domain.errors import ProviderError
 from app.domain.research import Question
@@ -11,17 +11,32 @@ from app.providers.embedding import Embedder
 from app.providers.local import Encoded
 from app.repository.database import Database
 from app.repository.index.postings import Postings
-from app.search.index import Index
+from app.repository.index.spaces import Space
 from app.search.keywords import KeywordMatches, match_keywords, off_the_loop_if_many
 from app.search.late_interaction import QueryTokens, query_vector, weigh
 from app.search.query import Query
+from app.search.readers import Reader
+from app.search.request import Request
 from app.search.timing import side_by_side
 
 # Past this, a search goes on by keyword alone.
 EMBEDDING_SECONDS = 5
 
 
-@dataclass
+@dataclass(frozen=True)
+class Meaning:
+    """A query as one reader sees it."""
+
+    tokens: QueryTokens | None
+    # It leans towards the rare words, and the plain one does not.
+    vector: Vectors | None
+    plain_vector: Vectors | None
+    space: Space | None
+    # For statements.
+    point: Vectors
+
+
+@dataclass(frozen=True)
 class Probe:
     """The query or its chat."""
 
@@ -31,21 +46,27 @@ class Probe:
     specificity: float
     # By owner.
     keywords: dict[str, KeywordMatches]
-    tokens: QueryTokens | None = None
-    # It leans towards the rare words, and the plain one does not.
-    vector: Vectors | None = None
-    plain_vector: Vectors | None = None
-    # For statements.
-    point: Vectors | None = None
+    meanings: dict[Reader, Meaning] = field(default_factory=dict)
 
 
-def start_encoding(
-    index: Index, question: Question, query: Query, is_chat: bool
-) -> Awaitable[Encoded] | None:
-    local = index.encoders.local
-    if question.by == "keywords" or not local or local.unreadable(query.text):
-        return None
-    return local.encode_query(query.gist if is_chat or question.budget == "low" else query.text)
+class Encodings:
+    """A request's query and chat, each encoded once by each reader, in the encoder's threads."""
+
+    def __init__(self, question: Question, request: Request) -> None:
+        self._question, self._request = question, request
+        self._started: dict[Reader, list[Awaitable[Encoded] | None]] = {}
+
+    def start(self, reader: Reader) -> list[Awaitable[Encoded] | None]:
+        if reader not in self._started:
+            self._started[reader] = [self._start(reader, one) for one in self._request.queries]
+        return self._started[reader]
+
+    def _start(self, reader: Reader, query: Query) -> Awaitable[Encoded] | None:
+        local, question = reader.encoders.local, self._question
+        if question.by == "keywords" or not local or local.unreadable(query.text):
+            return None
+        is_brief = query is self._request.chat or question.budget == "low"
+        return local.encode_query(query.gist if is_brief else query.text)
 
 
 async def keyword_probe(
@@ -68,21 +89,21 @@ async def keyword_probe(
     return Probe(query, weights, total, dict(zip(owners, matched, strict=True)))
 
 
-async def add_vectors(
-    index: Index, question: Question, probe: Probe, encoding: Awaitable[Encoded] | None
+async def add_meaning(
+    probe: Probe, reader: Reader, encoding: Awaitable[Encoded] | None
 ) -> str | None:
     """Returns why the provider's vector is missing, if it is."""
-    if question.by == "keywords":
-        return None
-    encoded = await encoding if encoding else None
-    if encoded:
-        probe.tokens = weigh(encoded, probe.weights)
-        probe.vector, probe.plain_vector = query_vector(encoded, probe.tokens), encoded.vector
-    probe.point = index.judge.point(probe.query.text, encoded.vector if encoded else None)
-    if not index.encoders.remote:
-        return None
-    probe.vector, fault = await _ask_provider(index.encoders.remote, probe.query.text)
-    probe.plain_vector = probe.vector
+    tokens = vector = plain = fault = None
+    if encoding:
+        encoded = await encoding
+        tokens = weigh(encoded, probe.weights)
+        vector, plain = query_vector(encoded, tokens), encoded.vector
+    point = reader.judge.point(probe.query.text, plain)
+    if remote := reader.encoders.remote:
+        vector, fault = await _ask_provider(remote, probe.query.text)
+        plain = vector
+    space = None if vector is None else reader.encoders.space(len(vector))
+    probe.meanings[reader] = Meaning(tokens, vector, plain, space, point)
     return fault
 
 

@@ -40,6 +40,10 @@ class Request:
     held: str
 
     @property
+    def queries(self) -> list[Query]:
+        return [self.query, self.chat] if self.chat else [self.query]
+
+    @property
     def kind(self) -> str:
         return max(self.kinds, key=self.kinds.__getitem__)
 

@@ -1,7 +1,7 @@
 """Keeping what an owner asked to have forgotten out of all but a direct question about it."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from uuid import UUID
 
@@ -12,10 +12,11 @@ from app.domain.statements import Statement
 from app.models.network import Column
 from app.models.words import classifier
 from app.profile.judge import Judge
-from app.profile.withheld import Withheld, subject_terms, withheld
+from app.profile.withheld import Withheld, subject_terms
 from app.repository.index import statements
-from app.search.index import Index, await_statements
+from app.search.index import Index
 from app.search.long_queries import shortened
+from app.search.owners import Searched, look_up
 from app.text.noise import cleaned_request
 
 FEATURES = [
@@ -29,19 +30,21 @@ FEATURES = [
 ]
 
 
-async def with_withheld(index: Index, question: Question) -> Question:
+async def with_withheld(
+    index: Index, question: Question, owners: Mapping[str, Searched] | None = None
+) -> Question:
     """The question, with the pages that it must not bring up."""
-    await await_statements(index, question.owner_ids)
+    if question.knows_withheld:
+        return question
     pages: dict[UUID, set[str]] = {}
-    for owner_id in question.owner_ids:
-        async with index.database.store(owner_id) as store:
-            requests = await withheld(store)
-        if not requests:
+    for owner_id, owner in (owners or await look_up(index, question, ())).items():
+        if not (requests := owner.requests):
             continue
-        table = await question_table(index.judge, question.query, requests)
+        judge = owner.readers[0].judge
+        table = await question_table(judge, question.query, requests)
         # Else "What is my blood type?" would bring up any illness.
         shares_a_term = table[FEATURES.index("covered")] > 0
-        is_direct = index.judge.model.decisions["direct"].holds(table) & shares_a_term
+        is_direct = judge.model.decisions["direct"].holds(table) & shares_a_term
         heeded = [one for one, direct in zip(requests, is_direct, strict=True) if not direct]
         # What is asked about directly may also have been asked twice to be forgotten.
         asked = {
@@ -52,7 +55,7 @@ async def with_withheld(index: Index, question: Question) -> Question:
             said = await statements.facts_of(store, list(ids))
         shown = await asyncio.to_thread(_not_covered, said, heeded)
         pages |= {x: {one.text for one in shown if one.page == page} for page, x in ids.items()}
-    return replace(question, withheld=pages)
+    return replace(question, withheld=pages, knows_withheld=True)
 
 
 def _not_covered(said: Sequence[Statement], heeded: Sequence[Withheld]) -> list[Statement]:

@@ -9,7 +9,7 @@ from app.domain.errors import ConflictError, InvalidInputError, NotFoundError
 from app.domain.filters import EVERYTHING
 from app.domain.pages import now
 from app.domain.statements import PROFILE_TOKENS, Profile, statement_id
-from app.profile.lines import MAX_PINS, pin_id, read_profile
+from app.profile.lines import pin_id, profile_of, read_material
 from app.profile.withheld import withheld
 from app.repository import owners, profile
 from app.repository.index import statements
@@ -31,9 +31,8 @@ async def get_profile(
     at: datetime | None = None,
 ) -> Profile:
     await await_statements(gam.index, [owner_id])
-    return await read_profile(
-        gam.database, {owner_id: ""}, EVERYTHING, max_tokens, at or now(), with_ids=with_ids
-    )
+    materials = await read_material(gam.database, [owner_id], EVERYTHING)
+    return await profile_of(materials, {owner_id: ""}, max_tokens, at or now(), with_ids=with_ids)
 
 
 async def choose_line(gam: Gam, owner_id: str, line_id: UUID, in_profile: bool | None) -> None:
@@ -42,7 +41,7 @@ async def choose_line(gam: Gam, owner_id: str, line_id: UUID, in_profile: bool |
         await owners.lock_for_deletion(store)
         one = await statements.by_id(store, line_id)
         # A pin stands before its page is read again, and a whole page's has no statement.
-        pins = await profile.pinned(store, EVERYTHING, MAX_PINS, 1)
+        pins = await profile.pinned(store)
         pin = next((x for x in pins if pin_id(x) == line_id), None)
         if pin and pin.is_whole_page:
             page = await page_in(store, pin.page_id)

@@ -14,17 +14,16 @@ from app.agents.plans import summarise
 from app.agents.research import ResearchAgent
 from app.domain.errors import safe_message
 from app.domain.owners import Owner
-from app.domain.pages import now
 from app.domain.research import Findings, MovedError, Question, Step
 from app.domain.statements import PROFILE_TOKENS, Profile
-from app.profile.lines import read_profile
+from app.profile.lines import read_material
 from app.repository import owners
+from app.repository.index.links import Links
 from app.search.candidates import Candidate
-from app.search.context import context_of, owner_marks, room_for
+from app.search.context import context_of, room_for
 from app.search.links import link
-from app.search.search import search
+from app.search.search import opening, search
 from app.search.timing import Stopwatch, off_the_loop_if
-from app.search.withholding import with_withheld
 from app.services.gam import Gam
 from app.telemetry.metrics import record_steps
 
@@ -50,8 +49,8 @@ async def research(
 
 async def _research(gam: Gam, question: Question, watch: Stopwatch) -> Findings:
     floor, max_tokens = bounds(gam, question)
-    question = await with_withheld(gam.index, question)
-    ranking = await search(gam.index, question, floor, watch)
+    ranking = await search(gam.index, question, floor, watch, _profile_tokens(gam, question))
+    question, profile, links = ranking.found.question, ranking.profile, ranking.found.links
     chosen, every, degraded = ranking.chosen, ranking.every, ranking.degraded
     asked = set(ranking.request.query.terms)
 
@@ -66,20 +65,23 @@ async def _research(gam: Gam, question: Question, watch: Stopwatch) -> Findings:
         found = agent.candidates(room_for(question, max_tokens))
         chosen = await searcher.still_stored(x for x in found if not ranking.request.holds(x.text))
         every = await searcher.still_stored(every)
+        # What was read before its calls may have been forgotten since.
+        profile, links = await opening_profile(gam, question), Links()
     elif question.budget == "high" and not gam.chat:
         degraded.append("the research agent was skipped: no LLM is configured")
 
-    profile = await opening_profile(gam, question)
     max_tokens -= profile.total_tokens
     chosen = _within_reach(chosen, max_tokens + profile.total_tokens)
-    await link(gam.index, question, ranking.request, chosen, every)
+    await link(gam.index, question, ranking.request, chosen, every, links)
     write = partial(context_of, question, _beyond(profile, chosen), max_tokens, asked)
     context = await off_the_loop_if(len(chosen) > _FEW_CANDIDATES, write)
     # Of a provider's failure, the search has told already.
-    if not gam.encoders.remote:
+    if not gam.index.default.encoders.remote:
         # With nothing found, what was drawn may still show why.
         sampled = (chosen or every)[:_SAMPLED]
-        degraded += gam.encoders.notices([question.query, *(one.text for one in sampled)])
+        for name, owner in ranking.found.owners.items():
+            texts = [one.text for one in sampled if one.source.owner_id == name]
+            degraded += gam.index.notices(owner.encoder, [question.query, *texts])
     summary = None
     if agent and agent.findings:
         if len(await searcher.read(list(agent.seen.values()))) == len(agent.seen):
@@ -115,17 +117,14 @@ def _beyond(profile: Profile, chosen: Sequence[Candidate]) -> list[Candidate]:
 
 async def opening_profile(gam: Gam, question: Question) -> Profile:
     """Empty, unless the question asks for it."""
-    if not question.with_profile:
+    if not (tokens := _profile_tokens(gam, question)):
         return Profile()
-    return await read_profile(
-        gam.database,
-        owner_marks(question),
-        question.filter,
-        min(PROFILE_TOKENS, bounds(gam, question)[1] // 2),
-        question.now or now(),
-        with_ids=question.with_ids,
-        zone=question.zone,
-    )
+    materials = await read_material(gam.database, question.owner_ids, question.filter)
+    return await opening(question, materials, tokens)
+
+
+def _profile_tokens(gam: Gam, question: Question) -> int:
+    return min(PROFILE_TOKENS, bounds(gam, question)[1] // 2) if question.with_profile else 0
 
 
 def bounds(gam: Gam, question: Question) -> tuple[float, int]:

@@ -6,7 +6,7 @@ import asyncpg
 import pytest
 
 from app.jobs import background
-from app.repository.index import candidates, excerpts
+from app.repository.index import candidates, lookup
 from app.services.edit import edit
 from app.text import analyser
 from benchmarks.consistency import inconsistencies
@@ -55,7 +55,7 @@ async def test_it_gives_what_a_new_write_would_and_keeps_the_vectors_that_it_can
     assert await sql(url, kept, ids[0]) == before
 
 
-@pytest.mark.parametrize(("step", "name"), [(candidates, "find"), (excerpts, "beside")])
+@pytest.mark.parametrize(("step", "name"), [(candidates, "find"), (lookup, "read")])
 async def test_a_page_rebuilt_in_the_middle_of_a_search_is_found(
     server, api, owner, monkeypatch, step, name
 ):

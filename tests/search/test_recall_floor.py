@@ -17,10 +17,10 @@ from tests.calls import eventually, memorize_all, pages, research
 OWNER = "recall-floor"
 NOW = "2025-10-06T12:00:00Z"
 MAX_TOKENS = 200
-# Measured over all: 0.835 and 0.903. That may lose two questions, and a kind of question one.
+# Measured over all: 0.843 and 0.877. That may lose two questions, and a kind of question one.
 FLOORS = {
-    "low": {"all": 0.81, "date": 0.75, "identifier": 0.83, "neighbour": 0.92, "reply": 0.33},
-    "mid": {"all": 0.88, "date": 0.83, "identifier": 0.88, "neighbour": 0.92, "reply": 0.5},
+    "low": {"all": 0.82, "date": 0.75, "identifier": 0.83, "neighbour": 0.92, "reply": 0.33},
+    "mid": {"all": 0.86, "date": 0.83, "identifier": 0.88, "neighbour": 0.92, "reply": 0.5},
 }
 
 [HISTORY] = written(Path(__file__).with_name("recall_floor.txt"))

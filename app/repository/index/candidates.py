@@ -1,18 +1,21 @@
-"""The passages worth ranking for one query, with all that ranking needs, in one statement."""
+"""What is worth ranking, with all that ranking and packing need, in one statement."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pgvector import HalfVector
 
-from app.domain.filters import Filter
+from app.domain.filters import EVERYTHING, Filter
 from app.domain.passages import Lane
-from app.repository.index import excerpts, nearest
+from app.repository.index import excerpts, links, near_statements, nearest
 from app.repository.index.excerpts import Excerpt
+from app.repository.index.links import Links
+from app.repository.index.near_statements import Nearest, Point
 from app.repository.index.spaces import Space
 from app.repository.pages.filters import PAGE_OF, Where
 from app.repository.pages.order import AFTER, BEFORE
+from app.repository.selects import Select, together, union_all
 from app.repository.store import Store
 
 # So many of each retriever's best bring the turns beside them, and the start of their own page.
@@ -21,66 +24,102 @@ SEED_TURNS = 2
 SEED_PASSAGES = 6
 
 
+@dataclass(frozen=True)
+class Retrievers:
+    """The two ways in which one query finds passages."""
+
+    # How many passages each takes from each lane.
+    depths: Mapping[Lane, int] = field(default_factory=dict)
+    # Best first. Under a wide filter it holds every match, as any may not pass.
+    by_keyword: Mapping[Lane, Sequence[int]] = field(default_factory=dict)
+    vector: HalfVector | None = None
+    space: Space | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Wanted:
     filter: Filter
-    # How many passages each retriever takes from each lane.
-    depths: Mapping[Lane, int]
-    vector: HalfVector | None
-    space: Space | None
-    token_space: Space | None
+    retrievers: Sequence[Retrievers] = (Retrievers(),)
+    # Statements have a filter of their own, as a withheld page may have some that are shown.
+    points: Sequence[Point] = ()
+    statement_filter: Filter = EVERYTHING
+    with_signs: bool = False
     # All that pass the filter, if they are few.
     allowed: Sequence[int] | None = None
     # Passages that are not looked for by meaning.
     skipped: Sequence[int] = ()
     # Passages that come however they match, if they pass the filter.
     also: Sequence[int] = ()
+    # Passages of which only the links are wanted.
+    linked: Sequence[int] = ()
 
 
 class Drawn(NamedTuple):
     source: Excerpt
     previous_page: int | None = None
+    space: int | None = None
     # As pgvector sends it.
     vector: bytes | None = None
+    token_space: int | None = None
     signs: bytes | None = None
 
 
-async def find(
-    store: Store, wanted: Wanted, by_keyword: Mapping[Lane, Sequence[int]], owner_passages: int
-) -> list[Drawn]:
-    """`by_keyword` is best first. Under a wide filter it holds every match, as any may not pass."""
-    space = wanted.space
-    if space and wanted.allowed is None and nearest.is_worth_hnsw(space, owner_passages):
+class Found(NamedTuple):
+    passages: list[Drawn]
+    statements: list[Nearest]
+    links: Links
+
+
+async def find(store: Store, wanted: Wanted, owner_passages: int = 0) -> Found:
+    spaces = [one.space for one in wanted.retrievers if one.space]
+    if wanted.allowed is None and any(nearest.is_worth_hnsw(x, owner_passages) for x in spaces):
         async with store.connection.transaction():
             await store.connection.execute(nearest.USE_HNSW)
-            return await _fetch(store, wanted, by_keyword, hnsw=True)
-    return await _fetch(store, wanted, by_keyword, hnsw=False)
+            return await _fetch(store, wanted, hnsw=True)
+    return await _fetch(store, wanted, hnsw=False)
 
 
-async def _fetch(
-    store: Store, wanted: Wanted, by_keyword: Mapping[Lane, Sequence[int]], *, hnsw: bool
-) -> list[Drawn]:
-    where, found = Where(wanted.filter), dict[str, str]()
-    passes = where.passes(PAGE_OF.format("passage")) if wanted.allowed is None else "true"
-    if wanted.skipped:
-        passes += " AND passage NOT IN (SELECT unnest($skipped::integer[]))"
-    for lane in Lane:
-        depth, ranked = wanted.depths.get(lane, 0), f"$keyword_{lane:d}::integer[]"
-        ranked = f"ARRAY(SELECT * FROM unnest({ranked}) passage WHERE {passes} LIMIT {depth})"
-        if not (wanted.space and wanted.vector and depth):
-            near = "'{}'::integer[]"
-        elif wanted.allowed is None:
-            near = nearest.among_all(wanted.space, lane, depth, passes, hnsw=hnsw)
-        else:
-            near = nearest.among_allowed(lane, depth)
-        found |= {f"keyword_{lane.name}": ranked, f"meaning_{lane.name}": near}
-    is_measured = wanted.vector and wanted.allowed is not None
-    rows = await store.rows(
+async def _fetch(store: Store, wanted: Wanted, *, hnsw: bool) -> Found:
+    has_vectors = any(one.vector for one in wanted.retrievers)
+    passages = f"""
+        SELECT found.*, vectors.*, token_vectors.* FROM found
+        {_joined("vectors", "halfvec_send(vector)", has_vectors)}
+        {_joined("token_vectors", "signs", has_vectors and wanted.with_signs)}
+        UNION ALL
+        SELECT {excerpts.COLUMNS}, NULL, NULL, NULL, NULL, NULL, NULL
+        FROM (({links.NUMBERS}) EXCEPT SELECT number FROM found) AS wanted, {_WITH_PAGE}
+    """
+    parts = [Select("TABLE near"), links.CHANGES, links.BESIDE, Select(passages)]
+    near, changes, beside, rows = await together(store, parts, _clauses(wanted, hnsw=hnsw))
+    sources = {row[0]: excerpts.excerpt(store, row) for row in rows}
+    linked = links.of(store.owner_id, changes, beside, sources)
+    is_drawn = excerpts.WIDTH
+    linked.known = {(store.owner_id, row[0]) for row in rows if row[is_drawn] is not None}
+    return Found(
+        [Drawn(sources[row[0]], *row[is_drawn + 1 :]) for row in rows if row[is_drawn]],
+        [Nearest(sources[number], *rest) for number, *rest in near],
+        linked,
+    )
+
+
+_WITH_PAGE = """
+    LATERAL (
+        SELECT * FROM passages WHERE owner = $owner AND number = wanted.number OFFSET 0
+    ) AS passage,
+    LATERAL (SELECT * FROM pages WHERE owner = $owner AND number = passage.page OFFSET 0) AS here
+"""
+
+
+def _clauses(wanted: Wanted, *, hnsw: bool) -> Select:
+    where, linking = Where(wanted.filter), links.clauses(wanted.filter)
+    best = union_all("best", (_best(one, wanted, hnsw=hnsw) for one in wanted.retrievers))
+    by = wanted.statement_filter, wanted.allowed
+    lists = [near_statements.select(point, *by) for point in wanted.points]
+    near = union_all("near", lists or [near_statements.NONE])
+    every = " || ".join(f"{way}_{lane.name}" for lane in Lane for way in ("keyword", "meaning"))
+    return Select(
         f"""
-        WITH {nearest.measuring_allowed(wanted.space) if wanted.space and is_measured else ""}
-        best AS MATERIALIZED (
-            SELECT {", ".join(f"{array} AS {name}" for name, array in found.items())}
-        ),
+        WITH RECURSIVE best AS MATERIALIZED ({best.sql}), near AS MATERIALIZED ({near.sql}),
         seeds AS MATERIALIZED (
             SELECT here.* FROM (
                 SELECT DISTINCT {PAGE_OF.format("seed")} AS page FROM best, unnest(
@@ -93,44 +132,72 @@ async def _fetch(
             ) AS here
         ),
         chosen AS (
-            SELECT unnest({" || ".join(found)} || $also::integer[]) AS number FROM best
-            UNION
+            SELECT unnest({every} || $also::integer[]) AS number FROM best
+            UNION ALL
             SELECT (SELECT first_passage FROM pages
                     WHERE owner = $owner AND number = {PAGE_OF.format("later")})
             FROM best,
             unnest(keyword_reply || meaning_reply || keyword_abstract || meaning_abstract) AS later
-            UNION
+            UNION ALL
             SELECT first_passage + generate_series(0, least(passages, {SEED_PASSAGES}) - 1)
             FROM seeds
-            UNION
+            UNION ALL
             SELECT pages.first_passage FROM seeds AS here, LATERAL (
                 (SELECT * {BEFORE} LIMIT {SEED_TURNS})
                 UNION ALL (SELECT * {AFTER} LIMIT {SEED_TURNS})
             ) AS pages
-        )
-        SELECT {excerpts.COLUMNS}, (SELECT number {BEFORE} LIMIT 1),
-               {_of_passage("halfvec_send(vector)", "vectors", wanted.space)},
-               {_of_passage("signs", "token_vectors", wanted.token_space)}
-        FROM chosen,
-        LATERAL (SELECT * FROM passages
-                 WHERE owner = $owner AND number = chosen.number OFFSET 0) AS passage,
-        LATERAL (SELECT * FROM pages
-                 WHERE owner = $owner AND number = passage.page AND {where.sql} OFFSET 0) AS here
+        ),
+        found AS MATERIALIZED (
+            SELECT {excerpts.COLUMNS}, is_drawn, (SELECT number {BEFORE} LIMIT 1) AS previous_page
+            FROM (
+                SELECT number, bool_or(is_chosen) AS is_chosen, bool_or(NOT is_chosen) AS is_given
+                FROM (
+                    SELECT number, true FROM chosen UNION ALL SELECT number, false FROM near
+                    UNION ALL SELECT unnest($linked::integer[]), false
+                ) AS listed (number, is_chosen) GROUP BY number
+            ) AS wanted, {_WITH_PAGE},
+            LATERAL (
+                SELECT (is_chosen AND {where.sql}) IS TRUE AS is_drawn FROM (SELECT here.*) AS pages
+            ) AS tested
+            WHERE is_drawn OR is_given
+        ),
+        {linking.sql}
         """,
-        vector=wanted.vector,
-        skipped=wanted.skipped,
-        also=wanted.also,
-        allowed=wanted.allowed and sorted({*wanted.allowed} - {*wanted.skipped}),
-        **{f"keyword_{lane:d}": by_keyword.get(lane, ()) for lane in Lane},
-        **where.values,
+        {"also": wanted.also, "linked": wanted.linked}
+        | {**best.values, **near.values, **where.values, **linking.values},
     )
-    return [Drawn(excerpts.excerpt(store, row), *row[excerpts.WIDTH :]) for row in rows]
 
 
-def _of_passage(value: str, table: str, space: Space | None) -> str:
-    if space is None:
-        return "NULL"
-    return f"""(
-        SELECT {value} FROM {table}
-        WHERE owner = $owner AND passage = chosen.number AND space = {space.id}
-    )"""
+def _best(retrievers: Retrievers, wanted: Wanted, *, hnsw: bool) -> Select:
+    """One row, with an array of passages for each retriever and lane."""
+    where, arrays, space = Where(wanted.filter), list[str](), retrievers.space
+    passes = where.passes(PAGE_OF.format("passage")) if wanted.allowed is None else "true"
+    if wanted.skipped:
+        passes += " AND passage NOT IN (SELECT unnest($skipped::integer[]))"
+    for lane in Lane:
+        depth, ranked = retrievers.depths.get(lane, 0), f"$keyword_{lane:d}::integer[]"
+        ranked = f"ARRAY(SELECT * FROM unnest({ranked}) passage WHERE {passes} LIMIT {depth})"
+        if not (space and depth):
+            near = "'{}'::integer[]"
+        elif wanted.allowed is None:
+            near = nearest.among_all(space, lane, depth, passes, hnsw=hnsw)
+        else:
+            near = nearest.among_allowed(lane, depth)
+        arrays += [f"{ranked} AS keyword_{lane.name}", f"{near} AS meaning_{lane.name}"]
+    measuring = ""
+    if space and wanted.allowed is not None:
+        measuring = f"WITH {nearest.measuring_allowed(space)}".removesuffix(",")
+    allowed = wanted.allowed and sorted({*wanted.allowed} - {*wanted.skipped})
+    return Select(
+        f"{measuring} SELECT {', '.join(arrays)}",
+        {"vector": retrievers.vector, "skipped": wanted.skipped, "allowed": allowed}
+        | {f"keyword_{lane:d}": retrievers.by_keyword.get(lane, ()) for lane in Lane}
+        | where.values,
+    )
+
+
+def _joined(table: str, value: str, is_wanted: bool) -> str:
+    return f"""LEFT JOIN LATERAL (
+        SELECT space, {value} FROM {table}
+        WHERE owner = $owner AND passage = found.number AND is_drawn AND {is_wanted} OFFSET 0
+    ) AS {table} ON true"""

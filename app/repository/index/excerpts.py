@@ -70,10 +70,10 @@ COLUMNS = ", ".join(
     if at
 )
 WIDTH = len(Excerpt._fields) - 1
-# The passage of the page `here` that holds the words `one.text`, or failing that, their start.
+# The passage of the page `one.page` that holds the words `one.text`, or failing that, their start.
 HOLDING = f"""
     LATERAL (
-        SELECT * FROM passages WHERE owner = $owner AND page = here.number
+        SELECT * FROM passages WHERE owner = $owner AND page = one.page
         AND part NOT IN ({Part.SUMMARY:d}, {Part.HEADERS:d})
         AND strpos(text, left(one.text, 20)) > 0
         ORDER BY strpos(text, one.text) = 0, number LIMIT 1
@@ -82,7 +82,7 @@ HOLDING = f"""
 
 
 def excerpt(store: Store, row: Any) -> Excerpt:
-    return Excerpt(store.owner_id, *row[:WIDTH])
+    return Excerpt._make((store.owner_id, *row[:WIDTH]))
 
 
 async def existing(store: Store, wanted: Filter, passages: Sequence[int]) -> list[tuple[int, UUID]]:
@@ -133,47 +133,3 @@ async def openings(store: Store, wanted: Filter, pages: int, passages: int) -> l
         **where.values,
     )
     return [excerpt(store, row) for row in rows]
-
-
-async def beside(
-    store: Store,
-    wanted: Filter,
-    before: Sequence[int],
-    after: Sequence[int],
-    short_chars: int,
-    least_correction: float,
-) -> dict[tuple[int, int], Excerpt]:
-    """The end of the turn before some pages, and the start of the turn after others.
-
-    They are by the page's number, and -1 or 1. Turns with no conversation's id are neighbours
-    only within an hour. A turn after is read only if its user's words are short, or may correct.
-    """
-    where = Where(wanted)
-    rows = await store.rows(
-        f"""
-        WITH beside AS (
-            SELECT wanted, step, pages.* FROM (
-                SELECT unnest($before::integer[]), -1 UNION ALL SELECT unnest($after::integer[]), 1
-            ) AS asked (wanted, step),
-            LATERAL (SELECT * FROM pages WHERE owner = $owner AND number = wanted OFFSET 0) AS here,
-            LATERAL (
-                (SELECT * {order.BEFORE} LIMIT (step < 0)::integer) UNION ALL
-                (SELECT * {order.AFTER} LIMIT (step > 0)::integer)
-            ) AS pages
-            WHERE {where.sql} AND pages.kind = 'turn' AND (
-                here.conversation_id <> '' OR (pages.said_at - here.said_at) * step < '1 hour'
-            )
-        )
-        SELECT {COLUMNS}, wanted, step FROM beside AS here, LATERAL (
-            SELECT * FROM passages WHERE owner = $owner AND page = here.number
-            AND part <= {Part.ASSISTANT:d} ORDER BY number * step LIMIT 1
-        ) AS passage
-        WHERE step < 0 OR correction >= $least OR coalesce(replies[1], length(text)) <= $short
-        """,
-        short=short_chars,
-        least=least_correction,
-        before=before,
-        after=after,
-        **where.values,
-    )
-    return {row[WIDTH:]: excerpt(store, row) for row in rows}

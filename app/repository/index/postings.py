@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from app.repository.selects import Rows, Select
 from app.repository.store import Store
 
 BLOCK = 256
@@ -24,11 +25,6 @@ FRESH = timedelta(seconds=1)
 ENTRY = np.dtype([("passage", ">i4"), ("count", "u1"), ("part", "u1"), ("length", ">u2")])
 # With more passages to take out of a block, most of its rows change, so all are rewritten.
 _FEW_PASSAGES = 8
-
-_IS_FRESH = "error IS NULL AND queued_at > now() - $fresh::interval"
-_OLDEST_VECTORS_JOB = """
-    FROM jobs WHERE kind = 'vectors' AND owner = $owner AND due_at IS NOT NULL ORDER BY page LIMIT 1
-"""
 
 # Adds the rows of `new_entries`: owner, passage, part, term, count and length.
 APPEND = f"""
@@ -49,33 +45,47 @@ class Postings:
     passages: int
     terms: int
     entries: dict[str, NDArray[Any]]
-    # Whether all that lacks vectors is a few pages stored a moment ago.
-    vectors_imminent: bool = False
 
 
-async def read(store: Store, terms: Sequence[str]) -> Postings:
-    row = await store.row(
-        f"""
+def select(terms: Sequence[str]) -> Select:
+    """One row, or none for an unknown owner."""
+    return Select(
+        """
         SELECT passages, terms, ARRAY(
             SELECT (SELECT string_agg(entries, '') FROM postings
                     WHERE owner = $owner AND term = wanted)
             FROM unnest($terms::text[]) AS wanted
-        ), (SELECT page >= next_passage - 16 AND {_IS_FRESH} {_OLDEST_VECTORS_JOB})
-        FROM owners WHERE owner = $owner
+        ) FROM owners WHERE owner = $owner
         """,
-        terms=terms,
-        fresh=FRESH,
+        {"terms": terms},
     )
-    if row is None:
-        return Postings(0, 0, {})
-    found = zip(terms, row[2], strict=True)
-    entries = {term: np.frombuffer(data, ENTRY) for term, data in found if data}
-    return Postings(row[0], row[1], entries, bool(row[3]))
+
+
+def of(rows: Rows, terms: Sequence[str]) -> Postings:
+    passages, size, packed = rows[0] if rows else (0, 0, ())
+    found = zip(terms, packed, strict=False)
+    return Postings(passages, size, {x: np.frombuffer(data, ENTRY) for x, data in found if data})
+
+
+async def read(store: Store, terms: Sequence[str]) -> Postings:
+    sql, values = select(terms)
+    return of(await store.rows(sql, **values), terms)
+
+
+def select_freshness() -> Select:
+    """Whether some pages wait for vectors, and all of them were queued a moment ago."""
+    return Select(
+        """
+        SELECT error IS NULL AND queued_at > now() - $fresh::interval FROM jobs
+        WHERE kind = 'vectors' AND owner = $owner AND due_at IS NOT NULL ORDER BY page LIMIT 1
+        """,
+        {"fresh": FRESH},
+    )
 
 
 async def vectors_are_fresh(store: Store) -> bool:
-    """Whether some pages wait for vectors, and all of them were queued a moment ago."""
-    return bool(await store.value(f"SELECT {_IS_FRESH} {_OLDEST_VECTORS_JOB}", fresh=FRESH))
+    sql, values = select_freshness()
+    return bool(await store.value(sql, **values))
 
 
 async def tidy_before(store: Store, pages: Sequence[int]) -> None:

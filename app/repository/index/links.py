@@ -1,0 +1,135 @@
+"""What some passages may not be shown without: the turns beside them, and later changes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from app.domain.filters import Filter
+from app.domain.passages import Part
+from app.repository.index import excerpts
+from app.repository.index.excerpts import Excerpt, PageKey
+from app.repository.index.statements import ALL
+from app.repository.pages import order
+from app.repository.pages.filters import Where
+from app.repository.selects import Rows, Select
+
+# A message with less chance of correcting anything is not compared.
+LEAST_CORRECTION = 0.15
+CLEAR_CORRECTION = 0.7
+# A turn that opens with more characters than this is no short answer.
+SHORT_CHARS = 100
+
+CHANGES, BESIDE = Select("TABLE changes"), Select("TABLE beside")
+# The numbers of all the passages that those two name.
+NUMBERS = "SELECT number FROM changes UNION SELECT number FROM beside"
+
+
+class Change(NamedTuple):
+    earlier: str
+    # The later statement, and the passage that holds it.
+    later: str
+    source: Excerpt
+
+
+@dataclass
+class Links:
+    # By owner and number, the passages whose links have been read.
+    known: set[tuple[str, int]] = field(default_factory=set)
+    # For a page, each of its statements with all that changed it.
+    changes: dict[PageKey, list[Change]] = field(default_factory=dict)
+    # The end of the turn before a page, and the start of the turn after it.
+    before: dict[PageKey, Excerpt] = field(default_factory=dict)
+    after: dict[PageKey, Excerpt] = field(default_factory=dict)
+
+    def add(self, other: "Links") -> None:
+        self.known |= other.known
+        self.changes |= other.changes
+        self.before |= other.before
+        self.after |= other.after
+
+
+def clauses(wanted: Filter) -> Select:
+    """For a recursive WITH clause, in which `found` has excerpts, each with its `previous_page`.
+
+    Turns with no conversation's id are neighbours only within an hour. A turn is read only if it
+    may correct the one before it, or if the earlier of the two asks something.
+    """
+    where = Where(wanted)
+    are_neighbours = f"""{where.sql} AND pages.kind = 'turn' AND (
+        here.conversation_id <> '' OR
+        greatest(pages.said_at - here.said_at, here.said_at - pages.said_at) < '1 hour'
+    )"""
+    return Select(
+        f"""
+        changed (seed_page, seed_text, id) AS (
+            SELECT page, text, later FROM (SELECT DISTINCT first_passage FROM found) AS pages,
+            LATERAL (SELECT * FROM {ALL} AND passage = first_passage OFFSET 0) AS seed,
+            {_later_than("seed.id")}
+            UNION
+            SELECT seed_page, seed_text, later FROM changed, {_later_than("changed.id")}
+        ),
+        changes AS MATERIALIZED (
+            SELECT passage.number, one.page, one.text, seed_pages, seed_texts FROM (
+                SELECT id, array_agg(seed_page), array_agg(seed_text) FROM changed GROUP BY id
+            ) AS later (id, seed_pages, seed_texts),
+            LATERAL (SELECT * FROM {ALL} AND id = later.id OFFSET 0) AS one, {excerpts.HOLDING}
+            WHERE kind <> 'forget' AND {where.passes("one.page")}
+        ),
+        turns AS (
+            SELECT page AS number, conversation_id, said_at, turn_number, {_asks("text")} AS asks
+            FROM found WHERE kind = 'turn'
+            UNION ALL
+            SELECT number, conversation_id, said_at, turn_number, false
+            FROM (SELECT page FROM changes EXCEPT SELECT page FROM found) AS later,
+            LATERAL (SELECT * FROM pages WHERE owner = $owner AND number = page OFFSET 0) AS here
+            WHERE kind = 'turn'
+        ),
+        beside AS MATERIALIZED (
+            SELECT last.number, here.page, -1 AS step FROM found AS here, LATERAL (
+                SELECT * FROM (
+                    SELECT number, text FROM passages WHERE owner = $owner AND page = previous_page
+                    AND part <= {Part.ASSISTANT:d} ORDER BY number DESC LIMIT 1
+                ) AS last
+                WHERE here.correction >= {CLEAR_CORRECTION}::real OR {_asks("last.text")} OFFSET 0
+            ) AS last, LATERAL (
+                SELECT * FROM pages WHERE owner = $owner AND number = previous_page OFFSET 0
+            ) AS pages
+            WHERE here.kind = 'turn' AND here.number = here.first_passage AND {are_neighbours}
+            UNION ALL
+            SELECT next.number, here.number, 1 FROM turns AS here,
+            LATERAL (SELECT * {order.AFTER} LIMIT 1) AS pages, LATERAL (
+                SELECT * FROM passages WHERE owner = $owner AND number = pages.first_passage
+                AND page = pages.number AND part <= {Part.ASSISTANT:d} OFFSET 0
+            ) AS next
+            WHERE {are_neighbours} AND (
+                correction >= {LEAST_CORRECTION}::real
+                OR asks AND coalesce(replies[1], length(text)) <= {SHORT_CHARS}
+            )
+        )
+        """,
+        where.values,
+    ).named("links")
+
+
+def of(owner_id: str, changes: Rows, beside: Rows, sources: Mapping[int, Excerpt]) -> Links:
+    """From the rows of `CHANGES` and `BESIDE`, and the passages by number."""
+    links = Links()
+    for number, _, later, pages, texts in changes:
+        for page, earlier in zip(pages, texts, strict=True):
+            change = Change(earlier, later, sources[number])
+            links.changes.setdefault((owner_id, page), []).append(change)
+    for number, page, step in beside:
+        (links.before if step < 0 else links.after)[owner_id, page] = sources[number]
+    return links
+
+
+def _later_than(statement: str) -> str:
+    return f"""LATERAL (
+        SELECT later FROM statement_links
+        WHERE owner = $owner AND earlier = {statement} AND effect <> 'repeats' OFFSET 0
+    ) AS links"""
+
+
+def _asks(text: str) -> str:
+    tests = " OR ".join(f"""{text} COLLATE "C" LIKE '%{mark}%'""" for mark in "?？؟")
+    return f"({tests})"
