@@ -27,6 +27,8 @@ from app.telemetry.logs import configure_logging
 from app.telemetry.metrics import SHARED_FOLDER
 
 DRAIN_SECONDS = 60
+# A search makes thousands that go when it ends. By default they would be walked many times.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 log = logging.getLogger(__name__)
 
@@ -111,6 +113,7 @@ async def _serve(
         server = _Server(config)
         # What was loaded at start stays for good, so the collector need not walk it again.
         gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         listener.listen()
         announce()
         serving = asyncio.create_task(server.serve([listener]))

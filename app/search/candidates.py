@@ -1,8 +1,7 @@
 """What competes for a place in the context: a stretch of one message, from a word to all of it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Self
 
 from app.domain.passages import Part
@@ -13,6 +12,9 @@ from app.text.markdown import Row, rows_in
 
 # What a label and the line's end take.
 LABEL_TOKENS = 3
+# These are read thousands of times in a search, and Python 3.11 is slow to find an enum's members.
+TURN, USER, ASSISTANT, NOTE = Part.TURN, Part.USER, Part.ASSISTANT, Part.NOTE
+_USUAL_LABELS = frozenset(LABELS.values())
 
 
 @dataclass(slots=True, eq=False)
@@ -57,15 +59,15 @@ class Candidate:
     @property
     def is_users(self) -> bool:
         """A note is the user's too, unless it is part of a document."""
-        return self.part == Part.USER or (self.part == Part.NOTE and not self.source.document_id)
+        return self.part == USER or (self.part == NOTE and not self.source.document_id)
 
     @property
     def speaker(self) -> str:
         """The name that it was sent with, or that it opens with. Empty for none."""
-        if self.part not in (Part.USER, Part.ASSISTANT):
+        if self.part not in (USER, ASSISTANT):
             return ""
         label = self.label.rpartition(" > ")[2]
-        return speaker_before(self.message, self.start) if label in LABELS.values() else label
+        return speaker_before(self.message, self.start) if label in _USUAL_LABELS else label
 
     @property
     def has_words(self) -> bool:
@@ -102,25 +104,37 @@ class Candidate:
     def narrowed(self, words: str) -> Self:
         """To these words, or where they run past its end, to as much of them as it holds."""
         start = max(self.message.find(words if words in self.message else words[:20]), 0)
-        return replace(self, start=start, end=min(start + len(words), len(self.message)))
+        return self.stretch(start, min(start + len(words), len(self.message)))
+
+    def stretch(self, start: int, end: int) -> Self:
+        """Of the same message, with no score. It is several times quicker than `replace`."""
+        return type(self)(self.source, self.offset, self.part, self.label, self.message, start, end)
 
 
 def may_have_rows(source: Excerpt) -> bool:
     """Most passages need no parser to tell."""
-    return source.part == Part.NOTE and "|" in source.text
+    return source.part == NOTE and "|" in source.text
 
 
 def messages_of(source: Excerpt) -> list[Candidate]:
-    if source.part != Part.TURN:
+    if source.part != TURN:
         return [Candidate(source, 0, source.part, source.label, source.text, 0, len(source.text))]
-    found = []
-    for start, end in pairwise(sorted({0, *source.replies, len(source.text) + 1})):
+    found, replies = [], source.replies
+    starts = replies if 0 in replies else [0, *replies]
+    for start, end in zip(starts, [*starts[1:], len(source.text) + 1], strict=True):
         label, _, text = source.text[start : end - 1].partition(": ")
-        part = Part.ASSISTANT if start in source.replies else Part.USER
+        part = ASSISTANT if start in replies else USER
         found.append(Candidate(source, start, part, label, text, 0, len(text)))
     return found
 
 
 def quotation(source: Excerpt, words: str) -> Candidate:
-    messages = messages_of(source)
-    return next((one for one in messages if words in one.message), messages[0]).narrowed(words)
+    return quoted_from(messages_of(source), words)
+
+
+def quoted_from(messages: Sequence[Candidate], words: str) -> Candidate:
+    """`messages` are those of the passage that holds the words."""
+    for one in messages:
+        if words in one.message:
+            return one.narrowed(words)
+    return messages[0].narrowed(words)

@@ -5,10 +5,10 @@ it corrects is told here, by the rare words that two messages share, or by one f
 """
 
 import math
+import re
 import string
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -39,19 +39,28 @@ FEATURES = [
     "tokens",
     "later_tokens",
 ]
-_SIGNS = str.maketrans(dict.fromkeys(f"{string.punctuation}‘’“”«»„¿¡…–—", " "))
+_SIGNS = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_WIDE_SIGNS = re.compile("[‘’“”«»„¿¡…–—]")
 
 
 class Pairs:
     """The user's messages among some candidates, to be paired with those that may correct them."""
 
     def __init__(self, candidates: Iterable[Candidate]) -> None:
-        self._said = [one for one in candidates if one.is_whole and one.is_users]
-        self._words = {one.key: _words(one.text) for one in self._said}
-        counts = Counter(chain(*self._words.values()))
-        self._rarity = {
-            x: 2 / max(count, 2) for x, count in counts.items() if count <= RARE_MESSAGES
-        }
+        said = [one for one in candidates if one.is_users and one.is_whole]
+        self._corrections = [one for one in said if one.source.correction >= LEAST_CORRECTION]
+        # With no correction, no word can tie two messages.
+        words = _words([one.text for one in said]) if self._corrections else []
+        self._words = dict(zip([one.key for one in said], words, strict=False))
+        # By a word, the places of the corrections that have it.
+        holders = defaultdict(list)
+        for at, one in enumerate(self._corrections):
+            for word in set(self._words[one.key]) - STOPWORDS:
+                holders[word].append(at)
+        named = set(holders)
+        counts = Counter(chain(*map(named.intersection, words)))
+        self._rarity = {x: 2 / max(n, 2) for x, n in counts.items() if n <= RARE_MESSAGES}
+        self._rare, self._holders = set(self._rarity), holders
 
     def of(
         self, earlier: Iterable[Candidate], following: Mapping[PageKey, Excerpt]
@@ -59,25 +68,27 @@ class Pairs:
         """The pairs for these messages, and their `FEATURES`. `following` has next turns."""
         found, table = [], []
         for one in earlier:
-            after, rare = following.get(one.source.page_key), self._rare(one)
-            sharing = {x: shared for x, own in self._corrections if (shared := rare & own)}
+            after = following.get(one.source.page_key)
+            sharing = self._sharing(one)
             if after and after.correction >= LEAST_CORRECTION:
-                drawn = (x for x, _ in self._corrections if x.source.page_key == after.page_key)
-                sharing.setdefault(next(drawn, None) or messages_of(after)[0], set())
-            for later, shared in sharing.items():
+                drawn = (x for x in self._corrections if x.source.page_key == after.page_key)
+                sharing.setdefault(next(drawn, None) or messages_of(after)[0], [])
+            for later, rarities in sharing.items():
                 is_next = after is not None and after.page_key == later.source.page_key
-                rarities = sorted(self._rarity[word] for word in shared)
                 if (is_next or sum(rarities) >= LEAST_OVERLAP) and _may_correct(later, one):
                     found.append((one, later))
                     table.append(_features(one, later, rarities, is_next))
         return found, np.array(table, np.float32).reshape(-1, len(FEATURES)).T
 
-    def _rare(self, one: Candidate) -> set[str]:
-        return (self._words.get(one.key) or _words(one.message)) & self._rarity.keys()
-
-    @cached_property
-    def _corrections(self) -> list[tuple[Candidate, set[str]]]:
-        return [(x, self._rare(x)) for x in self._said if x.source.correction >= LEAST_CORRECTION]
+    def _sharing(self, one: Candidate) -> dict[Candidate, list[float]]:
+        """The corrections that share rare words with it, each with those words' rarities."""
+        if not self._rare:
+            return {}
+        found = defaultdict(list)
+        for word in self._rare.intersection(self._words.get(one.key) or _words([one.message])[0]):
+            for at in self._holders[word]:
+                found[at].append(self._rarity[word])
+        return {self._corrections[at]: sorted(found[at]) for at in sorted(found)}
 
 
 def _may_correct(later: Candidate, one: Candidate) -> bool:
@@ -137,7 +148,11 @@ class Corrections:
         return list(found.values())
 
 
-def _words(text: str) -> set[str]:
+def _words(texts: Sequence[str]) -> list[list[str]]:
     """As they are written, since terms take ten times as long. Only unspaced scripts need those."""
-    found = terms(text) if has_unspaced(text) else text.lower().translate(_SIGNS).split()
-    return set(found) - STOPWORDS
+    # Bytes are translated many times quicker than text is. No stored text has a NUL.
+    plain = _WIDE_SIGNS.sub(" ", "\0".join(texts).lower()).encode().translate(_SIGNS).decode()
+    return [
+        terms(text) if has_unspaced(text) else own.split()
+        for text, own in zip(texts, plain.split("\0"), strict=True)
+    ]

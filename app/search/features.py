@@ -1,5 +1,6 @@
 """What the ranker knows of each candidate. A feature's name opens with its signal's."""
 
+import math
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -8,7 +9,7 @@ import numpy as np
 
 from app.domain.passages import Part
 from app.models.network import Column
-from app.search.candidates import LABEL_TOKENS, Candidate
+from app.search.candidates import LABEL_TOKENS, NOTE, TURN, USER, Candidate
 from app.search.matching import CHAT, Matched
 from app.search.request import Request
 from app.text.splitting import is_question
@@ -36,7 +37,8 @@ def feature_table(request: Request, matched: Matched) -> tuple[list[str], Column
     table = np.empty((len(features), len(matched.candidates)), np.float32)
     for row, values in zip(table, features.values(), strict=True):
         row[:] = values
-    return list(features), np.nan_to_num(table, copy=False)
+    table[np.isnan(table)] = 0
+    return list(features), table
 
 
 def _calibrated(matched: Matched) -> dict[str, Column]:
@@ -51,7 +53,8 @@ def _calibrated(matched: Matched) -> dict[str, Column]:
 def _strength(signals: dict[str, Column], prefix: str = "") -> Column:
     """The mean of the main signals that are known, by which candidates are compared."""
     known = np.array([signals[prefix + x] for x in ("keyword", "vector", "late_passage", "late")])
-    strength: Column = np.nan_to_num(known).sum(axis=0) / (~np.isnan(known)).sum(axis=0)
+    is_known = ~np.isnan(known)
+    strength: Column = known.sum(axis=0, where=is_known) / is_known.sum(axis=0)
     return strength
 
 
@@ -78,8 +81,9 @@ def _of_query(signals: dict[str, Column], matched: Matched) -> Features:
 
 
 def _among_others(name: str, values: Column) -> Features:
-    known = np.nan_to_num(values)
-    best, ordered = known.max(), np.sort(known)
+    known = np.where(np.isnan(values), 0, values)
+    ordered = np.sort(known)
+    best = ordered[-1]
     yield name, values
     yield f"{name}_best", best
     yield f"{name}_share", np.maximum(values, 0) / max(best, 0.01)
@@ -90,9 +94,9 @@ def _among_others(name: str, values: Column) -> Features:
 def _of_surroundings(strength: Column, matched: Matched) -> Features:
     sources = [one.source for one in matched.candidates]
     before = [(x.owner_id, page) for x, page in zip(sources, matched.previous_pages, strict=True)]
-    pages, previous = np.split(_numbered([*(x.page_key for x in sources), *before]), 2)
-    threads = _numbered(x.thread for x in sources)
-    is_users = np.array([one.part in (Part.USER, Part.NOTE) for one in matched.candidates])
+    pages, previous = _numbered([x.page_key for x in sources] + before).reshape(2, -1)
+    threads = _numbered([x.thread for x in sources])
+    is_users = np.array([one.part in (USER, NOTE) for one in matched.candidates])
     # From 0 for the average candidate to 1 for the best.
     lead = np.maximum(strength - strength.mean(), 0) / max(strength.max() - strength.mean(), 0.01)
     yield "own_reply", _best_by(pages, strength * ~is_users, pages)
@@ -148,7 +152,7 @@ def _of_form(request: Request, candidates: Sequence[Candidate]) -> Features:
         [
             (
                 one.part,
-                one.source.part == Part.TURN,
+                one.source.part == TURN,
                 one.source.number - one.source.first_passage,
                 one.source.passages,
                 one.tokens,
@@ -193,7 +197,13 @@ def _of_request(request: Request, matched: Matched) -> Features:
 
 def _standardised(values: Column) -> Column:
     known = values[~np.isnan(values)]
-    return (values - known.mean()) / max(known.std(), 0.01) if len(known) else values
+    if not len(known):
+        return values
+    # `mean` and `std` take longer to start than this takes.
+    mean = known.sum() / len(known)
+    spread = math.sqrt((known - mean) @ (known - mean) / len(known))
+    standardised: Column = (values - mean) / max(spread, 0.01)
+    return standardised
 
 
 def _numbered(keys: Iterable[Hashable]) -> Column:

@@ -18,6 +18,8 @@ LISTED_DUPLICATES = 30
 
 def folded(matched: Matched, routines: Routines) -> Matched:
     """With only the best match of each routine, so that the others do not sway the ranking."""
+    if not routines:
+        return matched
     keys, dropped = [one.key[:2] for one in matched.candidates], set()
     for (owner_id, _), repeats in routines.items():
         fit = np.nansum([matched.signals[name] for name in ("keyword", "date", "vector")], axis=0)

@@ -2,14 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
-from app.domain.passages import Part
 from app.domain.research import Question
 from app.repository.index import candidates
 from app.repository.index.candidates import Wanted
 from app.repository.index.links import CLEAR_CORRECTION, Links
-from app.search.candidates import Candidate, messages_of, quotation
+from app.search.candidates import ASSISTANT, USER, Candidate, messages_of, quotation
 from app.search.corrections import Corrections
 from app.search.index import Index
 from app.search.request import Request
@@ -50,7 +48,7 @@ async def link(
 def _give_needs(
     corrections: Corrections, request: Request, shown: Sequence[Candidate], links: Links
 ) -> None:
-    pages = {x.source.page_key for x in shown if x.is_users or x.part == Part.ASSISTANT}
+    pages = {x.source.page_key for x in shown if x.is_users or x.part == ASSISTANT}
     changes = {
         page: [(one.earlier, quotation(one.source, one.later)) for one in links.changes[page]]
         for page in sorted(pages & links.changes.keys())
@@ -63,29 +61,34 @@ def _give_needs(
         # A reply may repeat the statement in other words.
         later = [new for old, new in own if old in one.text or not one.is_users]
         later += corrections.of([one, *halves, *later])
-        newest = sorted(later, key=lambda x: x.source.when)[-MAX_CORRECTIONS:]
+        later.sort(key=lambda x: x.source.when)
+        needs = [_needed(x, one, "neighbours") for x in halves]
+        needs += [_needed(x, one, "later") for x in later[-MAX_CORRECTIONS:]]
+        # The chat may have a "yes" of its own, to another question.
         one.needs = tuple(
-            replace(need, score=one.score, reasons=(reason,), needs=(), repeats=None)
-            for reason, needs in (("neighbours", halves), ("later", newest))
-            for need in needs
-            # The chat may have a "yes" of its own, to another question.
-            if need.tokens <= SHORT_TOKENS // 2 or not request.holds(need.text)
+            [x for x in needs if x.tokens <= SHORT_TOKENS // 2 or not request.holds(x.text)]
         )
+
+
+def _needed(need: Candidate, by: Candidate, reason: str) -> Candidate:
+    own = need.stretch(need.start, need.end)
+    own.chance, own.score, own.reasons, own.signals = need.chance, by.score, (reason,), need.signals
+    return own
 
 
 def _is_short_opening(one: Candidate) -> bool:
     is_first = one.source.number == one.source.first_passage and not one.offset and not one.start
-    return is_first and one.part == Part.USER and one.tokens <= SHORT_TOKENS
+    return is_first and one.part == USER and one.tokens <= SHORT_TOKENS
 
 
 def _is_short_reply(one: Candidate) -> bool:
-    return one.part == Part.ASSISTANT and one.offset > 0 and one.tokens <= SHORT_TOKENS
+    return one.part == ASSISTANT and one.offset > 0 and one.tokens <= SHORT_TOKENS
 
 
 def _closing_question(reply: Candidate) -> Candidate | None:
     end = len(reply.message.rstrip())
-    asked = reply.part == Part.ASSISTANT and closing_question(reply.message)
-    return replace(reply, start=end - len(asked), end=end) if asked else None
+    asked = reply.part == ASSISTANT and closing_question(reply.message)
+    return reply.stretch(end - len(asked), end) if asked else None
 
 
 def _other_half(one: Candidate, links: Links) -> Iterator[Candidate]:
@@ -96,7 +99,7 @@ def _other_half(one: Candidate, links: Links) -> Iterator[Candidate]:
         if asked := _closing_question(messages_of(before)[-1]):
             yield asked
         # As "sorry, I meant Tuesday", which is about the turn before.
-        elif one.source.correction >= CLEAR_CORRECTION and before.part != Part.ASSISTANT:
+        elif one.source.correction >= CLEAR_CORRECTION and before.part != ASSISTANT:
             yield messages_of(before)[0]
     if _is_short_reply(one):
         yield (said := messages_of(one.source)[0])

@@ -10,9 +10,10 @@ from app.domain.passages import Part
 from app.domain.research import Question
 from app.models.network import Column
 from app.repository.index.candidates import Drawn
+from app.repository.index.near_statements import Nearest
 from app.repository.index.spaces import Space
 from app.search import days
-from app.search.candidates import Candidate, messages_of, quotation
+from app.search.candidates import Candidate, messages_of, quoted_from
 from app.search.late_interaction import QueryTokens, token_matches
 from app.search.probes import Probe
 from app.search.retrieval import Retrieved
@@ -24,6 +25,7 @@ CHAT = "chat_"
 # So many of the best passages stand for what the request is about.
 FEEDBACK_PASSAGES = 4
 _ABSTRACT = (Part.SUMMARY, Part.HEADERS)
+_STANDING = ("nearness", f"{CHAT}nearness", "lasting", "weight")
 _LATE = ("late", "late_passage", "late_weakest", "late_anywhere", "late_nowhere")
 
 
@@ -53,18 +55,20 @@ def match(found: Retrieved) -> Matched:
     # In the order stored, which decides between turns with the same time.
     rows = {key: row for row, key in enumerate(sorted(drawn))}
     passages = [drawn[key] for key in rows]
-    whole = [x for one in passages for x in messages_of(one.source)]
-    candidates, standing = _with_statements(whole, found)
-    is_new = [
-        x.has_words and not request.holds(x.text) and question.may_show(x.source.id, x.text)
-        for x in candidates
-    ]
+    messages = {key: messages_of(drawn[key].source) for key in rows}
+    candidates, standing = _with_statements(messages, found.statements)
+    is_new = [x.has_words for x in candidates]
+    if request.held or question.withheld:
+        is_new = [
+            has_words and not request.holds(x.text) and question.may_show(x.source.id, x.text)
+            for x, has_words in zip(candidates, is_new, strict=True)
+        ]
     if not any(x and one.part not in _ABSTRACT for one, x in zip(candidates, is_new, strict=True)):
         return Matched([], {}, {}, [])
 
     candidates = list(compress(candidates, is_new))
     row_of = np.array([rows[one.key[:2]] for one in candidates])
-    signals = {name: values[is_new] for name, values in standing.items()}
+    signals = dict(zip(_STANDING, standing[:, is_new], strict=True))
     overall = {
         "searched": float(found.searched),
         "calibrated": float(found.is_calibrated),
@@ -86,22 +90,26 @@ def match(found: Retrieved) -> Matched:
 
 
 def _with_statements(
-    whole: list[Candidate], found: Retrieved
-) -> tuple[list[Candidate], dict[str, Column]]:
-    """A statement is a candidate of its own, and lends its signals to the message that holds it."""
-    candidates = list(whole)
-    places = {(one.key, one.start, one.end): at for at, one in enumerate(whole)}
-    names = ("nearness", f"{CHAT}nearness", "lasting", "weight")
-    table = np.zeros((len(names), len(whole) + len(found.statements)))
-    for near in found.statements:
-        one, probe = quotation(near.source, near.text), near.probe
+    messages: Mapping[tuple[str, int], Sequence[Candidate]], statements: Sequence[Nearest]
+) -> tuple[list[Candidate], Column]:
+    """A statement is a candidate of its own, and lends its signals to the message that holds it.
+
+    The table has a row for each of `_STANDING`.
+    """
+    candidates = [one for own in messages.values() for one in own]
+    places = {(one.key, one.start, one.end): at for at, one in enumerate(candidates)}
+    columns, values = [], []
+    for source, probe, text, nearness, lasting, weight in statements:
+        one = quoted_from(messages[source.owner_id, source.number], text)
         at = places.setdefault((one.key, one.start, one.end), len(candidates))
         if at == len(candidates):
             candidates.append(one)
-        values = [near.nearness * (probe == 0), near.nearness * probe, near.lasting, near.weight]
-        for column in (at, places[one.key, 0, len(one.message)]):
-            table[:, column] = np.maximum(table[:, column], values)
-    return candidates, dict(zip(names, table[:, : len(candidates)], strict=True))
+        columns += [at, places[one.key, 0, len(one.message)]]
+        values += [(nearness * (probe == 0), nearness * probe, lasting, weight)] * 2
+    table = np.zeros((len(candidates), len(_STANDING)))
+    if columns:
+        np.maximum.at(table, columns, values)
+    return candidates, table.T
 
 
 def _vectors(passages: Sequence[Drawn], space: Space) -> Column | None:

@@ -89,8 +89,8 @@ def rank(ranker: Ranker, request: Request, matched: Matched, floor: float) -> li
         # "What happened yesterday?" asks for all of that day, whatever its words.
         is_of_the_day = matched.signals["date"] >= 1
         scores = np.where(is_of_the_day, 1 - (1 - scores) * (1 - DEFAULT_MIN_RELEVANCE), scores)
-    replies = [at for at, one in enumerate(matched.candidates) if one.part == Part.ASSISTANT]
-    if replies and request.kinds["reply"] > SURE:
+    asked_of = matched.candidates if request.kinds["reply"] > SURE else ()
+    if replies := [at for at, one in enumerate(asked_of) if one.part == Part.ASSISTANT]:
         asked_for = max(replies, key=chances.__getitem__)
         # "Which did you recommend?" has too few words to match its answer well.
         scores[asked_for] = max(scores.max(), DEFAULT_MIN_RELEVANCE)
