@@ -83,15 +83,16 @@ async def page_in(store: Store, page_id: UUID) -> Page:
 
 
 async def timeline(
-    gam: Gam, owner_id: str, wanted: Filter, zone: str = "UTC"
+    gam: Gam, owner_id: str, wanted: Filter, zone: str = "UTC", unit: Unit | None = None
 ) -> tuple[Unit, list[TimelinePeriod]]:
-    """Counts by the finest unit that spans the pages in about `MAX_PERIODS` periods."""
+    """The unit is by default the finest that spans the pages in about `MAX_PERIODS` periods."""
     async with gam.database.store(owner_id) as store:
-        span = await overview.span(store, wanted)
-        if not span:
-            return "day", []
-        least = (span[1] - span[0]) / MAX_PERIODS
-        unit: Unit = next((unit for unit, length in _LENGTHS.items() if length > least), "year")
+        if not unit:
+            span = await overview.span(store, wanted)
+            if not span:
+                return "day", []
+            least = (span[1] - span[0]) / MAX_PERIODS
+            unit = next((unit for unit, length in _LENGTHS.items() if length > least), "year")
         return unit, await overview.periods(store, wanted, unit, zone)
 
 

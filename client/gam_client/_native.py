@@ -294,10 +294,14 @@ def conversations(
 
 
 def timeline(
-    owner_id: str, *, timezone: str | None = None, **filters: Unpack[Filters]
+    owner_id: str,
+    *,
+    timezone: str | None = None,
+    unit: Literal["day", "week", "month", "year"] | None = None,
+    **filters: Unpack[Filters],
 ) -> Call[Timeline]:
-    """How many pages each period has."""
-    params = {**filters, "owner_id": owner(owner_id), "timezone": timezone}
+    """How many pages each period has. With no `unit`, the server picks one to suit the span."""
+    params = {**filters, "owner_id": owner(owner_id), "timezone": timezone, "unit": unit}
     return Call("GET", "/timeline", Timeline, params=params)
 
 

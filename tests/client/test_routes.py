@@ -142,6 +142,10 @@ async def test_the_profile_and_local_days(gam, owner):
     await gam.memorize(owner, "Tea", timestamp=date(2025, 4, 10))
     day = (await gam.timeline(owner, timezone=zone)).periods[0]
     assert day.start == datetime(2025, 3, 11, tzinfo=ZoneInfo(zone))
+    months = (await gam.timeline(owner, timezone=zone, unit="month")).periods
+    assert [one.start for one in months] == [
+        datetime(2025, month, 1, tzinfo=ZoneInfo(zone)) for month in (3, 4)
+    ]
 
 
 async def test_a_line_is_pinned_removed_and_left_to_gam_again(gam, owner):

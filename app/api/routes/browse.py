@@ -49,7 +49,7 @@ async def get_owner(query: Annotated[OwnerQuery, Query()], call: Caller) -> Owne
 async def get_timeline(query: Annotated[TimelineQuery, Query()], call: Caller) -> Timeline:
     owner_id = call.access.reading(query.owner_id)
     unit, periods = await browse.timeline(
-        call.gam, owner_id, query.filter(), query.timezone or "UTC"
+        call.gam, owner_id, query.filter(), query.timezone or "UTC", query.unit
     )
     return Timeline(unit=unit, periods=periods)
 

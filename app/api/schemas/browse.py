@@ -42,6 +42,9 @@ class FilterQuery(Filters, OwnerQuery):
 
 class TimelineQuery(FilterQuery):
     timezone: TimeZone = None
+    unit: Literal["day", "week", "month", "year"] | None = Field(
+        None, description="Left out, the finest that needs about 100 periods or fewer."
+    )
 
 
 class ListingQuery(FilterQuery):
@@ -74,7 +77,7 @@ class OwnerList(BaseModel):
 
 
 class Timeline(BaseModel):
-    unit: Annotated[Unit, Field(description="The finest that needs about 100 periods or fewer.")]
+    unit: Unit
     periods: Annotated[list[TimelinePeriod], Field(description="Those with pages.")]
 
 

@@ -1307,7 +1307,7 @@ export interface components {
             title?: string | null;
             /**
              * Tags
-             * @description The field is given once for each.
+             * @description Repeat the field for each tag.
              */
             tags?: string[];
             /**
@@ -1329,7 +1329,7 @@ export interface components {
             timestamp?: (string | number) | null;
             /**
              * Encoding
-             * @description Of a text file that does not name its own. Default: `"utf-8"`.
+             * @description For a text file that does not declare its encoding. Default: `"utf-8"`.
              */
             encoding?: string;
             /**
@@ -1376,21 +1376,24 @@ export interface components {
             owner_id?: string | null;
             /**
              * Text
-             * @description Of a note.
+             * @description A note's new text.
              */
             text?: string | null;
             /**
              * Title
-             * @description Empty for none.
+             * @description An empty string removes the title. In a document, every page gets the new title and a new `version`.
              */
             title?: string | null;
             /** User Message */
             user_message?: string | null;
-            /** Assistant Message */
+            /**
+             * Assistant Message
+             * @description If the page has several replies, this may change only one of them. Send `messages` to change more.
+             */
             assistant_message?: string | null;
             /**
              * Messages
-             * @description They take the place of all its messages.
+             * @description Replaces all the page's messages.
              */
             messages?: components["schemas"]["MessageBody"][] | null;
             /** Tags */
@@ -1401,12 +1404,12 @@ export interface components {
             } | null;
             /**
              * In Profile
-             * @description Null leaves it to GAM again.
+             * @description True pins the page to the profile, false keeps it out, and null resets.
              */
             in_profile?: boolean | null;
             /**
              * Version
-             * @description A 409 if the page is no longer at this one.
+             * @description The version that you read. If the page has changed since, a 409.
              */
             version?: number | null;
             /**
@@ -1427,9 +1430,15 @@ export interface components {
             conversation_id?: string | null;
             /** Document Id */
             document_id?: string | null;
-            /** After */
+            /**
+             * After
+             * @description Pages said at this time or later.
+             */
             after?: (string | number) | null;
-            /** Before */
+            /**
+             * Before
+             * @description Pages said strictly before this time.
+             */
             before?: (string | number) | null;
             /** Tags */
             tags?: string[];
@@ -1441,12 +1450,12 @@ export interface components {
             tags_match?: "any" | "all" | "any_strict" | "all_strict" | "exact";
             /**
              * Speaker
-             * @description A name, in any case.
+             * @description Pages with a message by this name, in any case.
              */
             speaker?: string | null;
             /**
              * Metadata
-             * @description What a page's own metadata must contain.
+             * @description Pages whose metadata contains this object. In a URL, give it as JSON.
              */
             metadata?: {
                 [key: string]: unknown;
@@ -1458,14 +1467,14 @@ export interface components {
             owner_id?: string | null;
             /**
              * Owner Ids
-             * @description In place of `owner_id`: several owners, in one ranking and one budget.
+             * @description In place of `owner_id`: several owners, whose results are ranked together and share `max_tokens`. The key must allow each. If this is left out, a pinned owner is searched together with its shared owners.
              */
             owner_ids?: string[] | null;
             /** Query */
             query?: string | null;
             /**
              * Messages
-             * @description In place of `query`: the chat so far, whose last user message is the request. What it holds is not returned.
+             * @description In place of `query`: the chat so far, in any form that `/memorize` takes. GAM searches for the last user message that has text, and reads only the two ends of one over 200,000 characters. Tool results do not count as user messages, and a chat with no user message gets a 422. Text that is in the chat, including its system messages and tool calls, is not returned.
              */
             messages?: ({
                 /** @example user */
@@ -1479,17 +1488,17 @@ export interface components {
             })[];
             /**
              * Page Ids
-             * @description Search only these pages.
+             * @description Search only these pages. If they have at most 1,000 passages, every passage is scored.
              */
             page_ids?: string[] | null;
             /**
              * Exclude Page Ids
-             * @description Pages to leave out, as the model has them.
+             * @description Pages to leave out, such as those already in the model's prompt. This does not change the profile.
              */
             exclude_page_ids?: string[];
             /**
              * Max Tokens
-             * @description The most that the context may hold.
+             * @description The largest size of the context. Left out, 8,000 or the server's setting.
              */
             max_tokens?: number | null;
             /**
@@ -1499,17 +1508,17 @@ export interface components {
             budget?: ("low" | "mid" | "high") | null;
             /**
              * Recent Context
-             * @description Earlier talk as plain text, read as one message.
+             * @description The earlier chat as plain text. GAM reads it as one message before `messages`, and does not return text that is in it.
              */
             recent_context?: string | null;
             /**
              * Min Relevance
-             * @description Left out, the server's setting.
+             * @description The lowest score to return. Left out, 0.3 or the server's setting.
              */
             min_relevance?: number | null;
             /**
              * Now
-             * @description What "last week" is counted from.
+             * @description The time from which "last week" is counted. Without `timezone`, days are read at this time's offset, or at each page's own offset if this is UTC or left out.
              */
             now?: (string | number) | null;
             /**
@@ -1681,7 +1690,9 @@ export interface components {
         };
         /**
          * ForgetRequest
-         * @description Give `all: true` by itself, or any of the others, which must all hold.
+         * @description Give `all: true` by itself, or choose pages by the other fields, which must all match.
+         *
+         *     An empty list, object or phrase gets a 422.
          * @example {
          *       "before": "2025-01-01",
          *       "owner_id": "user-1"
@@ -1692,9 +1703,15 @@ export interface components {
             conversation_id?: string | null;
             /** Document Id */
             document_id?: string | null;
-            /** After */
+            /**
+             * After
+             * @description Pages said at this time or later.
+             */
             after?: (string | number) | null;
-            /** Before */
+            /**
+             * Before
+             * @description Pages said strictly before this time.
+             */
             before?: (string | number) | null;
             /** Tags */
             tags?: string[];
@@ -1706,12 +1723,12 @@ export interface components {
             tags_match?: "any" | "all" | "any_strict" | "all_strict" | "exact";
             /**
              * Speaker
-             * @description A name, in any case.
+             * @description Pages with a message by this name, in any case.
              */
             speaker?: string | null;
             /**
              * Metadata
-             * @description What a page's own metadata must contain.
+             * @description Pages whose metadata contains this object. In a URL, give it as JSON.
              */
             metadata?: {
                 [key: string]: unknown;
@@ -1721,18 +1738,24 @@ export interface components {
              * @description Whose memory. May be left out under `X-GAM-Owner`.
              */
             owner_id?: string | null;
-            /** All */
+            /**
+             * All
+             * @description Delete every page, and the owner and its mission.
+             */
             all?: boolean;
-            /** Page Ids */
+            /**
+             * Page Ids
+             * @description Ids of another owner's pages are ignored.
+             */
             page_ids?: string[] | null;
             /**
              * Containing
-             * @description A phrase in a page's text, speakers, tool calls or title, in any case.
+             * @description A phrase in a page's text, speakers, tool calls or title, or in the headings and table header above it. Case, spacing, the kind of apostrophe and JSON escapes are ignored. The phrase also matches inside words: put a space at an end to require a word boundary there.
              */
             containing?: string | null;
             /**
              * Redact
-             * @description With `containing`: the phrase becomes `[removed]`, and the page stays.
+             * @description With `containing`: keep the pages, and replace the phrase with `[removed]`, also in their tags and metadata.
              */
             redact?: boolean;
             /**
@@ -1762,12 +1785,12 @@ export interface components {
             matched?: number | null;
             /**
              * Page Ids
-             * @description All of those.
+             * @description In a dry run, every match.
              */
             page_ids?: string[] | null;
             /**
              * Pages
-             * @description The newest of those.
+             * @description In a dry run, the 20 matches stored last.
              */
             pages?: components["schemas"]["PageInfo"][] | null;
         };
@@ -2475,7 +2498,7 @@ export interface components {
             page_id: string;
             /**
              * Text
-             * @description Words of one of its messages.
+             * @description Exact words from one of the page's messages. Withheld words get a 409.
              */
             text: string;
         };
@@ -2555,7 +2578,7 @@ export interface components {
             text: string;
             /**
              * Question
-             * @description The assistant's, if `text` needs it.
+             * @description The question that `text` answers.
              */
             question: string | null;
             /**
@@ -2582,12 +2605,12 @@ export interface components {
             pinned: boolean;
             /**
              * Is Outdated
-             * @description The statement before it was said later, and may have changed it.
+             * @description True if the previous entry is newer, and may have changed this one.
              */
             is_outdated: boolean;
             /**
              * Until
-             * @description When it leaves, if it is a passing state.
+             * @description When a temporary statement leaves the profile.
              */
             until: string | null;
         };
@@ -2603,9 +2626,15 @@ export interface components {
             conversation_id?: string | null;
             /** Document Id */
             document_id?: string | null;
-            /** After */
+            /**
+             * After
+             * @description Pages said at this time or later.
+             */
             after?: (string | number) | null;
-            /** Before */
+            /**
+             * Before
+             * @description Pages said strictly before this time.
+             */
             before?: (string | number) | null;
             /** Tags */
             tags?: string[];
@@ -2617,12 +2646,12 @@ export interface components {
             tags_match?: "any" | "all" | "any_strict" | "all_strict" | "exact";
             /**
              * Speaker
-             * @description A name, in any case.
+             * @description Pages with a message by this name, in any case.
              */
             speaker?: string | null;
             /**
              * Metadata
-             * @description What a page's own metadata must contain.
+             * @description Pages whose metadata contains this object. In a URL, give it as JSON.
              */
             metadata?: {
                 [key: string]: unknown;
@@ -2634,14 +2663,14 @@ export interface components {
             owner_id?: string | null;
             /**
              * Owner Ids
-             * @description In place of `owner_id`: several owners, in one ranking and one budget.
+             * @description In place of `owner_id`: several owners, whose results are ranked together and share `max_tokens`. The key must allow each. If this is left out, a pinned owner is searched together with its shared owners.
              */
             owner_ids?: string[] | null;
             /** Query */
             query?: string | null;
             /**
              * Messages
-             * @description In place of `query`: the chat so far, whose last user message is the request. What it holds is not returned.
+             * @description In place of `query`: the chat so far, in any form that `/memorize` takes. GAM searches for the last user message that has text, and reads only the two ends of one over 200,000 characters. Tool results do not count as user messages, and a chat with no user message gets a 422. Text that is in the chat, including its system messages and tool calls, is not returned.
              */
             messages?: ({
                 /** @example user */
@@ -2655,17 +2684,17 @@ export interface components {
             })[];
             /**
              * Page Ids
-             * @description Search only these pages.
+             * @description Search only these pages. If they have at most 1,000 passages, every passage is scored.
              */
             page_ids?: string[] | null;
             /**
              * Exclude Page Ids
-             * @description Pages to leave out, as the model has them.
+             * @description Pages to leave out, such as those already in the model's prompt. This does not change the profile.
              */
             exclude_page_ids?: string[];
             /**
              * Max Tokens
-             * @description The most that the context may hold.
+             * @description The largest size of the context. Left out, 8,000 or the server's setting.
              */
             max_tokens?: number | null;
             /**
@@ -2675,17 +2704,17 @@ export interface components {
             budget?: ("low" | "mid" | "high") | null;
             /**
              * Recent Context
-             * @description Earlier talk as plain text, read as one message.
+             * @description The earlier chat as plain text. GAM reads it as one message before `messages`, and does not return text that is in it.
              */
             recent_context?: string | null;
             /**
              * Min Relevance
-             * @description Left out, the server's setting.
+             * @description The lowest score to return. Left out, 0.3 or the server's setting.
              */
             min_relevance?: number | null;
             /**
              * Now
-             * @description What "last week" is counted from.
+             * @description The time from which "last week" is counted. Without `timezone`, days are read at this time's offset, or at each page's own offset if this is UTC or left out.
              */
             now?: (string | number) | null;
             /**
@@ -2882,17 +2911,26 @@ export interface components {
             title: string | null;
             /** Document Id */
             document_id: string | null;
-            /** Content */
+            /**
+             * Content
+             * @description The excerpt. `/pages/{page_id}` has the whole page.
+             */
             content: string;
             /** Token Count */
             token_count: number;
-            /** Relevance Score */
+            /**
+             * Relevance Score
+             * @description From 0 to 1.
+             */
             relevance_score: number;
-            /** Retrieved By */
+            /**
+             * Retrieved By
+             * @description The ranking signals that found it, such as `keyword`, `vector` and `statement`. `summary` and `headers` mean that its abstract matched, and `agent` that the research agent found it. `neighbours` also marks a turn that another result needs, and `later` a correction of another result, whatever their own scores.
+             */
             retrieved_by: string[];
             /**
              * Repeats
-             * @description How many alike pages it stands for.
+             * @description How many similar pages it represents.
              */
             repeats: number;
             /**
@@ -2922,9 +2960,15 @@ export interface components {
             conversation_id?: string | null;
             /** Document Id */
             document_id?: string | null;
-            /** After */
+            /**
+             * After
+             * @description Pages said at this time or later.
+             */
             after?: (string | number) | null;
-            /** Before */
+            /**
+             * Before
+             * @description Pages said strictly before this time.
+             */
             before?: (string | number) | null;
             /** Tags */
             tags?: string[];
@@ -2936,12 +2980,12 @@ export interface components {
             tags_match?: "any" | "all" | "any_strict" | "all_strict" | "exact";
             /**
              * Speaker
-             * @description A name, in any case.
+             * @description Pages with a message by this name, in any case.
              */
             speaker?: string | null;
             /**
              * Metadata
-             * @description What a page's own metadata must contain.
+             * @description Pages whose metadata contains this object. In a URL, give it as JSON.
              */
             metadata?: {
                 [key: string]: unknown;
@@ -2953,14 +2997,14 @@ export interface components {
             owner_id?: string | null;
             /**
              * Owner Ids
-             * @description In place of `owner_id`: several owners, in one ranking and one budget.
+             * @description In place of `owner_id`: several owners, whose results are ranked together and share `max_tokens`. The key must allow each. If this is left out, a pinned owner is searched together with its shared owners.
              */
             owner_ids?: string[] | null;
             /** Query */
             query?: string | null;
             /**
              * Messages
-             * @description In place of `query`: the chat so far, whose last user message is the request. What it holds is not returned.
+             * @description In place of `query`: the chat so far, in any form that `/memorize` takes. GAM searches for the last user message that has text, and reads only the two ends of one over 200,000 characters. Tool results do not count as user messages, and a chat with no user message gets a 422. Text that is in the chat, including its system messages and tool calls, is not returned.
              */
             messages?: ({
                 /** @example user */
@@ -2974,17 +3018,17 @@ export interface components {
             })[];
             /**
              * Page Ids
-             * @description Search only these pages.
+             * @description Search only these pages. If they have at most 1,000 passages, every passage is scored.
              */
             page_ids?: string[] | null;
             /**
              * Exclude Page Ids
-             * @description Pages to leave out, as the model has them.
+             * @description Pages to leave out, such as those already in the model's prompt. This does not change the profile.
              */
             exclude_page_ids?: string[];
             /**
              * Max Tokens
-             * @description The most that the context may hold.
+             * @description The largest size of the context. Left out, 8,000 or the server's setting.
              */
             max_tokens?: number | null;
             /**
@@ -2994,17 +3038,17 @@ export interface components {
             budget?: ("low" | "mid" | "high") | null;
             /**
              * Recent Context
-             * @description Earlier talk as plain text, read as one message.
+             * @description The earlier chat as plain text. GAM reads it as one message before `messages`, and does not return text that is in it.
              */
             recent_context?: string | null;
             /**
              * Min Relevance
-             * @description Left out, the server's setting.
+             * @description The lowest score to return. Left out, 0.3 or the server's setting.
              */
             min_relevance?: number | null;
             /**
              * Now
-             * @description What "last week" is counted from.
+             * @description The time from which "last week" is counted. Without `timezone`, days are read at this time's offset, or at each page's own offset if this is UTC or left out.
              */
             now?: (string | number) | null;
             /**
@@ -3030,7 +3074,10 @@ export interface components {
         };
         /** ResearchResponse */
         ResearchResponse: {
-            /** Pages */
+            /**
+             * Pages
+             * @description The excerpts, best first.
+             */
             pages: components["schemas"]["ResearchPage"][];
             /** Page Count */
             page_count: number;
@@ -3295,7 +3342,6 @@ export interface components {
         Timeline: {
             /**
              * Unit
-             * @description The finest that needs about 100 periods or fewer.
              * @enum {string}
              */
             unit: "minute" | "hour" | "day" | "week" | "month" | "year";
@@ -5155,16 +5201,20 @@ export interface operations {
                 owner_id?: string | null;
                 conversation_id?: string | null;
                 document_id?: string | null;
+                /** @description Pages said at this time or later. */
                 after?: (string | number) | null;
+                /** @description Pages said strictly before this time. */
                 before?: (string | number) | null;
                 tags?: string[];
                 tags_match?: "any" | "all" | "any_strict" | "all_strict" | "exact";
-                /** @description A name, in any case. */
+                /** @description Pages with a message by this name, in any case. */
                 speaker?: string | null;
                 /** @description A JSON object that the page's must contain. */
                 metadata?: string;
                 /** @description An IANA name. Days are read and shown in this zone. */
                 timezone?: string | null;
+                /** @description Left out, the finest that needs about 100 periods or fewer. */
+                unit?: ("day" | "week" | "month" | "year") | null;
             };
             header?: {
                 /** @description Pins the owner: `owner_id` may be left out, and a different one is a 403. */
@@ -5201,11 +5251,13 @@ export interface operations {
                 owner_id?: string | null;
                 conversation_id?: string | null;
                 document_id?: string | null;
+                /** @description Pages said at this time or later. */
                 after?: (string | number) | null;
+                /** @description Pages said strictly before this time. */
                 before?: (string | number) | null;
                 tags?: string[];
                 tags_match?: "any" | "all" | "any_strict" | "all_strict" | "exact";
-                /** @description A name, in any case. */
+                /** @description Pages with a message by this name, in any case. */
                 speaker?: string | null;
                 /** @description A JSON object that the page's must contain. */
                 metadata?: string;
@@ -5248,11 +5300,13 @@ export interface operations {
                 owner_id?: string | null;
                 conversation_id?: string | null;
                 document_id?: string | null;
+                /** @description Pages said at this time or later. */
                 after?: (string | number) | null;
+                /** @description Pages said strictly before this time. */
                 before?: (string | number) | null;
                 tags?: string[];
                 tags_match?: "any" | "all" | "any_strict" | "all_strict" | "exact";
-                /** @description A name, in any case. */
+                /** @description Pages with a message by this name, in any case. */
                 speaker?: string | null;
                 /** @description A JSON object that the page's must contain. */
                 metadata?: string;
@@ -5330,11 +5384,13 @@ export interface operations {
                 owner_id?: string | null;
                 conversation_id?: string | null;
                 document_id?: string | null;
+                /** @description Pages said at this time or later. */
                 after?: (string | number) | null;
+                /** @description Pages said strictly before this time. */
                 before?: (string | number) | null;
                 tags?: string[];
                 tags_match?: "any" | "all" | "any_strict" | "all_strict" | "exact";
-                /** @description A name, in any case. */
+                /** @description Pages with a message by this name, in any case. */
                 speaker?: string | null;
                 /** @description A JSON object that the page's must contain. */
                 metadata?: string;
@@ -5378,11 +5434,13 @@ export interface operations {
                 owner_id?: string | null;
                 conversation_id?: string | null;
                 document_id?: string | null;
+                /** @description Pages said at this time or later. */
                 after?: (string | number) | null;
+                /** @description Pages said strictly before this time. */
                 before?: (string | number) | null;
                 tags?: string[];
                 tags_match?: "any" | "all" | "any_strict" | "all_strict" | "exact";
-                /** @description A name, in any case. */
+                /** @description Pages with a message by this name, in any case. */
                 speaker?: string | null;
                 /** @description A JSON object that the page's must contain. */
                 metadata?: string;
