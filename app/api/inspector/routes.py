@@ -1,5 +1,7 @@
 """The inspector and the API's reference: public files, which load nothing from other hosts."""
 
+from pathlib import PurePath
+
 from fastapi import APIRouter, Request, Response
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
@@ -11,6 +13,13 @@ router = APIRouter()
 
 # fastapi-offline is there for its copy of Swagger UI.
 _FILES = StaticFiles(packages=[("app.api.inspector", "static"), ("fastapi_offline", "static")])
+# Not left to `mimetypes`: Windows' registry may call a script plain text, which no browser runs.
+_TYPES = {
+    ".html": "text/html; charset=utf-8",
+    ".css": "text/css; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self';"
     " base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -52,6 +61,7 @@ async def _serve(path: str, request: Request, policy: str) -> Response:
     response = await _FILES.get_response(path, request.scope)
     response.headers.update(
         {
+            "Content-Type": _TYPES.get(PurePath(path).suffix, "application/octet-stream"),
             "Content-Security-Policy": policy,
             "X-Content-Type-Options": "nosniff",
             # Checked at each load, so that an upgrade never mixes old modules with new ones.

@@ -12,7 +12,7 @@ from websockets.asyncio.client import connect
 from tests.calls import eventually
 
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
-ENTER = "\ue007"
+ENTER, ESCAPE = "\ue007", "\ue00c"
 _SECONDS = 90
 
 

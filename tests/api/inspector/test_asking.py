@@ -12,7 +12,6 @@ from tests.api.inspector.hands import (
     box,
     button,
     cards,
-    dialog,
     link,
     notice,
     region,
@@ -188,15 +187,10 @@ async def test_errors_name_the_forms_labels(page, visit, api, owner):
     await set_filters(page, From="soon", Max_tokens="many")
     await ask(page, "knee")
     await expect(page.get_by_role("alert")).to_contain_text("From: is not a time")
-    await expect(page.get_by_role("alert")).to_contain_text("Max tokens: ")
+    await expect(page.get_by_role("alert")).to_contain_text("Max tokens: must be a whole number")
     await set_filters(page, Metadata="{channel")
     await ask(page, "knee")
     await expect(page.get_by_role("alert")).to_contain_text("Metadata: is not JSON")
-
-    await button(page, "Add a turn").click()
-    await button(page, "Store").click()
-    await expect(dialog(page).get_by_role("alert")).to_contain_text("User said")
-    await expect(dialog(page).get_by_role("alert")).not_to_contain_text("_")
 
 
 async def test_the_part_of_a_long_question_that_was_read_is_marked(page, visit, api, owner):

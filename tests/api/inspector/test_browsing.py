@@ -107,7 +107,9 @@ async def test_documents_are_listed_and_speakers_named_and_filtered(page, visit,
     await set_filters(page, Speaker="Ana")
     await page.keyboard.press("Enter")
     await expect(cards(page, "Pages")).to_have_text([re.compile("book the hall")])
+    await expect(region(page, "Documents")).to_have_count(0)
 
+    await button(page, "Clear filters").click()
     await region(page, "Documents").get_by_role("link", name="The pool").click()
     await expect(cards(page, "Pages").get_by_role("heading")).to_have_text(["The pool"])
     text = cards(page, "Pages").locator("div.text").first

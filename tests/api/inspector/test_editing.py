@@ -102,6 +102,9 @@ async def test_speakers_and_tool_calls_are_edited_and_a_message_deleted(page, vi
     await box(page, "Arguments of book").fill('{"hall": North}')
     await button(page, "Save").click()
     await expect(page.get_by_role("alert")).to_contain_text("Arguments of book: is not JSON")
+    await box(page, "Arguments of book").fill("1e999")
+    await button(page, "Save").click()
+    await expect(page.get_by_role("alert")).to_contain_text("Arguments: holds NaN or an infinite")
     await box(page, "Arguments of book").fill('{"hall": "North"}')
     await saved(page)
     call |= {"arguments": {"hall": "North"}, "result": "42"}

@@ -1,7 +1,7 @@
 """The main path in a second browser."""
 
 from tests.api.inspector.conftest import require
-from tests.api.inspector.firefox import ENTER, FIREFOX, firefox_tab
+from tests.api.inspector.firefox import ENTER, ESCAPE, FIREFOX, firefox_tab
 from tests.calls import memorize, pages
 
 
@@ -13,6 +13,8 @@ async def test_add_ask_reload_edit_and_forget(server, api, owner, tmp_path):
         await tab.goto(f"{server.url}/#owner={owner}")
         await tab.click("button", "Add a turn")
         await tab.type("My knee aches after running.")
+        await tab.type(ESCAPE)
+        await tab.click("button", "Keep editing")
         await tab.click("button", "Store")
         await tab.text_holding(".about", "2 pages")
 

@@ -75,7 +75,7 @@ async def test_forgetting_far_down_a_list_shows_progress_and_keeps_the_place(
     await expect(notice(page)).to_have_text("Forgot 1 page.")
     await expect(page.locator(".about")).to_contain_text("69 pages")
     await expect(region(page, "Pages")).to_contain_text("69 pages")
-    await expect(cards(page, "Pages")).to_have_count(49)
+    await expect(cards(page, "Pages")).to_have_count(50)
     following = cards(page, "Pages").filter(has_text="Note 28")
     assert await following.bounding_box() == place
     await expect(following.get_by_role("link").first).to_be_focused()

@@ -21,6 +21,10 @@ async def test_a_key_is_made_shown_once_and_revoked(page, start):
     await expect(page.get_by_text("No key has been made yet.")).to_be_visible()
     await button(page, "Make a key").click()
     await box(page, "Name").fill("<b>Acme</b>")
+    await button(page, "Make it").click()
+    await expect(page.get_by_role("alert")).to_contain_text("Name an owner that the key may use")
+    await page.keyboard.press("Escape")
+    await button(page, "Keep editing").click()
     await box(page, "May read and write").fill("*:acme")
     await button(page, "Make it").click()
     await expect(page.get_by_role("alert")).to_contain_text("May read and write: a * may stand")
@@ -31,6 +35,8 @@ async def test_a_key_is_made_shown_once_and_revoked(page, start):
     await button(page, "Copy").click()
     await expect(notice(page)).to_have_text("Copied.")
     key = await page.evaluate("navigator.clipboard.readText()")
+    for _ in range(3):
+        await page.keyboard.press("Escape")
     await expect(box(page, "Key")).to_have_value(key)
     await button(page, "Done").click()
     # A closed dialog has no role, and leaves the document a moment later.

@@ -160,6 +160,7 @@ async def test_words_of_a_page_are_pinned_and_that_is_undone(page, visit, api, o
     await dialog(page).get_by_text("Good luck!").click(click_count=3)
     await expect(box(page, "Text")).to_have_value("It is <i>under</i> the mat. Good luck!")
     await button(page, "Cancel").click()
+    await button(page, "Discard").click()
 
     await button(card, "Undo").click()
     await expect(choices(card)).to_have_count(0)

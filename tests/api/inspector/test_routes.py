@@ -1,8 +1,10 @@
 """The routes behind the inspector."""
 
+import mimetypes
 import random
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from importlib.resources import files
 
 import pytest
 
@@ -58,6 +60,19 @@ async def test_a_timeline_keeps_to_its_range_and_to_the_calendar(api, owner):
         ("2025-01-01T00:00:00Z", "2025-01-06T00:00:00Z", 1),
         ("2025-12-29T00:00:00Z", "2026-01-01T00:00:00Z", 1),
     ]
+
+
+async def test_a_timeline_counts_by_the_unit_that_is_asked_for(api, owner):
+    times = ["2025-01-31T22:00Z", "2025-01-31T23:30Z", "2025-02-01T12:00Z"]
+    await memorize_all(api, owner, map(said, times), wait=False)
+    months = await get(api, "/timeline", owner_id=owner, unit="month", timezone="Europe/Berlin")
+    assert months["unit"] == "month"
+    assert [tuple(period.values()) for period in months["periods"]] == [
+        ("2024-12-31T23:00:00Z", "2025-01-31T23:00:00Z", 1),
+        ("2025-01-31T23:00:00Z", "2025-02-28T23:00:00Z", 2),
+    ]
+    refused = await api.get("/timeline", params={"owner_id": owner, "unit": "minute"})
+    assert (refused.status_code, refused.json()["detail"][:5]) == (422, "unit:")
 
 
 async def test_conversations_come_once_each_and_latest_first(api, owner):
@@ -139,6 +154,22 @@ async def test_pages_are_served_under_a_strict_policy(api, path):
     assert directives["default-src"] == directives["frame-ancestors"] == ["'none'"]
     assert directives["script-src"] == directives["style-src"] == ["'self'"]
     assert directives["connect-src"] == ["'self'"]
+
+
+async def test_a_files_type_does_not_depend_on_the_system(api, monkeypatch):
+    types = {"js": "text/javascript", "css": "text/css", "html": "text/html"}
+    types["svg"] = "image/svg+xml"
+    mimetypes.init()
+    for ending in types:
+        # As Windows' registry can.
+        monkeypatch.setitem(mimetypes.types_map, f".{ending}", "text/plain")
+    assert mimetypes.guess_type("main.js")[0] == "text/plain"
+    folder = files("app.api.inspector") / "static"
+    names = [path.relative_to(folder).as_posix() for path in folder.rglob("*.*")]
+    names += ["swagger-ui-bundle.js", "swagger-ui.css"]
+    endings = {f"/static/{name}": name.rpartition(".")[2] for name in names}
+    for path, ending in {"/": "html", "/docs": "html", **endings}.items():
+        assert (await api.get(path)).headers["content-type"].split(";")[0] == types[ending], path
 
 
 @pytest.mark.parametrize("path", ["", "js", "%2e%2e/config.py", "%2f", "%00", "x" * 300])

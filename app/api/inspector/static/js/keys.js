@@ -23,7 +23,7 @@ export async function keysScreen() {
   const actions = h("div.actions", h("button.primary", { onclick: create }, "Make a key"));
   return [
     h("header.owner", h("div", h("h1", "Keys"), about), actions),
-    h("div.keys", await listing("keys", {}, card, "No key has been made yet.")),
+    h("div.keys", await listing("keys", { limit: 100 }, card, "No key has been made yet.")),
   ];
 }
 
@@ -52,7 +52,12 @@ async function create() {
       field("expires_at"),
     ],
     confirm: h("button.primary", "Make it"),
-    submit: (form) => post("keys", sendable(values(form))),
+    submit(form) {
+      const key = sendable(values(form));
+      if (!key.write?.length && !key.read?.length)
+        throw new Error("Name an owner that the key may use, or type * for every owner.");
+      return post("keys", key);
+    },
   });
   if (!made) return;
   changed();
@@ -71,7 +76,7 @@ function showOnce({ name, key }) {
       navigator.clipboard && h("button", { type: "button", onclick: copy }, "Copy"),
     ],
     confirm: h("button.primary", "Done"),
-    cancellable: false,
+    refuse: null,
     urgent: true,
     submit() {},
   });

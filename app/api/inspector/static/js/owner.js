@@ -18,14 +18,16 @@ export function ownerScreen(owner, health) {
   const about = h("div.about");
   const chart = timeline(owner);
   const ask = askView(owner, health);
-  // Each has an `element`, `show(place)`, and `clear()`, after which it loads again when shown.
+  // Each has an `element`, `show(place)`, and `clear(isOnScreen)`, after which it loads again when
+  // shown. One that is on screen keeps what it shows until then, so that the user's place is kept.
   const views = { ask, pages: pagesView(owner, ask.answerTo), profile: profileView(owner) };
   const links = { ask: h("a", "Ask"), pages: h("a", "Pages"), profile: h("a", "Profile") };
   const tabs = h("nav.tabs", { "aria-label": "Views" }, Object.values(links));
+  const nameOf = (place) => (Object.hasOwn(views, place.view) ? place.view : "ask");
   let current;
 
   async function show(place) {
-    const name = Object.hasOwn(views, place.view) ? place.view : "ask";
+    const name = nameOf(place);
     current = views[name];
     for (const [view, link] of Object.entries(links)) {
       link.href = href({ ...place, page: null, view: view === "ask" ? null : view });
@@ -35,12 +37,13 @@ export function ownerScreen(owner, health) {
     await Promise.all([current.show(place), chart.show({ ...place, view: name })]);
   }
 
-  function forgetWhatItShows({ inPlace, onlyProfile }) {
+  function forgetWhatItShows({ onlyProfile }) {
     load(about, () => summary(owner));
     chart.clear();
     // Asking again would lose the place among the results, and may call an LLM.
     const stale = Object.values(views).filter((view) => !(onlyProfile && view === current));
-    for (const view of stale) view.clear(inPlace && view === current);
+    const stays = current === views[nameOf(route())];
+    for (const view of stale) view.clear(stays && view === current);
   }
 
   function focusQuestion() {

@@ -48,11 +48,14 @@ export async function ownersHolding(part) {
   return owners.map((owner) => owner.owner_id);
 }
 
+/** A name is never cut short, since any part may be all that tells it from the next. */
+const breakable = (name) => name.split(/(?<=[:/@._])/).map((part) => [part, h("wbr")]);
+
 function link({ owner_id: owner, page_count: pages }) {
   return h(
     "a",
     { href: href({ owner }), title: owner, "aria-current": String(owner === route().owner) },
-    h("span.clip", ownerName(owner)),
+    h("span.text", breakable(ownerName(owner))),
     h("small", { title: count(pages, "page") }, number(pages)),
   );
 }

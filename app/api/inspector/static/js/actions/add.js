@@ -14,7 +14,15 @@ import { mayReplace } from "./replace.js";
 
 export function addTurn(owner, conversation) {
   const said = [field("user_message"), field("assistant_message")];
-  return add("Add a turn", owner, said, field("conversation_id", conversation), memorizing());
+  const memorize = memorizing();
+
+  function send(page) {
+    if (!page.user_message && !page.assistant_message)
+      throw new Error("Type what the user said, what the assistant said, or both.");
+    return memorize(page);
+  }
+
+  return add("Add a turn", owner, said, field("conversation_id", conversation), send);
 }
 
 export function addNote(owner) {
@@ -76,9 +84,8 @@ async function add(title, owner, content, grouping, send) {
 
   async function submit(form) {
     const page = sendable(values(form));
-    if (page.owner_id && !maySee(page.owner_id))
-      throw new Error("Owner: this key is limited to other owners.");
-    const doubt = page.owner_id !== accepted && (await twinWarning(page.owner_id ?? ""));
+    if (!maySee(page.owner_id)) throw new Error("Owner: this key is limited to other owners.");
+    const doubt = page.owner_id !== accepted && (await twinWarning(page.owner_id));
     accepted = page.owner_id;
     if (doubt) throw new Error(`${doubt} Correct it, or choose Store again to keep it.`);
     return { ...page, ...(await send(page)) };
@@ -102,7 +109,7 @@ async function add(title, owner, content, grouping, send) {
 /** Names are compared exactly, so a slip makes a new owner. */
 async function twinWarning(name) {
   const names = await ownersHolding(name);
-  if (!name || names.includes(name)) return;
+  if (names.includes(name)) return;
   const twin = names.find((other) => alike(other, name));
   if (twin) return `Owner: “${name}” would be a new owner, apart from “${twin}”.`;
   if (name !== name.trim()) return `Owner: “${name}” begins or ends with a space.`;

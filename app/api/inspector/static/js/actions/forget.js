@@ -9,7 +9,7 @@ import { field, values } from "../lib/form.js";
 import { count, ownerName } from "../lib/format.js";
 import { writeList } from "../lib/list.js";
 import { notify } from "../lib/notice.js";
-import { changed, pagesHref } from "../lib/route.js";
+import { changed } from "../lib/route.js";
 import { previewed } from "./preview.js";
 
 const TYPING_MS = 250;
@@ -20,20 +20,17 @@ export function forgetOwner(owner) {
   return forgetAndGo("#", "Forget this owner?", ownerName(owner), { owner_id: owner, all: true });
 }
 
-/** `filter` names a conversation or a document. */
-export function forgetWhole(owner, noun, filter) {
+/** `filter` names a conversation or a document. `back` is where to go once it is gone. */
+export function forgetWhole(owner, noun, filter, back) {
   const [name] = Object.values(filter);
-  return forgetAndGo(pagesHref(owner), `Forget this ${noun}?`, name, {
-    owner_id: owner,
-    ...filter,
-  });
+  return forgetAndGo(back, `Forget this ${noun}?`, name, { owner_id: owner, ...filter });
 }
 
 /** The pages that pass the filters, and that hold a phrase if one is typed. */
-export function forgetMatching(owner, filters) {
+export function forgetMatching(owner, filters, back) {
   const subject = Object.entries(picked(filters, FILTERS)).map((entry) => described(...entry));
   const choice = { owner_id: owner, ...filters };
-  return forgetAndGo(null, "Forget matching pages?", subject.join("\n"), choice, {
+  return forgetAndGo(back, "Forget matching pages?", subject.join("\n"), choice, {
     phrase: phraseFields(),
   });
 }
@@ -45,10 +42,8 @@ export function forgetWithheld(owner, { text, page_ids }) {
   return forgetAndGo(null, "Forget this for good?", text, choice, { caution });
 }
 
-/** Resolves to whether it is gone. */
-export async function forgetPage({ owner_id, page_id }) {
-  const outcome = await forget("Forget this page?", null, { owner_id, page_ids: page_id });
-  return Boolean(outcome);
+export function forgetPage({ owner_id, page_id }) {
+  return forgetAndGo(null, "Forget this page?", null, { owner_id, page_ids: page_id });
 }
 
 async function forgetAndGo(destination, ...what) {
@@ -119,7 +114,7 @@ async function forget(title, subject, choice, { phrase, caution } = {}) {
   const kept = await closed;
   if (kept === undefined && !done.deleted && !done.redacted) return;
   notify(report(done, kept));
-  return { isAllGone: kept === 0 };
+  return { isAllGone: kept === 0 && !counted.request.containing };
 }
 
 const dryRun = (request) => post("forget", { ...without(request, ["redact"]), dry_run: true });

@@ -1,7 +1,7 @@
 // The question, its budget and its filters.
 
 import { filterPanel } from "../filters.js";
-import { h } from "../lib/dom.js";
+import { failure, fill, h } from "../lib/dom.js";
 import { FILTERS, LIMITS, picked, sendable, without } from "../lib/fields.js";
 import { control, setValue, values } from "../lib/form.js";
 import { ZONE } from "../lib/time.js";
@@ -16,6 +16,7 @@ export function questionForm(health, onAsk, beside) {
     "aria-label": "Question",
     "aria-keyshortcuts": "/",
     placeholder: "Ask this owner's memory",
+    oninput: () => fill(problem),
     onkeydown(event) {
       if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
       event.preventDefault();
@@ -23,6 +24,7 @@ export function questionForm(health, onAsk, beside) {
     },
   });
   const prompt = h("div.prompt", query, budget, h("button.primary", "Ask"), beside);
+  const problem = h("div");
   const names = [...FILTERS, ...LIMITS];
   const panel = filterPanel({
     title: "Filters and limits",
@@ -34,13 +36,18 @@ export function questionForm(health, onAsk, beside) {
     "form.question",
     { autocomplete: "off", onsubmit: submit },
     prompt,
+    problem,
     panel.element,
   );
   let shown = {};
 
   function submit(event) {
     event?.preventDefault();
-    ask(values(prompt));
+    const asked = values(prompt);
+    ask(asked);
+    if (asked.query) return;
+    fill(problem, failure(new Error("Type a question first.")));
+    query.focus();
   }
 
   function ask(asked) {
@@ -49,6 +56,7 @@ export function questionForm(health, onAsk, beside) {
   }
 
   function show(question) {
+    fill(problem);
     // Words that are typed and not yet asked outlast a change of filters.
     if (question.query !== shown.query) setValue(query, question.query);
     if (question.budget !== shown.budget) setValue(budget, question.budget ?? usualBudget);

@@ -2,6 +2,7 @@
 
 import { events, refusal } from "../lib/api.js";
 import { failure, fill, h } from "../lib/dom.js";
+import { sendable } from "../lib/fields.js";
 import { count, duration } from "../lib/format.js";
 import { outage } from "../lib/outage.js";
 import { go, href, route } from "../lib/route.js";
@@ -34,7 +35,12 @@ export function askView(owner, health) {
     clear();
     shown = href({ question });
     form.show(question);
-    if (question.query) await ask(question);
+    if (question.query) return ask(question);
+    try {
+      sendable(question);
+    } catch (error) {
+      fill(output, failure(error));
+    }
   }
 
   async function ask(question) {

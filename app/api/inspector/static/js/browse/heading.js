@@ -8,14 +8,15 @@ import { count } from "../lib/format.js";
 
 const WHOLES = { conversation_id: "conversation", document_id: "document" };
 
-export function listHeading(owner) {
-  const title = h("h2.clip");
+/** `back` gives the address to go to, once all that is listed has been forgotten. */
+export function listHeading(owner, back) {
+  const title = h("h2");
   const size = h("small");
-  const forgetAll = () => forgetWhole(owner, noun, filters);
+  const forgetAll = () => forgetWhole(owner, noun, filters, back());
   const whole = writeButton("button.warn", forgetAll);
   const matching = writeButton(
     "button.warn",
-    () => forgetMatching(owner, filters),
+    () => forgetMatching(owner, filters, back()),
     "Forget matching…",
   );
   const actions = h("div.actions", whole, matching);

@@ -14,7 +14,7 @@ export function origin({
   tags,
 }) {
   const group = (noun, id, filter) =>
-    id && h("a.clip", { href: pagesHref(owner, filter), title: `Open this ${noun}` }, id);
+    id && h("a", { href: pagesHref(owner, filter), title: `Open this ${noun}` }, id);
   const link = {
     href: pagesHref(owner, { ...(document_id ? { document_id } : { conversation_id }), page }),
     title: "Open this page",
@@ -22,11 +22,11 @@ export function origin({
   };
   return h(
     "div.origin",
-    owner !== route().owner && h("b.clip", ownerName(owner)),
+    owner !== route().owner && h("b", ownerName(owner)),
     h("a", link, minute(created_at)),
     conversation_id !== document_id && group("conversation", conversation_id, { conversation_id }),
     group("document", document_id, { document_id }),
-    tags.map((tag) => h("span.tag.clip", tag)),
+    tags.map((tag) => h("span.tag", tag)),
   );
 }
 

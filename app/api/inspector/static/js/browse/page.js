@@ -8,11 +8,12 @@ import { fact, facts, h } from "../lib/dom.js";
 import { FIELDS, ROLES } from "../lib/fields.js";
 import { json } from "../lib/json.js";
 import { complain } from "../lib/notice.js";
-import { changedInPlace } from "../lib/route.js";
+import { changed } from "../lib/route.js";
 import { folded, textClass } from "../lib/text.js";
 import { minute } from "../lib/time.js";
 import { pageChoices } from "../profile/choices.js";
 import { origin } from "./origin.js";
+import { remember } from "./redraw.js";
 
 const STATES = {
   done: ["Enriched", "Every kind of search can find it."],
@@ -20,11 +21,10 @@ const STATES = {
   failed: ["Enrichment failed", "Keywords still find it. GET /failures gives the cause."],
 };
 
-/** `answerTo` gives the question's result, if it is known. `onForgotten` is given the card. */
-export function pageCard(page, setting) {
-  const { question, answerTo, onForgotten, open } = setting;
+/** `answerTo` gives the question's result, if it is known. */
+export function pageCard(page, { question, answerTo, open }) {
   const [state, meaning] = STATES[page.enrichment];
-  const verdict = h("div", { "aria-live": "polite" });
+  const verdict = h("div.why", { "aria-live": "polite" });
   const choices = pageChoices(page);
   let isEditing;
 
@@ -33,26 +33,14 @@ export function pageCard(page, setting) {
     isEditing = true;
     const edited = await editPage(page).catch(cannotEdit);
     isEditing = false;
-    if (!edited || edited.version === page.version) return;
-    const anew = pageCard(edited, setting);
-    card.replaceWith(anew);
-    anew.querySelector("[data-writes]").focus({ preventScroll: true });
-    changedInPlace();
+    // A new title or heading also changes the other pages of a document.
+    if (edited && edited.version !== page.version) changed();
   }
 
   function cannotEdit(error) {
     if (error.status !== 404) return complain(error);
     complain(new Error("This page has been forgotten or replaced."));
-    leave();
-  }
-
-  async function forget() {
-    if (await forgetPage(page)) leave();
-  }
-
-  function leave() {
-    onForgotten(card);
-    changedInPlace();
+    changed();
   }
 
   const card = h(
@@ -66,7 +54,7 @@ export function pageCard(page, setting) {
         question.query && whyButton(question, answerTo, page, verdict),
         writeButton("button.quiet", edit, "Edit"),
         choices.button,
-        writeButton("button.quiet.warn", forget, "Forget"),
+        writeButton("button.quiet.warn", () => forgetPage(page), "Forget"),
       ),
     ),
     h("h3", [page.title, ...page.section].filter(Boolean).join(" › ")),
@@ -77,7 +65,7 @@ export function pageCard(page, setting) {
     verdict,
     h("details", { open }, h("summary", "Abstract and details"), details(page, meaning)),
   );
-  return card;
+  return remember(card, page.page_id, [page, question, open]);
 }
 
 function said({ role, name, content, tool_calls: calls }) {

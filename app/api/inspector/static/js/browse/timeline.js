@@ -1,4 +1,4 @@
-// Pages over time, under the filters of the view below. Choosing a bar or a day zooms in on it.
+// Pages over time, under the filters of the view below. A bar, a month or a day zooms in on it.
 
 import { get, onlyOutages } from "../lib/api.js";
 import { h, load } from "../lib/dom.js";
@@ -6,6 +6,7 @@ import { FILTERS, picked, sendable, without } from "../lib/fields.js";
 import { count } from "../lib/format.js";
 import { go, href, route } from "../lib/route.js";
 import { ZONE, day, minute, zoned } from "../lib/time.js";
+import { monthMenu } from "./months.js";
 import { ticks } from "./ticks.js";
 import { listed } from "./view.js";
 
@@ -24,7 +25,8 @@ export function timeline(owner) {
   const chart = h("div.chart");
   const caption = h("span");
   const zoomOut = h("button.link", { onclick: () => go(zoomed(route(), {})) }, "Show all time");
-  const foot = h("div.foot", caption, zoomOut, dayForm());
+  const months = monthMenu(owner, (range) => go(zoomed(route(), range)));
+  const foot = h("div.foot", caption, zoomOut, months.element, dayForm());
   const element = h("section.timeline", { "aria-label": "Timeline" }, chart, foot);
   let wanted, shown, counts;
 
@@ -53,10 +55,19 @@ export function timeline(owner) {
   function show({ view, filters, question }) {
     const applied = { ask: picked(question, FILTERS), pages: listed(filters), profile: {} }[view];
     zoomOut.hidden = !applied.after && !applied.before;
-    return load(chart, () => draw(applied).catch(onlyOutages));
+    const refused = (error) => {
+      caption.textContent = "";
+      onlyOutages(error);
+    };
+    return Promise.all([load(chart, () => draw(applied).catch(refused)), months.show(applied)]);
   }
 
-  return { element, show, clear: () => (shown = undefined) };
+  function clear() {
+    shown = undefined;
+    months.clear();
+  }
+
+  return { element, show, clear };
 }
 
 /** The range goes to the question as well as to the list. It leads to the list unless one is asked. */

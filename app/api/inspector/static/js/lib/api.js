@@ -1,9 +1,9 @@
 // Calls to GAM. Paths are relative, so that it also works under a proxy's prefix.
 
-import { labelled } from "./fields.js";
 import { json, parseExactly, parseJson } from "./json.js";
 import { askForKey, storedKey } from "./key.js";
 import { outage } from "./outage.js";
+import { reworded } from "./wording.js";
 
 export const get = async (path, parameters) => read(await request(url(path, parameters)));
 
@@ -57,7 +57,7 @@ export async function* events(path, body, signal) {
 export function refusal({ status, detail }) {
   // A proxy answers for a server that is away, and gives no detail.
   if (status === 503 || (status >= 502 && !detail)) return outage(detail);
-  const error = new Error(detail ? labelled(detail) : `The server answered ${status}.`);
+  const error = new Error(detail ? reworded(detail) : `The server answered ${status}.`);
   return Object.assign(error, { status });
 }
 

@@ -25,16 +25,18 @@ export function fill(element, ...children) {
 const latest = new WeakMap();
 
 /** Fill an element with what `build` gives, or with its error. A later call wins. */
-export async function load(element, build) {
+export async function load(element, build, put = fill) {
   const call = Symbol();
   const isLatest = () => latest.get(element) === call;
   latest.set(element, call);
   element.setAttribute("aria-busy", "true");
   const content = await build().catch((error) => {
-    error.over?.then(() => isLatest() && element.isConnected && load(element, build));
+    error.over?.then(() => isLatest() && element.isConnected && load(element, build, put));
     return failure(error);
   });
-  if (isLatest()) fill(element, content).removeAttribute("aria-busy");
+  if (!isLatest()) return;
+  put(element, content);
+  element.removeAttribute("aria-busy");
 }
 
 /** It goes by itself, if its cause is an outage. */
@@ -55,11 +57,4 @@ export function markCurrent(element, isCurrent) {
   for (const link of element.querySelectorAll("a")) {
     link.setAttribute("aria-current", isCurrent(link));
   }
-}
-
-/** Take an item out of its list, and give the focus to the one that takes its place. */
-export function removeItem(item) {
-  const neighbour = item.nextElementSibling ?? item.previousElementSibling;
-  item.remove();
-  neighbour?.querySelector("a, button").focus({ preventScroll: true });
 }

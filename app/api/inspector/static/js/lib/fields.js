@@ -2,7 +2,7 @@
 
 import { parseExactly } from "./json.js";
 import { readList } from "./list.js";
-import { ZONE } from "./time.js";
+import { ZONE, instant } from "./time.js";
 
 // What is no number is left for the server to refuse.
 const decimal = (text) =>
@@ -104,9 +104,11 @@ export function without(values, names) {
   return Object.fromEntries(Object.entries(values).filter(([name]) => !names.includes(name)));
 }
 
-/** Values from a form or from the address, as the API takes them. */
+/** Values from a form or from the address, as the API takes them. Throws if they make no sense. */
 export function sendable(values) {
   const read = ([name, text]) => [name, readAs(FIELDS[name] ?? {}, text)];
+  if (instant(values.after) >= instant(values.before))
+    throw new Error("No time is in this range: “From” must be earlier than “Before”.");
   return Object.fromEntries(Object.entries(values).map(read));
 }
 
@@ -116,13 +118,4 @@ export function readAs({ label, read, unread }, text) {
   } catch {
     throw new Error(`${label}: ${unread}`);
   }
-}
-
-/** A message of the server's, with labels in place of its fields' names. */
-export function labelled(message) {
-  const names = /(?<=^|; )([a-z_]+)(?:\[\d+\])?(?=:)|`?\b([a-z]+_[a-z_]+)\b`?/g;
-  return message.replace(names, (whole, leading, inner) => {
-    const label = FIELDS[leading ?? inner]?.label;
-    return label ? (leading ? label : `“${label}”`) : whole;
-  });
 }

@@ -51,13 +51,8 @@ export function go(destination) {
 
 /** Tell the whole screen that stored data has changed, and perhaps go somewhere else. */
 export function changed(destination) {
-  if (destination) history.pushState(null, "", destination);
+  if (destination && destination !== location.hash) history.pushState(null, "", destination);
   dispatchEvent(new CustomEvent("changed", { detail: {} }));
-}
-
-/** The same, from a list that has mended itself, and so keeps its place. */
-export function changedInPlace() {
-  dispatchEvent(new CustomEvent("changed", { detail: { inPlace: true } }));
 }
 
 /** The same, from a card whose page says what it did before. The view on screen stays as it is. */

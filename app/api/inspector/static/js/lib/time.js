@@ -26,6 +26,12 @@ export function days(first, last) {
   return day(first) === day(last) ? day(first) : `${day(first)} to ${day(last)}`;
 }
 
+/** In milliseconds, or NaN for text that is left for the server to judge. */
+export function instant(text = "") {
+  if (/^\d{9,10}$/.test(text)) return text * 1000;
+  return /^\d{4}-\d\d-\d\d/.test(text) ? Date.parse(text) : NaN;
+}
+
 /** A typed time with the zone's offset added. Any other text is left for the server to judge. */
 export function zoned(text) {
   const [, date, hour = 0, rest = ":00"] = text.trim().match(WITHOUT_ZONE) ?? [];

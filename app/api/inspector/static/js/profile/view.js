@@ -5,7 +5,7 @@ import { get, patch } from "../lib/api.js";
 import { fill, h, load } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { complain, notify } from "../lib/notice.js";
-import { changedInPlace } from "../lib/route.js";
+import { changed } from "../lib/route.js";
 import { lineCard, removedCard } from "./line.js";
 import { restore, withheldSection } from "./withheld.js";
 
@@ -79,7 +79,7 @@ export function profileView(owner) {
       if (error.status !== 404) return;
     }
     landing = selectors;
-    changedInPlace();
+    changed();
   }
 
   async function show() {
@@ -91,8 +91,8 @@ export function profileView(owner) {
     targets.find(Boolean)?.focus();
   }
 
-  function clear(inPlace) {
-    if (inPlace) return;
+  function clear(isOnScreen) {
+    if (isOnScreen) return;
     landing = undefined;
     fill(element);
   }
