@@ -7,6 +7,7 @@ import asyncpg
 from app.domain.errors import SetupError
 from app.repository import tables
 from app.repository.database import connect
+from app.repository.index import bm25_extensions
 from app.repository.migrations import Found, known_schemas
 from app.repository.privacy import CONFINED_ROLE, POLICY
 from app.repository.sessions import Layout
@@ -17,7 +18,6 @@ _FACTS = f"""
         AND current_setting('synchronous_commit') <> 'off' AS is_durable,
     current_setting('is_superuser') = 'on' AS is_superuser,
     coalesce(has_schema_privilege(current_schema(), 'CREATE'), false) AS may_create,
-    ARRAY(SELECT name::text FROM pg_available_extensions) AS extensions_offered,
     ARRAY(
         SELECT name FROM {tables.OWN_TABLES} WHERE owned AND NOT (relrowsecurity AND EXISTS (
             SELECT FROM pg_policy WHERE polrelid = own.oid AND polname = '{POLICY}'
@@ -39,7 +39,7 @@ class Facts:
     is_durable: bool
     is_superuser: bool
     may_create: bool
-    extensions_offered: list[str]
+    engine_obstacle: str | None
     failed_jobs: int
     layout: Layout
     # Those of the owners' tables that have no policy in force.
@@ -48,7 +48,7 @@ class Facts:
     grantees: list[str]
 
 
-async def examine(url: str) -> Facts:
+async def examine(url: str, keyword_engine: str) -> Facts:
     connection = await connect(url)
     try:
         async with connection.transaction(readonly=True):
@@ -58,7 +58,10 @@ async def examine(url: str) -> Facts:
             if found.schema in known_schemas():
                 failed_jobs = await connection.fetchval("SELECT count(*) - count(due_at) FROM jobs")
             [row] = await connection.fetch(_FACTS, tables.names() if found.schema else [])
-            return Facts(**row, found=found, failed_jobs=failed_jobs, layout=layout)
+            obstacle = await bm25_extensions.obstacle(connection, keyword_engine)
+            return Facts(
+                **row, found=found, failed_jobs=failed_jobs, layout=layout, engine_obstacle=obstacle
+            )
     except asyncpg.PostgresError as error:
         raise SetupError(
             f"The database cannot be read: {error}. The role in GAM_DATABASE_URL must own GAM's"

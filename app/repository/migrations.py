@@ -14,12 +14,21 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_en
 from app.domain.errors import SetupError
 from app.repository import pgvector, privacy, sampling, sharding
 from app.repository.database import connect
+from app.repository.index import bm25_extensions
 from app.repository.sessions import Layout
 from app.repository.store import Connection
 from app.repository.tables import VERSION_TABLE
 from app.resources import MIGRATIONS
 
 _MIGRATION_LOCK = 0x67616D01
+_FOR_CITUS = {
+    # It changes tables that refer to each other over one connection to each node.
+    "citus.multi_shard_modify_mode": "sequential",
+    # It would write GAM's role anew on each worker. Roles are shared by all databases and no lock
+    # guards them, so two writers at once fail with "tuple concurrently updated".
+    "citus.enable_alter_role_propagation": "off",
+    "citus.enable_alter_role_set_propagation": "off",
+}
 
 ENABLE_PGVECTOR = "As a superuser, run this in GAM's database: CREATE EXTENSION vector"
 GRANT_CREATE = "GRANT CREATE, USAGE ON SCHEMA public TO the role."
@@ -86,7 +95,7 @@ async def migrate(url: str, *, shards: int | None = None) -> None:
             if not (was_sharded := await sharding.is_sharded(db)):
                 await sampling.stop(db)
                 if shards:
-                    await sharding.begin(db, shards)
+                    await _begin_sharding(db, shards)
             if sharded := was_sharded or bool(shards):
                 await sharding.follow_owners(db)
             await privacy.enforce(db, sharded=sharded)
@@ -130,9 +139,7 @@ async def _transaction(url: str) -> AsyncIterator[tuple[AsyncConnection, Connect
         await connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
         db = (await connection.get_raw_connection()).driver_connection
         assert db
-        # Citus changes tables that refer to each other over one connection to each node.
-        sequential = {"citus.multi_shard_modify_mode": "sequential"}
-        await db.execute((await Layout.of(db)).setting(sequential))
+        await db.execute((await Layout.of(db)).setting(_FOR_CITUS))
         yield connection, db
 
 
@@ -145,6 +152,15 @@ async def _prepare(db: Connection) -> None:
             await db.execute("CREATE EXTENSION vector")
         except asyncpg.PostgresError:
             raise SetupError(f"This role may not enable pgvector. {ENABLE_PGVECTOR}") from None
+
+
+async def _begin_sharding(db: Connection, shards: int) -> None:
+    if await bm25_extensions.in_use(db):
+        raise SetupError(
+            "A cluster needs the built-in keyword engine. Start GAM once without"
+            " GAM_SEARCH__KEYWORD_ENGINE, then run this again."
+        )
+    await sharding.begin(db, shards)
 
 
 def _upgrade(connection: sqlalchemy.Connection) -> None:

@@ -2,7 +2,6 @@
 
 from app.domain.errors import SetupError
 from app.repository import tables
-from app.repository.index import bm25_extensions
 from app.repository.privacy import POLICY
 from app.repository.store import Connection
 
@@ -17,11 +16,6 @@ async def begin(connection: Connection, shards: int) -> None:
         raise SetupError(
             "Citus is not enabled in this database. As a superuser, run CREATE EXTENSION citus on"
             " each node, and add the workers: see docs/scaling.md."
-        )
-    if await bm25_extensions.in_use(connection):
-        raise SetupError(
-            "A cluster needs the built-in keyword engine. Start GAM once without"
-            " GAM_SEARCH__KEYWORD_ENGINE, then run this again."
         )
     if await connection.fetchval(
         "SELECT true FROM pg_stat_activity"

@@ -43,6 +43,6 @@ def postgres_with_extensions():
         options = f"-k {data} -h '' -c shared_preload_libraries=pg_textsearch,pg_search"
         run("pg_ctl", "start", "--options", options, "--log", f"{data}/log")
         try:
-            yield f"postgresql://gam@/postgres?host={data}"
+            yield f"postgresql://gam@/postgres?host={data}&port=5432"
         finally:
             run("pg_ctl", "stop", "--mode=immediate")

@@ -4,15 +4,19 @@ import math
 import random
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import asyncpg
 import pytest
 
 from app.domain.errors import SetupError
 from app.repository.index import postings
+from app.repository.index.bm25_extensions import EXTENSIONS
 from app.repository.store import Store
 from app.search.bm25 import K1, B, bm25, idf
 from tests.calls import found, memorize, memorize_all, ok
+from tests.cluster import Citus
+from tests.production.pooler import pgbouncer
 from tests.repository.postgres import postgres_with_extensions
 from tests.repository.test_privacy import plain_role
 from tests.servers import Postgres, Server, settings_for, sql
@@ -88,9 +92,44 @@ async def test_stored_pages_are_found_after_each_change_of_engine(start, equippe
         server.stop()
 
 
-async def test_a_missing_extension_is_named_at_start(start):
-    with pytest.raises(SetupError, match=r"GAM_SEARCH__KEYWORD_ENGINE.*vchord_bm25"):
+async def test_an_extension_that_cannot_be_had_is_named_at_start(start, postgres):
+    cause = "cannot be used on Citus" if isinstance(postgres, Citus) else "is missing"
+    with pytest.raises(SetupError, match=rf"vchord_bm25 {cause}.*GAM_SEARCH__KEYWORD_ENGINE"):
         start(search={"keyword_engine": "vchord_bm25"})
+
+
+# No build of vchord_bm25 is at hand, so the next two ask of the others what that one needs.
+async def test_a_version_with_another_interface_is_refused(start, equipped, monkeypatch):
+    url, search = equipped.new_database(), {"keyword_engine": "pg_search"}
+    real = EXTENSIONS["pg_search"]
+    monkeypatch.setitem(EXTENSIONS, "pg_search", replace(real, series=("0.2", "0.3")))
+    with pytest.raises(SetupError, match=r"0\.21\.14 is not supported. Install 0\.2\.x or 0\.3\.x"):
+        start(url, search=search, **NO_VECTORS)
+
+    monkeypatch.setitem(EXTENSIONS, "pg_search", replace(real, series=("0.21",)))
+    api = start(url, search=search, **NO_VECTORS).api
+    assert (await api.get("/health")).json()["keyword_engine"] == "pg_search"
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+async def test_a_schema_that_an_extension_needs_is_on_the_path(
+    start, equipped, owner, monkeypatch, tmp_path, pooled
+):
+    name = "pg_textsearch"
+    monkeypatch.setitem(EXTENSIONS, name, replace(EXTENSIONS[name], schema="aside"))
+    admin, search = equipped.new_database(), {"keyword_engine": name}
+    url = await plain_role(admin)
+    await sql(admin, "CREATE SCHEMA aside")
+    await sql(admin, f"CREATE EXTENSION {name} SCHEMA aside")
+    with pytest.raises(SetupError, match="GRANT USAGE ON SCHEMA aside TO role_") as refusal:
+        start(url, search=search, **NO_VECTORS)
+    await sql(admin, str(refusal.value).partition("administrator: ")[2])
+
+    with pgbouncer(url, tmp_path) as through:
+        server = start(through(url) if pooled else url, search=search, **NO_VECTORS)
+        page, _ = await store(server.api, owner, ["plum jam", "red bus"])
+        assert await found(server.api, owner, "plum") == [page]
+        server.stop()
 
 
 async def test_the_built_in_scores_are_bm25_after_writes_and_deletions(start, owner):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import asyncpg
 
 from app.domain.errors import SetupError
+from app.repository import sharding
 from app.repository.index.postings import ENTRY
 from app.repository.privacy import across_owners
 from app.repository.store import Connection, Store, owner_key
@@ -28,6 +29,10 @@ class Extension:
     vocabulary: int = 2**60
     # The setting that caps how many rows its index gives, if there is one.
     cap: str | None = None
+    # A schema that its searches need on the search path.
+    schema: str | None = None
+    # The series of releases that have this interface, where others are known to differ.
+    series: tuple[str, ...] = ()
 
 
 EXTENSIONS = {
@@ -52,7 +57,8 @@ EXTENSIONS = {
             WHERE words ||| $1::text ORDER BY score DESC LIMIT {limit}
             """,
         ),
-        # Written from its documentation, and never run. It takes terms as vocabulary ids.
+        # Written from its source, and never run. It takes terms as vocabulary ids, and its index
+        # keeps a count for every id up to the largest.
         Extension(
             "vchord_bm25",
             """
@@ -61,8 +67,8 @@ EXTENSIONS = {
             CREATE INDEX keyword_texts_bm25 ON keyword_texts USING bm25 (bag bm25_catalog.bm25_ops)
             """,
             """
-            SELECT *, -distance AS score FROM (
-                SELECT *, bag OPERATOR(pg_catalog.<&>) bm25_catalog.to_bm25query(
+            SELECT owner, passage, part, -distance AS score FROM (
+                SELECT owner, passage, part, bag <&> bm25_catalog.to_bm25query(
                     'keyword_texts_bm25',
                     string_to_array($1, ' ')::integer[]::bm25_catalog.bm25vector
                 ) AS distance
@@ -71,6 +77,10 @@ EXTENSIONS = {
             """,
             vocabulary=2**22,
             cap="bm25_catalog.bm25_limit",
+            # It looks up its own type by a bare name each time that it reads a query.
+            schema="bm25_catalog",
+            # 0.1 makes a vector only from text, and the source after 0.3.0 has no bm25vector.
+            series=("0.2", "0.3"),
         ),
     )
 }
@@ -87,6 +97,9 @@ _ALL_ENTRIES = f"""
 _LAGS = """
     SELECT (SELECT count(*) FROM passages WHERE terms > 0) > (SELECT count(*) FROM keyword_texts)
 """
+_EXTEND_PATH = (
+    "SELECT set_config('search_path', current_setting('search_path') || ', ' || $1, true)"
+)
 
 
 def appending(extension: str, entries: str) -> str:
@@ -107,14 +120,41 @@ async def in_use(connection: Connection) -> str | None:
     return name
 
 
+async def obstacle(connection: Connection, setting: str) -> str | None:
+    """Why the engine that the setting names cannot be used here, and what to do."""
+    if not (name := await _named(connection, setting)):
+        return None
+    extension, unset = EXTENSIONS[name], "unset GAM_SEARCH__KEYWORD_ENGINE"
+    if await sharding.is_sharded(connection):
+        return f"{name} cannot be used on Citus. For the built-in engine, {unset}."
+    [(version, may_use, role)] = await connection.fetch(
+        """
+        SELECT coalesce(installed_version, default_version),
+               has_schema_privilege(to_regnamespace($2), 'USAGE'), quote_ident(current_user)
+        FROM (SELECT) AS one LEFT JOIN pg_available_extensions ON name = $1
+        """,
+        name,
+        extension.schema,
+    )
+    if version is None:
+        return f"{name} is missing. Install it on the PostgreSQL server, or {unset}."
+    if extension.series and version.rpartition(".")[0] not in extension.series:
+        known = " or ".join(f"{series}.x" for series in extension.series)
+        return f"{name} {version} is not supported. Install {known}, or {unset}."
+    if may_use is False:
+        return (
+            f"This role may not use {name}. As an administrator:"
+            f" GRANT USAGE ON SCHEMA {extension.schema} TO {role}"
+        )
+    return None
+
+
 async def adopt(connection: Connection, setting: str) -> str | None:
     """Set up the engine that the setting names. None is the built-in. Needs a transaction."""
     await connection.execute("SELECT pg_advisory_xact_lock($1)", _ENGINE_LOCK)
-    if setting == "auto":
-        setting = await connection.fetchval(
-            "SELECT min(extname) FROM pg_extension WHERE extname = ANY($1)", list(EXTENSIONS)
-        )
-    extension = setting if setting in EXTENSIONS else None
+    if cause := await obstacle(connection, setting):
+        raise SetupError(cause)
+    extension = await _named(connection, setting)
     try:
         if extension != await in_use(connection):
             await _switch_to(connection, extension)
@@ -123,6 +163,14 @@ async def adopt(connection: Connection, setting: str) -> str | None:
     except asyncpg.PostgresError as error:
         raise SetupError(f"GAM_SEARCH__KEYWORD_ENGINE: {error.args[0]}") from None
     return extension
+
+
+async def _named(connection: Connection, setting: str) -> str | None:
+    if setting == "auto" and not await sharding.is_sharded(connection):
+        setting = await connection.fetchval(
+            "SELECT min(extname) FROM pg_extension WHERE extname = ANY($1)", list(EXTENSIONS)
+        )
+    return setting if setting in EXTENSIONS else None
 
 
 async def _switch_to(connection: Connection, extension: str | None) -> None:
@@ -155,8 +203,12 @@ async def best(store: Store, terms: Sequence[str], limit: int) -> list[tuple[int
     )
     if words is None:
         return []
-    apart = extension.cap or store.connection.is_in_transaction()
+    # Settings last for one transaction, so a pooler keeps them too. It runs as the role that
+    # logged in, so the confined role needs no right to the schema.
+    apart = extension.cap or extension.schema or store.connection.is_in_transaction()
     async with across_owners(store.connection) if apart else nullcontext():
+        if extension.schema:
+            await store.connection.execute(_EXTEND_PATH, extension.schema)
         if extension.cap:
             await store.connection.execute(f"SET LOCAL {extension.cap} = {limit:d}")
         rows = await store.connection.fetch(extension.select.format(limit=limit), words)

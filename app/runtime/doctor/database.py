@@ -48,7 +48,7 @@ def _without_password(url: str) -> str:
 
 def _check_server(settings: Settings, url: str) -> Iterator[Finding]:
     try:
-        facts = asyncio.run(examine(url))
+        facts = asyncio.run(examine(url, settings.search.keyword_engine))
     except SetupError as error:
         raise SetupError(
             f"{str(error).rstrip('.')}. Check that the server runs, and the URL's every part."
@@ -61,10 +61,8 @@ def _check_server(settings: Settings, url: str) -> Iterator[Finding]:
     if not facts.is_durable:
         text = "A crash may lose acknowledged pages. Turn on fsync and synchronous_commit."
         yield Finding("warning", text)
-    engine = settings.search.keyword_engine
-    if engine not in ("builtin", "auto", *facts.extensions_offered):
-        fix = "Install it on the PostgreSQL server, or unset GAM_SEARCH__KEYWORD_ENGINE."
-        yield Finding("error", f"{engine} is missing. {fix}")
+    if facts.engine_obstacle:
+        yield Finding("error", facts.engine_obstacle)
     obstacles = [Finding("error", text) for text in facts.found.obstacles()]
     yield from obstacles or [_pgvector(facts), _schema(facts)]
     if facts.layout.sharded:
