@@ -105,7 +105,10 @@ async def start(postgres):
     servers = []
 
     def start_server(database_url=None, **overrides):
-        server = Server(settings_for(database_url or postgres.new_database(), **overrides))
+        if not database_url:
+            database_url = postgres.new_database()
+            stack.callback(postgres.release, database_url)
+        server = Server(settings_for(database_url, **overrides))
         servers.append(stack.enter_context(server))
         return server
 

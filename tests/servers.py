@@ -52,6 +52,12 @@ class Postgres:
     async def on_every_node(self, url, statement):
         return await sql(url, statement)
 
+    def as_superuser(self, url):
+        return url
+
+    def release(self, url):
+        """The whole server is thrown away at the end."""
+
     def new_database(self):
         name = f"test_{uuid.uuid4().hex}"
         run(sql(self.url, f"CREATE DATABASE {name}"))

@@ -20,6 +20,9 @@ CONFINED_ROLE = "pg_database_owner"
 _OWNER = f"""
     nullif(coalesce(nullif(current_setting('gam.owner', true), ''), '{UUID(int=0)}'), '*')::uuid
 """
+# Citus skips the check that stops a pg_dump under forced rules, and would dump no rows without a
+# word. The version's table is not distributed, so a rule that hides nothing there stops it.
+_HAS_RULE = f"(owned OR name = '{tables.VERSION_TABLE}')"
 # Each row of these is a statement to run.
 _REVOKE = f"""
     SELECT DISTINCT format('REVOKE ALL ON %I FROM %s CASCADE', name,
@@ -33,9 +36,11 @@ _ENABLE = f"""
     FROM {tables.OWN_TABLES} WHERE NOT relrowsecurity
 """
 _ADD_POLICY = f"""
-    SELECT format('CREATE POLICY {POLICY} ON %I USING (coalesce(owner = %s, true))', name, $2::text)
+    SELECT format('CREATE POLICY {POLICY} ON %I USING (%s)', name,
+                  CASE WHEN owned THEN format('coalesce(owner = %s, true)', $2::text)
+                       ELSE 'true' END)
     FROM {tables.OWN_TABLES}
-    WHERE owned AND NOT EXISTS (
+    WHERE {_HAS_RULE} AND NOT EXISTS (
         SELECT FROM pg_policy WHERE polrelid = own.oid AND polname = '{POLICY}'
     )
 """
@@ -44,7 +49,7 @@ _FORCE = f"""
     SELECT format('ALTER TABLE %I %s ROW LEVEL SECURITY', name,
                   CASE WHEN relforcerowsecurity THEN 'NO FORCE' ELSE 'FORCE' END)
     FROM {tables.OWN_TABLES}
-    WHERE owned AND relforcerowsecurity <> ($2 AND name <> 'keyword_texts')
+    WHERE {_HAS_RULE} AND relforcerowsecurity <> ($2 AND name <> 'keyword_texts')
 """
 _GRANT = f"""
     SELECT format(CASE WHEN $2 THEN 'GRANT SELECT, INSERT, UPDATE, DELETE ON %I TO %s'

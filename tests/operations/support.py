@@ -1,7 +1,10 @@
 """What the tests of operations share."""
 
 import json
+import re
+import shlex
 import subprocess
+from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -85,6 +88,17 @@ def run_program(name, *arguments):
     done = subprocess.run([program, *arguments], capture_output=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def back_up_and_restore(source, target, folder, *dump_options):
+    """By the manual's own commands."""
+    manual = (Path(__file__).parents[2] / "docs" / "operations.md").read_text("utf-8")
+    values = {"$DATABASE_URL": source, "$EMPTY_DATABASE_URL": target, "gam.dump": folder / "dump"}
+    for program, options in (("pg_dump", dump_options), ("pg_restore", ())):
+        [line] = re.findall(rf"^{program} (.*)", manual, re.MULTILINE)
+        for name, value in values.items():
+            line = line.replace(name, str(value))
+        run_program(program, *options, *shlex.split(line))
 
 
 def total(text, name, **labels):

@@ -10,10 +10,18 @@ from app.domain.errors import SetupError
 from app.repository.migrations import VERSION_TABLE, migrate
 from app.runtime.postgres import private_postgres
 from tests.calls import eventually, memorize, ok, pages, research
-from tests.operations.support import export, imported, ndjson, records, run_program
+from tests.operations.support import (
+    back_up_and_restore,
+    export,
+    imported,
+    ndjson,
+    records,
+    run_program,
+)
 from tests.released.comparing import as_today, assert_kept
 from tests.released.folders import RELEASES, load_database, page_count
 from tests.released.story import OWNER
+from tests.repository.test_privacy import plain_role
 from tests.servers import Server, settings_for, sql
 
 # As 0.1.0 and 0.2.0 store and export a bank. Their stored memories have none.
@@ -73,12 +81,15 @@ async def test_a_database_of_a_newer_gam_is_refused_untouched(start, database_ur
     assert dump() == before
 
 
-async def test_a_backup_taken_while_serving_restores(server, api, owner, start, postgres, tmp_path):
+async def test_a_backup_taken_while_serving_restores(
+    server, api, owner, start, database_url, tmp_path, postgres
+):
     page_id = await memorize(api, owner, "My beagle is called Biscuit.")
-    backup, restored = tmp_path / "gam.dump", postgres.new_database()
+    # As on a managed server: an administrator has enabled pgvector, and GAM's role restores.
+    restored = await plain_role(database_url)
 
-    run_program("pg_dump", "--format=custom", f"--file={backup}", server.database_url)
-    run_program("pg_restore", "--no-owner", "--single-transaction", f"--dbname={restored}", backup)
+    source = postgres.as_superuser(server.database_url)
+    back_up_and_restore(source, restored, tmp_path, "--exclude-extension=citus")
 
     again = start(restored).api
     assert records(await export(again, owner)) == records(await export(api, owner))

@@ -103,7 +103,8 @@ async def test_every_table_is_under_the_rules(db):
         "SELECT tablename, rowsecurity FROM pg_tables WHERE schemaname = 'public'"
     )
     assert dict(found) == dict.fromkeys(tables.names(), True)
-    assert {name for (name,) in await db.fetch("SELECT tablename FROM pg_policies")} == set(OWNED)
+    hiding = await db.fetch("SELECT tablename FROM pg_policies WHERE qual <> 'true'")
+    assert {name for (name,) in hiding} == set(OWNED)
 
 
 async def test_a_released_database_upgrades_with_no_new_right_and_still_dumps_whole(database_url):

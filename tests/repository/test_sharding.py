@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from urllib.parse import urlsplit
 
@@ -17,14 +18,15 @@ from app.repository.migrations import known_schemas, migrate
 from app.repository.store import owner_key
 from app.resources import MIGRATIONS
 from tests.agents.script import script
-from tests.calls import found, memorize, ok, pages, post, research
-from tests.cluster import Citus
-from tests.operations.support import export, records
+from tests.calls import eventually, found, memorize, ok, pages, post, profile, research
+from tests.cluster import ROLE, Citus
+from tests.operations.support import back_up_and_restore, export, records, run_program
 from tests.processes import gam
 from tests.production.pooler import pgbouncer
 from tests.production.routes import seed
-from tests.released.folders import FIRST, load_database
+from tests.released.folders import FIRST, RELEASES, load_database, page_count
 from tests.released.story import OWNER
+from tests.released.test_profile import MARKED
 from tests.repository.test_privacy import check_kept_apart
 from tests.scripted_llm import ScriptedLlm
 from tests.servers import sql
@@ -121,6 +123,66 @@ async def test_a_released_database_is_distributed_whole_and_again(citus, start):
     assert await sql(url, "SELECT pg_relation_size('pages')") == [(0,)]
 
 
+@pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
+async def test_a_cluster_of_an_earlier_release_is_upgraded(
+    citus, start, folder, tmp_path, monkeypatch
+):
+    url = citus.undistributed_database()
+    load_database(folder, url, strict=False)
+    # 0.2.0 was the first that could distribute.
+    later = shutil.ignore_patterns(*(f"{one}_*" for one in known_schemas() if one > "0007"))
+    released = shutil.copytree(MIGRATIONS, tmp_path / "alembic", ignore=later)
+    with monkeypatch.context() as patched:
+        patched.setattr(migrations, "MIGRATIONS", released)
+        patched.setattr(tables, "MIGRATIONS", released)
+        patched.setattr(tables, "names", tables.names.__wrapped__)
+        await migrate(url, shards=4)
+    await sql(url, "UPDATE pages SET marked = ARRAY[$1] WHERE idempotency_key = 'trip-2'", MARKED)
+
+    # As replicas that start together.
+    with ThreadPoolExecutor(3) as threads:
+        servers = list(threads.map(start, [url] * 3))
+    api = servers[0].api
+
+    async def is_read():
+        return {page["enrichment"] for page in await pages(api, OWNER)} == {"done"}
+
+    await eventually(is_read)
+    assert len(await pages(api, OWNER)) == page_count(folder)
+    assert "beagle" in (await research(api, OWNER, "dog"))["pages"][0]["content"]
+    assert MARKED in (await profile(api, OWNER))["formatted_context"]
+    distributed = await sql(url, "SELECT logicalrelid::text FROM pg_dist_partition")
+    assert {name for (name,) in distributed} == set(tables.names()) - SHARED
+
+
+async def test_a_migration_leaves_the_role_alone_which_other_databases_share(citus):
+    url = citus.undistributed_database()
+    written = f"""
+        SELECT role.xmin::text, setting.xmin::text FROM pg_authid AS role
+        JOIN pg_db_role_setting AS setting ON setrole = role.oid WHERE rolname = '{ROLE}'
+    """
+    before = await citus.on_every_node(url, written)
+    await migrate(url, shards=2)
+    assert await citus.on_every_node(url, written) == before != []
+
+
+async def test_a_backup_restores_to_a_cluster_and_is_never_empty(
+    citus, start, tmp_path, monkeypatch
+):
+    server, restored = start(), citus.undistributed_database()
+    await memorize(server.api, "ann", "I have a beagle.")
+    with pytest.raises(AssertionError, match="row-level security"):
+        run_program("pg_dump", server.database_url)
+
+    monkeypatch.setenv("PGOPTIONS", "-c citus.enable_ddl_propagation=off")
+    back_up_and_restore(citus.as_superuser(server.database_url), restored, tmp_path)
+    await migrate(restored, shards=4)
+
+    api = start(restored).api
+    assert records(await export(api, "ann")) == records(await export(server.api, "ann"))
+    assert len(await found(api, "ann", "dog")) == 1
+
+
 async def test_a_later_migration_runs_on_a_cluster(citus, tmp_path, monkeypatch):
     url = citus.new_database()
     later = shutil.copytree(MIGRATIONS, tmp_path / "alembic")
@@ -197,7 +259,8 @@ async def test_owners_go_on_while_another_node_is_away(citus, llm, start, monkey
 
 
 async def test_an_owners_requests_go_to_one_shard(citus, start):
-    url = citus.new_database(shards=8)
+    url = citus.undistributed_database()
+    await migrate(url, shards=8)
     name = urlsplit(url).path[1:]
     await sql(url, f"ALTER DATABASE {name} SET lock_timeout = '5s'")
     server = start(url, enrichment={"enabled": False})

@@ -10,6 +10,7 @@ import pytest
 
 from app.domain.errors import SetupError
 from app.repository.database import Database, connect
+from app.repository.migrations import migrate
 from app.repository.urls import read_url
 from tests.calls import memorize
 
@@ -98,9 +99,10 @@ async def behind_tls(database_url, folder):
 
 
 async def test_channel_binding_is_met_by_checking_the_certificate(
-    server, tmp_path, monkeypatch, caplog
+    database_url, tmp_path, monkeypatch, caplog
 ):
-    async with behind_tls(server.database_url, tmp_path) as url:
+    await migrate(database_url)
+    async with behind_tls(database_url, tmp_path) as url:
         await (await connect(url)).close()
         with pytest.raises(SetupError, match=r"certificate verify failed.*channel_binding=require"):
             await connect(f"{url}&channel_binding=require")

@@ -51,6 +51,7 @@ async def test_a_page_shows_its_whole_text_abstract_tags_and_state(page, visit, 
             WHERE id = $1 RETURNING owner, number
         )
         INSERT INTO jobs (owner, page, kind, due_at) SELECT *, 'abstract', NULL FROM written
+        RETURNING 1
         """,
         page_id,
     )
