@@ -53,7 +53,7 @@ async def test_a_released_memory_is_rebuilt_grows_and_is_forgotten(
 
     await eventually(enriched)
     by_id = {page["page_id"]: page for page in await pages(api, OWNER)}
-    then = [as_today(record, by_id) for record in released]
+    then = [as_today(folder, record, by_id) for record in released]
     assert_kept(then, records(await export(api, OWNER)), but={"version"})
     # By meaning, and by a word that only the abstract has.
     for query, text in [("dog", "beagle"), ("zeppelin", "night train")]:

@@ -3,6 +3,8 @@
 from tests.calls import ok
 from tests.processes import gam
 
+ADMIN_KEY = "a-key-for-making-other-keys"
+
 
 async def retain(api, owner, item):
     await ok(api, f"/v1/default/banks/{owner}/memories", {"items": [item]})

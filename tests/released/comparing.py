@@ -9,11 +9,13 @@ def assert_kept(then, now, but=()):
         assert _old_part(old, new) == old
 
 
-def as_today(record, pages):
+def as_today(folder, record, pages):
     """Releases up to 0.2.0 showed what neither party said as calls named after its role.
 
     Each such message of today's page must be one of those calls, word for word.
     """
+    if folder.name not in ("0.1.0", "0.2.0"):
+        return record
     record = dict(record)
     # Their exports also gave a retained page's mark as its key.
     if (key := record.get("idempotency_key") or "").startswith(("retained:", "heading:")):

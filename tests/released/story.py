@@ -114,8 +114,37 @@ EDITED = (
     {"text": "The harpsichord tuner comes in June.", "title": "Tuning", "tags": ["music"]},
 )
 
+# Each is stored, and then has this phrase forgotten in this way. Sending it again adds nothing.
+FORGOTTEN = {
+    "4417": {
+        "body": {"user_message": "My bicycle lock opens with 4417.", "idempotency_key": "lock"},
+        "how": {},
+    },
+    "marmalade": {
+        "body": {"user_message": "The router opens with marmalade.", "idempotency_key": "router"},
+        "how": {"redact": True},
+    },
+}
+
+# A conversation whose last turn asks to forget the one before, and a question that must not tell.
+CHAT = ["I live in Coimbra.", "I have gout.", "Please forget that I have gout."]
+WITHHELD = {"Suggest a dinner for my sore foot.": "gout"}
+# A line that is taken out of the profile, and words that are pinned to it.
+REMOVED_LINE, PINNED_WORDS = "I live in Coimbra.", "How full is the disk?"
+
+UPLOAD = ("tides.csv", "harbour,high water\nNazaré,06:12\nPeniche,06:20\n")
+KEY = {"name": "reader", "read": ["in*"]}
+
 # Whether the profile holds these words.
-PROFILE = {"vegetarian": True, "5150": True, "penicillin": False}
+PROFILE = {
+    "vegetarian": True,
+    "5150": True,
+    "penicillin": False,
+    "gout": False,
+    REMOVED_LINE: False,
+    PINNED_WORDS: True,
+    "afraid of flying": True,
+}
 
 FILES = {
     "chat.jsonl": json.dumps(
@@ -157,6 +186,7 @@ QUERIES = {
     "sourdough starter": "Feed it rye.",
     "harpsichord": "in June",
     "杭州": "出差",
+    "high water at Peniche": "06:20",
 }
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.calls import eventually, ok, pages, post, research
+from tests.calls import context, eventually, ok, pages, post, research
 from tests.operations.support import imported, records
 from tests.released.calls import export, gam_import, recall, retain, saying
 from tests.released.comparing import as_today, assert_kept
@@ -40,7 +40,7 @@ class Memory:
 
     async def assert_kept(self, then, now, but):
         by_id = {page["page_id"]: page for page in await self.pages()}
-        assert_kept([as_today(one, by_id) for one in then], now, but)
+        assert_kept([as_today(self.folder, one, by_id) for one in then], now, but)
 
     async def assert_as_released(self):
         await self.assert_kept(self.answers["pages"].values(), await self.pages(), {"enrichment"})
@@ -83,6 +83,8 @@ async def test_it_answers_at_once_and_is_whole(memory):
     profile = (await api.get("/profile", params={"owner_id": owner})).json()["formatted_context"]
     for words, held in memory.sent.get("profile", {}).items():
         assert (words in profile) == held, words
+    for query, words in memory.sent.get("withheld", {}).items():
+        assert words not in await context(api, owner, query, min_relevance=0)
 
 
 async def test_a_key_still_tells_a_retry_from_other_content(memory):
