@@ -6,10 +6,11 @@ import shutil
 
 import pytest
 
+from app.config import Settings
 from app.domain.errors import SetupError
 from app.repository.migrations import VERSION_TABLE, migrate
 from app.runtime.postgres import private_postgres
-from tests.calls import eventually, memorize, ok, pages, research
+from tests.calls import eventually, found, memorize, ok, pages, research
 from tests.operations.support import (
     back_up_and_restore,
     export,
@@ -94,6 +95,20 @@ async def test_a_backup_taken_while_serving_restores(
     again = start(restored).api
     assert records(await export(again, owner)) == records(await export(api, owner))
     assert (await research(again, owner, "dog"))["pages"][0]["page_id"] == page_id
+
+
+async def test_the_private_database_moves_to_a_server_without_its_roles(
+    start, database_url, owner, tmp_path
+):
+    restored = await plain_role(database_url)
+    with private_postgres(tmp_path / "live", Settings(_env_file=None).cache_dir) as url:
+        # No other server has a role of this name.
+        first = start(await plain_role(url))
+        page_id = await memorize(first.api, owner, "My beagle is called Biscuit.")
+        back_up_and_restore(url, restored, tmp_path)
+        first.stop()
+
+    assert await found(start(restored).api, owner, "dog") == [page_id]
 
 
 async def test_a_copy_of_the_private_database_opens(server, owner, tmp_path):
