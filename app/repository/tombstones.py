@@ -54,7 +54,7 @@ async def put_before_all(store: Store) -> None:
         WITH old AS (DELETE FROM tombstones WHERE owner = $owner RETURNING *)
         INSERT INTO tombstones (owner, digest, page, is_timed, made_at)
         SELECT $owner, digest, page - max(page) OVER () - 1, is_timed, made_at
-        FROM old ORDER BY page
+        FROM old ORDER BY page ON CONFLICT DO NOTHING
         """
     )
 

@@ -251,6 +251,11 @@ async def test_owners_go_on_while_another_node_is_away(citus, llm, start, monkey
         assert (await found(api, owner, "puppy", conversation_id="talk"))[0] == page_id
         assert {page["enrichment"] for page in await pages(api, owner)} == {"done"}
         await ok(api, "/forget", {"owner_id": owner, "page_ids": [page_id]})
+        chat = {"owner_id": owner, "messages": [{"role": "user", "content": "I live in Oslo."}]}
+        await ok(api, "/memorize", chat | {"idempotency_key": "once", "wait": True})
+        asked = await research(api, owner, "my town", profile=True)
+        assert "Oslo" in asked["formatted_context"]
+        assert (await ok(api, "/forget", {"owner_id": owner, "all": True}))["deleted"] == 2
     refused = await post(api, "/memorize", {"owner_id": cut_off, "user_message": "Hello?"})
     assert refused.status_code == 503
 
@@ -290,3 +295,4 @@ async def test_an_owners_requests_go_to_one_shard(citus, start):
         for path in ("/owner", "/pages", "/timeline", "/export", "/profile", "/profile/withheld"):
             (await server.api.get(path, params={"owner_id": "ann"})).raise_for_status()
         await ok(server.api, "/forget", {"owner_id": "ann", "page_ids": [page_id]})
+        await ok(server.api, "/forget", {"owner_id": "ann", "all": True})
