@@ -75,6 +75,11 @@ class Embedding(Remote):
     provider: Literal["local", "openai", "azure", "ollama"] = "local"
     dimensions: Annotated[int, Field(ge=1, le=16_000)] | None = None
 
+    @property
+    def follows_languages(self) -> bool:
+        """Whether an owner may be moved to the multilingual encoder. A named model stays."""
+        return self.provider == "local" and not self.model
+
 
 class Search(Section):
     late_interaction: bool = True

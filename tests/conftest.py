@@ -17,6 +17,9 @@ from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from app.config import Settings
+from app.providers.local import LocalEncoder
+from app.providers.local.files import MULTILINGUAL_MODEL
+from app.providers.local.network import is_ready
 from app.runtime.postgres import private_postgres
 from tests.client.sockets import dead_address
 from tests.cluster import Citus
@@ -53,6 +56,9 @@ def private(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def postgres(request):
+    # Else a test that stores another language would race the download, which nothing waits for.
+    if not is_ready(MULTILINGUAL_MODEL, cache_dir := Settings(_env_file=None).cache_dir):
+        LocalEncoder(MULTILINGUAL_MODEL, cache_dir)
     if not CLUSTER_URL:
         yield request.getfixturevalue("private")
         return

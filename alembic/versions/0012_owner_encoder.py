@@ -8,3 +8,4 @@ down_revision = "0011"
 
 def upgrade() -> None:
     op.execute("ALTER TABLE owners ADD encoder smallint NOT NULL DEFAULT 0")
+    op.execute("CREATE INDEX owners_by_encoder ON owners (encoder) WHERE encoder <> 0")

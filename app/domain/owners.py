@@ -53,6 +53,23 @@ class OwnerEncoder(IntEnum):
     # Its pages are being encoded again, so its vectors are of both encoders.
     CHANGING = 1
     MULTILINGUAL = 2
+    # It needs the multilingual encoder, and its pages will be queued once that has loaded.
+    DUE = 3
+    # The same, but the encoder must be downloaded first or has failed, so no caller waits.
+    STALLED = 4
+
+    @property
+    def is_waiting(self) -> bool:
+        return self in (OwnerEncoder.DUE, OwnerEncoder.STALLED)
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether its pages have been queued for the multilingual encoder."""
+        return self in (OwnerEncoder.CHANGING, OwnerEncoder.MULTILINGUAL)
+
+    @property
+    def is_mixed(self) -> bool:
+        return self not in (OwnerEncoder.DEFAULT, OwnerEncoder.MULTILINGUAL)
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,8 @@ async def write_abstracts(gam: Gam, model: Model, claim: Claim) -> None:
     *earlier, page = turns.values()
     turn, shown = read[0]._replace(page=page), Shown([], {})
     if is_told_of(model, "earlier_statements"):
-        shown = await earlier_statements(gam.database, gam.judge, claim.owner_id, turn)
+        judge = gam.readers.of(claim.encoder)[0].judge
+        shown = await earlier_statements(gam.database, judge, claim.owner_id, turn)
     window = gam.settings.llm.context_window
     abstract = await write_abstract(model, turn, earlier, shown.statements, bank.mission, window)
 

@@ -9,6 +9,7 @@ from functools import partial
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from app.jobs.abstracts import write_abstracts
+from app.jobs.moving import move_owners, resume_moves
 from app.jobs.rebuild import rebuild
 from app.jobs.ttl import expire, expire_tombstones
 from app.jobs.vectors import Embedding
@@ -29,6 +30,7 @@ REBUILD_BATCH_PAGES = 64
 async def background_work(gam: Gam, spaces: Spaces | None) -> AsyncIterator[None]:
     async with gam.database.connection() as db:
         await queue_rebuilds(db, analyser.VERSION)
+    await resume_moves(gam)
     scheduler = AsyncIOScheduler(timezone=UTC)
     every = partial(
         scheduler.add_job,
@@ -43,6 +45,8 @@ async def background_work(gam: Gam, spaces: Spaces | None) -> AsyncIterator[None
         every(expire_tombstones, hours=1)
     scheduler.start()
     tasks = [asyncio.create_task(worker.run()) for worker in _workers(gam, spaces)]
+    if gam.readers.follow_languages:
+        tasks.append(asyncio.create_task(move_owners(gam)))
     if not gam.is_guest:
         tasks.append(asyncio.create_task(gam.keyring.watch()))
     try:

@@ -17,13 +17,13 @@ from app.models.words import cue_weight, cues
 from app.profile.exchanges import Exchange
 from app.providers.base import Vectors, unit
 from app.providers.local import DEFAULT_MODEL, LocalEncoder
-from app.providers.local.files import full_name
+from app.providers.local.files import MULTILINGUAL_MODEL
 from app.repository.index.spaces import Space
 from app.text.splitting import is_question
 from app.text.statements import Sentence
 from app.text.terms import terms, words
 
-FITTED = {DEFAULT_MODEL: "default", full_name("multilingual"): "multilingual"}
+FITTED = {DEFAULT_MODEL: "default", MULTILINGUAL_MODEL: "multilingual"}
 # The first is no topic at all.
 TOPICS = (
     *("", "name", "age", "home", "work", "learning", "partner", "family", "pets", "food"),

@@ -65,6 +65,8 @@ async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterato
         encoders = await asyncio.to_thread(build_encoders, settings)
         stack.push_async_callback(encoders.close)
         judge = await load_judge(encoders.local, [*PROBES, *PROBES.values()])
+        readers = await asyncio.to_thread(Readers, Reader(encoders, judge), settings)
+        stack.push_async_callback(readers.close)
         # These load tables, which would hold up the first request.
         await asyncio.to_thread(count_tokens, "")
         await asyncio.to_thread(dates.told_of, "yesterday", now().date())
@@ -86,7 +88,7 @@ async def running(settings: Settings, *, as_guest: bool = False) -> AsyncIterato
             settings,
             database,
             keyring,
-            Readers(Reader(encoders, judge)),
+            readers,
             ranker,
             chat,
             prompts,

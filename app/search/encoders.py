@@ -8,7 +8,7 @@ from itertools import compress
 from app.providers.base import Vectors
 from app.providers.embedding import Embedder
 from app.providers.local import LocalEncoder
-from app.providers.local.files import full_name
+from app.providers.local.files import MULTILINGUAL_MODEL
 from app.repository.index.spaces import Space, Spaces
 from app.repository.index.vectors import Unembedded
 from app.search.late_interaction import token_signs
@@ -56,7 +56,7 @@ class Encoders:
             return [f"{waiting} alone until one succeeds: {fault}"] if fault else []
         assert self.local
         unread = (self.local.unreadable(text[:SAMPLE_CHARS], NOTICED_SHARE) for text in texts)
-        is_multilingual = self.local.model == full_name("multilingual")
+        is_multilingual = self.local.model == MULTILINGUAL_MODEL
         setting = " to an encoder that can" if is_multilingual else "=multilingual"
         return [
             f"the encoder cannot read {what}, so such text is found by its keywords alone;"

@@ -7,12 +7,9 @@ from dataclasses import dataclass
 
 from app.domain.owners import OwnerEncoder
 from app.models import Ranker
-from app.profile.judge import Judge
 from app.repository.database import Database
 from app.repository.index import postings
-from app.search.encoders import Encoders
-from app.search.readers import Reader as Reader
-from app.search.readers import Readers
+from app.search.readers import Reader, Readers
 
 # A question often follows a turn at once. It waits this long for that turn's vectors.
 FRESH_VECTORS_SECONDS = 0.25
@@ -31,14 +28,6 @@ class Index:
     @property
     def default(self) -> Reader:
         return self.all_readers.default
-
-    @property
-    def encoders(self) -> Encoders:
-        return self.default.encoders
-
-    @property
-    def judge(self) -> Judge:
-        return self.default.judge
 
     def readers(self, encoder: OwnerEncoder) -> Sequence[Reader]:
         """Those that can be used now for such an owner, the preferred first. Never empty."""

@@ -7,7 +7,6 @@ from app.agents.model import Model
 from app.config import Settings
 from app.domain.passages import JobKind
 from app.models import Ranker
-from app.profile.judge import Judge
 from app.prompts import PromptProvider
 from app.providers.calls import ChatModel
 from app.repository.database import Database
@@ -33,10 +32,6 @@ class Gam:
     @property
     def encoders(self) -> Encoders:
         return self.readers.default.encoders
-
-    @property
-    def judge(self) -> Judge:
-        return self.readers.default.judge
 
     @property
     def tombstone_life(self) -> timedelta:

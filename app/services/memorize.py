@@ -46,7 +46,7 @@ async def memorize(gam: Gam, sent: Sequence[tuple[str, Sending]], *, wait: bool)
 def unread(gam: Gam, sent: Sequence[Sending]) -> list[str]:
     """What the encoder cannot read of these."""
     pages = (page for sending in sent for page in sending.pages[-_PAGES_SAMPLED:])
-    return gam.encoders.notices(message.text for page in pages for message in page.messages)
+    return gam.readers.notices_of_new(message.text for page in pages for message in page.messages)
 
 
 async def wait_for_enrichment(gam: Gam, page_ids: Mapping[str, Sequence[UUID]]) -> None:

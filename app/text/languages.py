@@ -66,6 +66,13 @@ def languages(text: str) -> tuple[str, ...]:
     return tuple(found)
 
 
+def likelihoods(text: str, most: int, least: float = 0) -> dict[str, float]:
+    """Of the likeliest languages, for one line."""
+    sample = text.strip()[:SAMPLE_CHARS].encode(errors="ignore").decode()
+    found = _detector.detect(sample, k=most, threshold=least)
+    return {str(one["lang"]): float(one["score"]) for one in found}
+
+
 def script_of(language: str) -> str:
     return _SCRIPT_OF.get(language, "Latin")
 
@@ -97,7 +104,5 @@ def _in_latin(text: str) -> tuple[str, ...]:
 
 
 def _guess(text: str) -> list[str]:
-    sample = text.strip()[:SAMPLE_CHARS].encode(errors="ignore").decode()
-    found = _detector.detect(sample, k=3, threshold=LEAST_LIKELIHOOD)
-    is_sure = found and float(found[0]["score"]) > 0.5
-    return [str(one["lang"]) for one in found] + ([] if is_sure else [UNKNOWN])
+    found = likelihoods(text, 3, LEAST_LIKELIHOOD)
+    return [*found] if max(found.values(), default=0) > 0.5 else [*found, UNKNOWN]

@@ -33,6 +33,8 @@ def rounds(monkeypatch):
 
 
 async def test_a_round_is_bounded_by_tokens(api, owner, rounds):
+    # So that the text is not read by the default encoder first.
+    await memorize(api, owner, "我住在北京")
     text = "".join(f"第{number}天，我们在山里走了很久，晚上住在河边。" for number in range(300))
 
     await memorize(api, owner, text)

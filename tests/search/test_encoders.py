@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from app.providers.local import LocalEncoder
+from app.providers.local import DEFAULT_MODEL
 from app.runtime.doctor.models import check_encoder
 from tests.calls import eventually, found, memorize_all, research
 from tests.servers import settings_for, sql
@@ -22,7 +22,6 @@ async def degraded(api, owner, query):
     [
         ("My cat is called Snow", "我的猫叫什么", "Han script"),
         ("My cat is called Snow", "Caroline研究了什么？", "Han script"),
-        ("Моя кошка любит рыбу", "What does my cat like to eat?", "Cyrillic script"),
         ("My cat is called Snow", "🦄", "these symbols"),
     ],
 )
@@ -57,15 +56,15 @@ async def test_the_doctor_looks_at_what_is_stored(start, owner):
         findings = await asyncio.to_thread(lambda: list(check_encoder(settings)))
         return [finding.text for finding in findings if finding.level != "ok"]
 
-    [warning] = await warnings()
+    [warning] = await warnings(model=DEFAULT_MODEL)
     assert warning.startswith("In 1 of 3 sampled passages, the encoder cannot read Cyrillic")
     assert SETTING in warning
-    await asyncio.to_thread(LocalEncoder, "multilingual", server.settings.cache_dir)
+    assert await warnings() == []
     assert await warnings(model="multilingual") == []
 
 
 async def test_a_store_answers_before_and_after_its_vectors_are_multilingual(start, owner):
-    before = start()
+    before = start(embedding={"model": DEFAULT_MODEL})
     cat, doctor, bicycle = await memorize_all(before.api, owner, TURNS)
     multilingual = {"embedding": {"model": "multilingual"}}
 

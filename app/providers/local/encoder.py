@@ -103,6 +103,10 @@ class LocalEncoder:
         is_much = sum(letters[script] for script in unread) > share * letters.total()
         return f"{unread[0]} script" if is_much else None
 
+    def knows(self, words: list[str]) -> list[bool]:
+        """For each word, whether the vocabulary has it whole."""
+        return [len(ids) == 1 for ids in self._tokenizer.encode(words)]
+
     def encode_query(self, text: str) -> "asyncio.Future[Encoded]":
         """Starts at once, so that the caller can do other work meanwhile."""
         # Tokenized here, or the thread would wait for the caller's work to give up the GIL.

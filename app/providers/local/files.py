@@ -13,7 +13,8 @@ from tqdm import tqdm
 from app.domain.errors import SetupError
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-ALIASES = {"multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ALIASES = {"multilingual": MULTILINGUAL_MODEL}
 
 # The int8 files come first: they are the smallest and the quickest.
 WEIGHTS = (

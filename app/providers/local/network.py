@@ -12,6 +12,7 @@ import onnxruntime
 from filelock import FileLock
 
 from app.providers.base import Vectors
+from app.providers.local.files import at_hand, weights_in
 
 _STATES = ("last_hidden_state", "token_embeddings")
 _BUILDER = "app.providers.local.bert"
@@ -57,6 +58,15 @@ def graph_of(weights: Path, cache_dir: Path) -> Path:
         return weights
     facts = f"{weights.resolve()} {weights.stat().st_size} {weights.stat().st_mtime}"
     return cache_dir / "graphs" / hashlib.sha256(facts.encode()).hexdigest()[:16] / "model.onnx"
+
+
+def is_ready(model: str, cache_dir: Path) -> bool:
+    """Whether loading it would download and build nothing."""
+    folder = at_hand(model, cache_dir)
+    if not folder:
+        return False
+    weights = weights_in(folder)
+    return not weights or graph_of(weights, cache_dir).is_file()
 
 
 def _built(weights: Path, cache_dir: Path) -> Path:

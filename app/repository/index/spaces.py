@@ -1,9 +1,11 @@
 """Which models' vectors are the current ones, and moving to another model's."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from app.domain.owners import OwnerEncoder
 from app.domain.passages import Lane
 from app.repository.jobs.claims import START_OVER
 from app.repository.owners import for_each
@@ -34,13 +36,15 @@ class Space:
 class Spaces:
     passages: Space
     tokens: Space | None
+    # Of the owners who write in another language, if those are moved.
+    multilingual: Space | None = None
 
     @property
     def ids(self) -> dict[str, int | None]:
         return {"space": self.passages.id, "token_space": self.tokens.id if self.tokens else None}
 
     def __str__(self) -> str:
-        return " ".join(map(str, self.ids.values()))
+        return " ".join(map(str, [*self.ids.values(), self.multilingual and self.multilingual.id]))
 
 
 async def _current(connection: Connection) -> str | None:
@@ -58,7 +62,9 @@ async def make_current(connection: Connection, spaces: Spaces, *, replace: bool)
     """If the models changed, index the new space and queue every page. Needs a transaction."""
     await connection.execute("SELECT pg_advisory_xact_lock($1)", _SPACES_LOCK)
     current = await _current(connection)
-    if current == str(spaces) or (current and not replace):
+    # Release 0.2.0 recorded no third space. Its pages are all read again by their rebuild.
+    are_same_models = str(spaces).startswith(f"{current} ")
+    if current == str(spaces) or (current and not replace and not are_same_models):
         return
     await connection.execute(
         """
@@ -71,14 +77,19 @@ async def make_current(connection: Connection, spaces: Spaces, *, replace: bool)
         INSERT INTO jobs (owner, page, kind)
         SELECT owner, number, 'vectors' FROM pages WHERE owner = $1 FOR KEY SHARE {START_OVER}
     """
-    await for_each(connection, "FROM owners", queue)
-    await _index(connection, spaces.passages)
+    if not spaces.multilingual:
+        moving_back = f"UPDATE owners SET encoder = {OwnerEncoder.DEFAULT:d} WHERE owner = $1"
+        await for_each(connection, "FROM owners WHERE encoder <> 0", moving_back)
+    if not are_same_models:
+        await for_each(connection, "FROM owners", queue)
+    await _index(connection, [spaces.passages, *filter(None, [spaces.multilingual])])
     await stop_in_indexes(connection)
 
 
-async def _index(connection: Connection, space: Space) -> None:
-    names = {lane: f"vectors_hnsw_{space.id}_{lane:d}" for lane in Lane}
-    for lane, name in names.items() if space.dimensions <= MAX_INDEXED_DIMENSIONS else ():
+async def _index(connection: Connection, spaces: Sequence[Space]) -> None:
+    indexed = [space for space in spaces if space.dimensions <= MAX_INDEXED_DIMENSIONS]
+    names = {(x, lane): f"vectors_hnsw_{x.id}_{lane:d}" for x in indexed for lane in Lane}
+    for (space, lane), name in names.items():
         await connection.execute(
             f"""
             CREATE INDEX IF NOT EXISTS {name} ON vectors

@@ -8,6 +8,7 @@ from uuid import UUID
 import numpy as np
 from pgvector import HalfVector
 
+from app.domain.owners import OwnerEncoder
 from app.domain.statements import Link, Statement
 from app.repository.jobs import claims
 from app.repository.pages import order
@@ -35,9 +36,18 @@ def statement(row: Any) -> Statement:
     return Statement._make([*row[: WIDTH - 1], point])
 
 
-async def lock(store: Store) -> None:
-    """Else two workers would miss each other's statements, or wait for each other's jobs."""
-    await store.run(f"SELECT pg_advisory_xact_lock({_LINKS_LOCK}, hashtext($owner::text))")
+async def lock(store: Store) -> OwnerEncoder:
+    """As `owners.hold`, and then keep out the owner's other workers. Returns its encoder.
+
+    Else two workers would miss each other's statements, or wait for each other's jobs.
+    """
+    encoder = await store.value(
+        f"""
+        SELECT encoder, pg_advisory_xact_lock({_LINKS_LOCK}, hashtext(owner::text))
+        FROM (SELECT owner, encoder FROM owners WHERE owner = $owner FOR KEY SHARE OFFSET 0) AS held
+        """
+    )
+    return OwnerEncoder(encoder or 0)
 
 
 async def save(store: Store, by_page: Mapping[int, Sequence[Statement]]) -> None:
@@ -120,6 +130,21 @@ async def said_before(
         **{name: getattr(one, name) for name in ("space", "speaker", "said_at", "page")},
     )
     return list(map(statement, rows))
+
+
+async def links_across(store: Store, new: Sequence[Statement], pages: Sequence[int]) -> list[Link]:
+    """The stored links from these ids to statements of another space, outside these pages."""
+    rows = await store.each(
+        f"""
+        SELECT earlier, later, effect FROM (
+            SELECT *, later AS other FROM statement_links WHERE owner = $owner AND earlier = $id
+            UNION ALL
+            SELECT *, earlier FROM statement_links WHERE owner = $owner AND later = $id
+        ) AS links WHERE (SELECT space <> $space AND page <> ALL($pages) FROM {ALL} AND id = other)
+        """,
+        ({"id": one.id, "space": one.space, "pages": pages} for one in new),
+    )
+    return list(map(Link._make, rows))
 
 
 async def save_links(store: Store, links: Sequence[Link]) -> None:

@@ -30,16 +30,16 @@ _OF_PAGES = """
     unnest($pages::integer[]) AS wanted,
     LATERAL (SELECT * FROM passages WHERE owner = $owner AND page = wanted OFFSET 0) AS passages
 """
-# The passages of $pages that lack a vector of $space, or token vectors of $token_space.
-_LACKING = f"""
+# The passages of $pages, with whether each lacks a vector of $space, or signs of $token_space.
+_NEEDS = f"""
     FROM {_OF_PAGES}, LATERAL (SELECT
         (SELECT space FROM vectors WHERE owner = $owner AND passage = number)
             IS DISTINCT FROM $space AS needs_vector,
         (SELECT space FROM token_vectors WHERE owner = $owner AND passage = number)
             IS DISTINCT FROM $token_space AND $token_space IS NOT NULL AS needs_signs
-    ) AS lacking
-    WHERE (needs_vector OR needs_signs) AND part <> {Part.ROUTINE:d}
+    ) AS needs
 """
+_IS_LACKING = f"(needs_vector OR needs_signs) AND part <> {Part.ROUTINE:d}"
 
 
 @dataclass(frozen=True)
@@ -55,29 +55,34 @@ class Unembedded:
 
 async def unembedded(
     store: Store, pages: Sequence[int], spaces: Spaces, tokens: int
-) -> list[Unembedded]:
-    """The newest pages' passages first, until they hold this many tokens."""
+) -> tuple[list[Unembedded], set[int]]:
+    """The newest pages' passages first, until they hold this many tokens, and the pages left."""
     rows = await store.rows(
         f"""
-        SELECT number, page, label, text,
-               coalesce(CASE part WHEN {Part.TURN:d} THEN ({_LEAD_IN}) END, ''), needs_vector
+        SELECT number, page, label, CASE WHEN fits THEN text END,
+               coalesce(CASE WHEN fits AND part = {Part.TURN:d} THEN ({_LEAD_IN}) END, ''),
+               needs_vector
         FROM (
             SELECT *, sum(tokens + {_PASSAGE_TOKENS}) OVER (ORDER BY page DESC, number) - tokens
-                   AS tokens_before
-            {_LACKING}
+                      < $tokens AS fits
+            {_NEEDS} WHERE {_IS_LACKING}
         ) AS passages
-        WHERE tokens_before < $tokens
         """,
         pages=pages,
         tokens=tokens,
         **spaces.ids,
     )
-    return [Unembedded(*row) for row in rows]
+    left = {row["page"] for row in rows if row[3] is None}
+    return [Unembedded(*row) for row in rows if row[3] is not None], left
 
 
-async def lacking(store: Store, pages: Sequence[int], spaces: Spaces) -> dict[int, int]:
-    """The number of each passage that is unembedded, with its page's."""
-    return dict(await store.rows(f"SELECT number, page {_LACKING}", pages=pages, **spaces.ids))
+async def lacking(
+    store: Store, pages: Sequence[int], spaces: Spaces
+) -> tuple[dict[int, int], list[int]]:
+    """The number of each passage that is unembedded, with its page's, and the numbers of all."""
+    statement = f"SELECT number, page, {_IS_LACKING} {_NEEDS}"
+    rows = await store.rows(statement, pages=pages, **spaces.ids)
+    return {number: page for number, page, lacks in rows if lacks}, [row[0] for row in rows]
 
 
 async def save(

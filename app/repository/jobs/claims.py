@@ -1,11 +1,12 @@
 """The to-do list of background work on pages."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from uuid import UUID, uuid4
 
 import asyncpg
 
+from app.domain.owners import OwnerEncoder
 from app.domain.passages import JobKind
 from app.repository import sharding
 from app.repository.store import Connection, Store, owner_key
@@ -26,6 +27,8 @@ class Claim:
     id: UUID
     kind: JobKind
     owner_id: str
+    # The owner's, as the jobs were claimed.
+    encoder: OwnerEncoder
     # For each page's number, the attempts made, this one included.
     attempts: dict[int, int]
 
@@ -34,7 +37,7 @@ class Claim:
         return list(self.attempts)
 
     def only(self, pages: Iterable[int]) -> "Claim":
-        return Claim(self.id, self.kind, self.owner_id, {n: self.attempts[n] for n in pages})
+        return replace(self, attempts={n: self.attempts[n] for n in pages})
 
     @property
     def values(self) -> dict[str, object]:
@@ -80,7 +83,8 @@ async def claim(
                 SELECT page FROM jobs WHERE owner = $1 AND kind = $2 AND due_at <= now()
                 ORDER BY page DESC LIMIT $3 FOR UPDATE SKIP LOCKED
             ))
-            RETURNING (SELECT name FROM owners WHERE owner = $1), page, attempts
+            RETURNING (SELECT name FROM owners WHERE owner = $1),
+                      (SELECT encoder FROM owners WHERE owner = $1), page, attempts
             """,
             owner,
             kind,
@@ -89,7 +93,8 @@ async def claim(
             lease_seconds,
         )
         if rows:
-            return Claim(claim_id, kind, rows[0][0], {page: attempts for _, page, attempts in rows})
+            attempts = {page: made for *_, page, made in rows}
+            return Claim(claim_id, kind, rows[0][0], OwnerEncoder(rows[0][1]), attempts)
     return None
 
 
@@ -170,13 +175,16 @@ async def is_ours_to_clean_up(connection: Connection) -> bool:
 
 
 async def under_way(store: Store, page_ids: Sequence[UUID]) -> bool:
-    """Whether these pages have work left that has not run into an error."""
+    """Whether these pages have work left that has not run into an error.
+
+    A move that is due will give them more.
+    """
     found = await store.value(
-        """
+        f"""
         SELECT true FROM unnest($ids::uuid[]) AS wanted WHERE (
             SELECT true FROM jobs WHERE owner = $owner AND error IS NULL
             AND page = (SELECT number FROM pages WHERE owner = $owner AND id = wanted) LIMIT 1
-        )
+        ) OR (SELECT encoder = {OwnerEncoder.DUE:d} FROM owners WHERE owner = $owner)
         LIMIT 1
         """,
         ids=page_ids,

@@ -3,19 +3,20 @@
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Iterator
-from pathlib import Path
 from typing import TypeVar
 
 from app.config import Settings
 from app.domain.errors import ProviderError, SetupError
 from app.providers.calls import RemoteModel
-from app.providers.local.files import at_hand, full_name, weights_in
-from app.providers.local.network import graph_of
+from app.providers.local import LocalEncoder
+from app.providers.local.files import MULTILINGUAL_MODEL, full_name
+from app.providers.local.network import is_ready
 from app.providers.remote import chat_model, remote_embedder
 from app.repository.index.samples import sample_passages
 from app.runtime.doctor.findings import Finding
 from app.runtime.postgres import Cluster
 from app.runtime.wiring import build_encoders
+from app.search.foreign import is_foreign
 
 _T = TypeVar("_T")
 
@@ -25,7 +26,7 @@ def check_encoder(settings: Settings) -> Iterator[Finding]:
     if not (is_local or settings.search.late_interaction):
         return
     model = full_name(settings.embedding.model if is_local else None)
-    if not _is_ready(model, settings.cache_dir):
+    if not is_ready(model, settings.cache_dir):
         yield Finding(
             "warning",
             f"{model} is not downloaded or not built. Run `gam serve` once where Hugging Face can"
@@ -36,9 +37,26 @@ def check_encoder(settings: Settings) -> Iterator[Finding]:
     asyncio.run(encoders.close())
     yield Finding("ok", f"{model} loads and runs.")
     sample = _stored_text(settings) if is_local else []
+    if settings.embedding.follows_languages and encoders.local:
+        yield _multilingual(settings, encoders.local, sample)
+        return
     unread = Counter(notice for text in sample for notice in encoders.notices([text]))
     for notice, count in unread.most_common():
         yield Finding("warning", f"In {count} of {len(sample)} sampled passages, {notice}")
+
+
+def _multilingual(settings: Settings, default: LocalEncoder, sample: list[str]) -> Finding:
+    what = "The multilingual encoder"
+    if is_ready(MULTILINGUAL_MODEL, settings.cache_dir):
+        return Finding("ok", f"{what} is downloaded, for owners who write in another language.")
+    if not (count := sum(is_foreign(default, text) for text in sample)):
+        return Finding("ok", f"{what} will be downloaded if an owner writes in another language.")
+    return Finding(
+        "warning",
+        f"{what} is not downloaded, and {count} of {len(sample)} sampled passages are in another"
+        " language. A running server keeps trying, and its log says why it fails. It must reach"
+        f" Hugging Face, and be able to write to {settings.cache_dir}.",
+    )
 
 
 def _stored_text(settings: Settings) -> list[str]:
@@ -50,15 +68,6 @@ def _stored_text(settings: Settings) -> list[str]:
         return asyncio.run(sample_passages(cluster.address.url())) if cluster.pid() else []
     except OSError:
         return []
-
-
-def _is_ready(model: str, cache_dir: Path) -> bool:
-    """Whether loading it would download and build nothing."""
-    folder = at_hand(model, cache_dir)
-    if not folder:
-        return False
-    weights = weights_in(folder)
-    return not weights or graph_of(weights, cache_dir).is_file()
 
 
 def check_embedding(settings: Settings) -> Iterator[Finding]:
