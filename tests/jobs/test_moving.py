@@ -115,9 +115,8 @@ async def test_english_alone_never_downloads_or_loads_it(start, hub, monkeypatch
         "```py\n# Berechne die Summe aller Werte\nprint(sum(werte))\n```",
         "ERROR conn refused errno 111\nkubectl get pods -n prod",
     ]
-    turns = [
-        {"owner_id": "ann"} | (x if isinstance(x, dict) else {"user_message": x}) for x in said
-    ]
+    turns = [{"owner_id": "ann", "user_message": one} for one in said]
+    await memorize(server.api, "ann", "Put that into French.", "Je suis vraiment en retard.")
 
     stored = await ok(server.api, "/memorize/batch", {"turns": turns, "wait": True})
     await research(server.api, "ann", "Wie heißt mein Hund?")
