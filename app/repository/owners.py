@@ -33,8 +33,15 @@ async def lock(store: Store, *, may_delete: bool = False) -> None:
 
 
 async def lock_for_deletion(store: Store) -> bool:
-    """Keep out writers, and also workers that are about to save. False if there is no owner."""
-    return bool(await store.value("SELECT true FROM owners WHERE owner = $owner FOR UPDATE"))
+    """Keep out writers, and also workers that are about to save. False if there is no owner.
+
+    It makes a new version of the row, by which `pages.lone_turns` learns of any change.
+    """
+    statement = """
+        UPDATE owners SET pages = pages WHERE owner = $owner
+        AND EXISTS (SELECT FROM owners WHERE owner = $owner FOR UPDATE) RETURNING true
+    """
+    return bool(await store.value(statement))
 
 
 async def hold(store: Store) -> None:

@@ -7,8 +7,10 @@ from contextlib import suppress
 from uuid import UUID
 
 from app.domain.errors import UnavailableError
+from app.domain.passages import Analysis
 from app.repository.jobs import claims
 from app.services.gam import Gam
+from app.services.storing import shortcut
 from app.services.storing.batch import Batch, Stored
 from app.services.storing.sending import Sending
 from app.telemetry.metrics import record_deletions
@@ -21,13 +23,30 @@ _PAGES_SAMPLED = 20
 
 async def memorize(gam: Gam, sent: Sequence[tuple[str, Sending]], *, wait: bool) -> list[Stored]:
     """Commit all of these, each for its owner, or none. The results are in their order."""
+    has_shortcut = len(sent) == 1 and shortcut.is_open(gam, sent[0][1])
+    # What is likely to be stored as it is needs no connection to be analysed.
+    added = [page for _, one in sent if has_shortcut or one.mode == "add" for page in one.pages]
+    analyses = await analyse_all(added)
+    if has_shortcut and await shortcut.take(gam, *sent[0], analyses[0]):
+        stored = [Stored([added[0].id], created=True, forgotten=0)]
+    else:
+        stored = await _in_batches(gam, sent, analyses)
+
+    if wait:
+        ids: dict[str, list[UUID]] = defaultdict(list)
+        for (owner_id, _), one in zip(sent, stored, strict=True):
+            ids[owner_id] += one.page_ids
+        await wait_for_enrichment(gam, ids)
+    return stored
+
+
+async def _in_batches(
+    gam: Gam, sent: Sequence[tuple[str, Sending]], analyses: Sequence[Analysis]
+) -> list[Stored]:
     by_owner = defaultdict(list)
     for owner_id, sending in sent:
         by_owner[owner_id].append(sending)
-    # What is sure to be stored as it is needs no connection to be analysed.
-    added = [page for _, one in sent if one.mode == "add" for page in one.pages]
-    analysed = {one.page.id: one for one in await analyse_all(added)}
-
+    analysed = {one.page.id: one for one in analyses}
     is_plain = all(one.is_plain for _, one in sent)
     async with gam.database.writing_all(
         by_owner, atomic=len(by_owner) > 1 or not is_plain
@@ -35,10 +54,6 @@ async def memorize(gam: Gam, sent: Sequence[tuple[str, Sending]], *, wait: bool)
         batches = {owner_id: Batch(gam, store, analysed) for owner_id, store in stores.items()}
         stored = {name: await batch.store(by_owner[name]) for name, batch in batches.items()}
     record_deletions("replace", sum(batch.deleted for batch in batches.values()))
-
-    if wait:
-        ids = {name: [id for one in own for id in one.page_ids] for name, own in stored.items()}
-        await wait_for_enrichment(gam, ids)
     in_order = {owner_id: iter(own) for owner_id, own in stored.items()}
     return [next(in_order[owner_id]) for owner_id, _ in sent]
 

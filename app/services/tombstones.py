@@ -33,7 +33,7 @@ async def leave(gam: Gam, store: Store, pages: Iterable[tuple[Page, Page | None]
             asides = clues.asides() - (kept.asides() if kept else set())
             left |= {(clue, 0): False for clue in asides}
         return [
-            {"digest": _digest(gam, store, clue), "page": number, "is_timed": is_timed}
+            {"digest": _digest(gam, store.owner_id, clue), "page": number, "is_timed": is_timed}
             for (clue, number), is_timed in left.items()
         ]
 
@@ -64,7 +64,7 @@ async def look_up(gam: Gam, store: Store, sendings: Sequence[Sending]) -> list[F
             is_conversation = one.mode in ("continue", "retain") and first.conversation_id
             if is_conversation and not (len(own) > 1 and first.user_message):
                 wanted.add(own[0].clues.conversation)
-        return probes, {_digest(gam, store, clue): clue for clue in wanted}
+        return probes, {_digest(gam, store.owner_id, clue): clue for clue in wanted}
 
     def matched(stored: list[Any]) -> list[Forgotten]:
         found: dict[Clue, list[Tombstone]] = {}
@@ -79,6 +79,12 @@ async def look_up(gam: Gam, store: Store, sendings: Sequence[Sending]) -> list[F
     return await asyncio.to_thread(matched, stored)
 
 
+def digests(gam: Gam, owner_id: str, sending: Sending) -> list[bytes]:
+    """Of the tombstones that its turns may have."""
+    wanted = {clue for probe in _probes(sending) for clue in probe.wanted()}
+    return [_digest(gam, owner_id, clue) for clue in wanted]
+
+
 def _probes(sending: Sending) -> list[Probe]:
     if sending.is_plain:
         return []
@@ -90,6 +96,6 @@ def _probes(sending: Sending) -> list[Probe]:
     return [Probe(Clues(page), own_time(page) or said_at, by_words) for page in sending.pages]
 
 
-def _digest(gam: Gam, store: Store, clue: Clue) -> bytes:
-    message = to_json([store.owner_id, *clue]).encode()
+def _digest(gam: Gam, owner_id: str, clue: Clue) -> bytes:
+    message = to_json([owner_id, *clue]).encode()
     return hmac.digest(gam.tombstone_key, message, hashlib.sha256)[:16]

@@ -34,7 +34,7 @@ _SHORT_PAGE_CHARS = 2_000
 
 
 async def analyse_all(pages: Sequence[Page]) -> list[Analysis]:
-    if len(pages) <= 1 and all(map(_is_short, pages)):
+    if len(pages) <= 1 and all(map(is_short, pages)):
         return [analyse(page) for page in pages]
     return await asyncio.to_thread(lambda: [analyse(page) for page in pages])
 
@@ -53,7 +53,7 @@ def abstract_passages(page: Page) -> list[Passage]:
     return _passages(page, _split([summary, headers]))
 
 
-def _is_short(page: Page) -> bool:
+def is_short(page: Page) -> bool:
     size = sum(len(message.text) for message in page.messages)
     if size > _SHORT_PAGE_CHARS or page.tool_calls:
         return False

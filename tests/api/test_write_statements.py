@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.calls import memorize
+from tests.calls import memorize, ok
 from tests.conftest import CLUSTER_URL
 from tests.statements import round_trips
 
@@ -19,3 +19,37 @@ async def test_the_count_has_the_start_and_end_of_a_transaction(server, api, own
     with round_trips(server) as sent:
         await memorize(api, owner, "I keep bees.", document_id="bees", wait=False)
     assert (sent[0], sent[-1]) == ("BEGIN;", "COMMIT;")
+
+
+def keyed_turn(number):
+    return {"user_message": f"Hive {number}?", "idempotency_key": f"key-{number}"}
+
+
+def as_adapters_send(number):
+    messages = [
+        {"role": "user", "content": f"Hive {number}?"},
+        {"type": "function_call", "call_id": "1", "name": "weigh", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "1", "output": "40 kg"},
+        {"role": "assistant", "content": "It is heavy."},
+    ]
+    return {"messages": messages, "idempotency_key": f"key-{number}", "timestamp": "2025-03-10"}
+
+
+def as_hooks_send(number):
+    said = {"role": "user", "content": f"Hive {number}?", "timestamp": f"2025-03-10T10:0{number}Z"}
+    return {"messages": [said, said | {"role": "assistant"}], "skip_copies": True}
+
+
+@pytest.mark.parametrize("conversation", [None, "bees"])
+@pytest.mark.parametrize("turn", [keyed_turn, as_adapters_send, as_hooks_send])
+async def test_a_client_s_write_is_one_statement(server, api, owner, turn, conversation):
+    labels = {"owner_id": owner, "conversation_id": conversation}
+    first = await ok(api, "/memorize", labels | turn(0))
+    with round_trips(server) as sent:
+        assert (await ok(api, "/memorize", labels | turn(1)))["created"]
+    assert len(sent) == 1
+
+    await ok(api, "/forget", {"owner_id": owner, "page_ids": first["page_ids"]})
+    with round_trips(server) as sent:
+        assert (await ok(api, "/memorize/batch", {"turns": [labels | turn(2)]}))["created"]
+    assert len(sent) == 1

@@ -45,6 +45,7 @@ async def shipped(postgres):
         async with gam.api as api:
             first, _ = await memorize_all(api, "ann", ["I like tea.", "Green tea. " * 200])
             await memorize(api, "ann", "And cake.\nThanks.", idempotency_key="k")
+            await memorize(api, "ann", "", messages=[{"role": "user", "content": "And buns."}])
             for options in ({}, {"budget": "low"}, {"after": "2020-01-01"}):
                 await research(api, "ann", "tea", **options)
             await pages(api, "ann")

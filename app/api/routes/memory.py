@@ -3,7 +3,7 @@
 import asyncio
 from uuid import UUID
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 
 from app.api.caller import Caller
 from app.api.schemas.browse import PageInfo
@@ -27,21 +27,23 @@ router = APIRouter(tags=["memory"])
 
 
 @router.post("/memorize", operation_id="memorize", summary="Store a turn, messages or a note")
-async def post_memorize(body: MemorizeRequest, call: Caller) -> MemorizeResponse:
+async def post_memorize(body: MemorizeRequest, call: Caller, request: Request) -> MemorizeResponse:
     """A 200 means that it is committed, and can be found by keyword."""
     owner_id = call.access.writing(body.owner_id)
-    [sending] = await sendings([body])
+    [sending] = await sendings([body], size=len(await request.body()))
     [stored] = await memorize(call.gam, [(owner_id, sending)], wait=body.wait)
     return MemorizeResponse.of(stored, success=True, degraded=unread(call.gam, [sending]))
 
 
 @router.post("/memorize/batch", operation_id="memorizeBatch", summary="Store turns, all or none")
-async def post_batch(body: MemorizeBatchRequest, call: Caller) -> MemorizeBatchResponse:
+async def post_batch(
+    body: MemorizeBatchRequest, call: Caller, request: Request
+) -> MemorizeBatchResponse:
     owner_ids = [
         call.access.writing(turn.owner_id, f"turns[{at}].owner_id")
         for at, turn in enumerate(body.turns)
     ]
-    sent = await sendings(body.turns, in_batch=True)
+    sent = await sendings(body.turns, in_batch=True, size=len(await request.body()))
     stored = await memorize(call.gam, list(zip(owner_ids, sent, strict=True)), wait=body.wait)
     return MemorizeBatchResponse(
         success=True,

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import json
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -31,6 +32,9 @@ from app.services.storing.sending import Mode, Sending
 from app.text.documents import pages_of
 from app.transcripts.attachments import without_files
 from app.transcripts.turns import turns
+
+# Up to here, reading a request takes less time than handing it to a thread.
+_SHORT_BYTES = 4_096
 
 OwnerField = Annotated[
     Id | None, Field(description="Whose memory. May be left out under `X-GAM-Owner`.")
@@ -159,7 +163,10 @@ def _as_parts(sending: Sending) -> Sending:
     return replace(sending, pages=parts)
 
 
-async def sendings(bodies: Sequence[TurnBody], *, in_batch: bool = False) -> list[Sending]:
+async def sendings(
+    bodies: Sequence[TurnBody], *, in_batch: bool = False, size: float = math.inf
+) -> list[Sending]:
+    """`size` is that of the request in bytes, if it is known."""
     sent = (body.sending(f"turns[{at}]." if in_batch else "") for at, body in enumerate(bodies))
     if not any(body.messages or body.document_id or body.tool_calls for body in bodies):
         return list(sent)
@@ -169,7 +176,7 @@ async def sendings(bodies: Sequence[TurnBody], *, in_batch: bool = False) -> lis
         _as_parts(one) if body.idempotency_key and (body.messages or body.document_id) else one
         for body, one in zip(bodies, within_limits(sent, field), strict=True)
     )
-    return await asyncio.to_thread(list, keyed)
+    return list(keyed) if size <= _SHORT_BYTES else await asyncio.to_thread(list, keyed)
 
 
 def within_limits(sent: Iterable[Sending], field: str) -> Iterator[Sending]:

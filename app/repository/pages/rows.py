@@ -39,10 +39,10 @@ TYPES = {
 }
 _LISTS = ("section", "speakers", "tags", "headers")
 # Those columns of the rows `new`, as they are stored.
-VALUES = ", ".join(
-    f"ARRAY(SELECT json_array_elements_text(new.{name}))" if name in _LISTS else f"new.{name}"
+VALUES = {
+    name: f"ARRAY(SELECT json_array_elements_text(new.{name}))" if name in _LISTS else f"new.{name}"
     for name in TYPES
-)
+}
 # What `from_row` reads.
 COLUMNS = """
     pages.*, (

@@ -20,40 +20,54 @@ _NEW = Rows("new", **_EXTENT, **rows.TYPES)
 _REBUILT = Rows("new", number="integer", **_EXTENT)
 _CHANGED = Rows("new", number="integer", **rows.TYPES)
 
+# Follows `inserting`.
+NEW_JOBS = """
+    INSERT INTO jobs (owner, page, kind)
+    SELECT $owner, number, kind FROM new_pages, unnest($to_do::text[]) AS kind
+    WHERE kind <> 'abstract' OR summary IS NULL RETURNING 1
+"""
+
 
 async def insert(store: Store, pages: Sequence[Analysis], to_do: Sequence[JobKind]) -> None:
     """It is one statement, and so atomic with or without a transaction around it."""
+    values = await laid_out(store, pages, to_do)
+    await passages.run_adding(store, _statement(store.extension), values)
+
+
+async def laid_out(
+    store: Store, pages: Sequence[Analysis], to_do: Sequence[JobKind]
+) -> dict[str, Any]:
+    """The parameters of `inserting` and `NEW_JOBS`."""
 
     def values() -> dict[str, Any]:
         extents = _extents(pages)
         new = [rows.to_row(one.page) | extent for one, extent in zip(pages, extents, strict=True)]
         by_page = zip((extent["place"] for extent in extents), map(_all, pages), strict=True)
-        return _NEW.values(new) | passages.values(store, by_page, len(pages))
+        return _NEW.values(new) | passages.values(store, by_page, len(pages)) | {"to_do": to_do}
 
     is_small = sum(len(one.shown) for one in pages) <= _FEW_PASSAGES
-    laid_out = values() if is_small else await asyncio.to_thread(values)
-    await passages.run_adding(store, _inserting(store.extension), laid_out | {"to_do": to_do})
+    return values() if is_small else await asyncio.to_thread(values)
 
 
 @cache
-def _inserting(extension: str | None) -> str:
+def _statement(extension: str | None) -> str:
+    return f"{inserting(extension)} {NEW_JOBS}"
+
+
+def inserting(extension: str | None, **instead: str) -> str:
+    """The parts of a WITH clause that follow `first`. `instead` has other SQL for some columns."""
     new_pages = f"""
         new_pages AS (
             INSERT INTO pages (
                 owner, number, first_passage, passages, tokens, analyser, {", ".join(rows.TYPES)}
             )
             SELECT $owner, first.number + place, first.number + place, passages, tokens, analyser,
-                   {rows.VALUES}
+                   {", ".join((rows.VALUES | instead).values())}
             FROM first, {_NEW.table}
             RETURNING number, summary
         ),
     """
-    return f"""
-        {passages.adding("first.number + page", extension, new_pages)}
-        INSERT INTO jobs (owner, page, kind)
-        SELECT $owner, number, kind FROM new_pages, unnest($to_do::text[]) AS kind
-        WHERE kind <> 'abstract' OR summary IS NULL RETURNING 1
-    """
+    return passages.adding("first.number + page", extension, new_pages)
 
 
 async def update(store: Store, pages: Mapping[int, Page]) -> None:
@@ -61,7 +75,7 @@ async def update(store: Store, pages: Mapping[int, Page]) -> None:
     changed = await asyncio.to_thread(
         lambda: [rows.to_row(page) | {"number": number} for number, page in pages.items()]
     )
-    await _set(store, _CHANGED, changed, ", ".join(rows.TYPES), rows.VALUES)
+    await _set(store, _CHANGED, changed, ", ".join(rows.TYPES), ", ".join(rows.VALUES.values()))
 
 
 async def reindex(store: Store, pages: Mapping[int, Analysis]) -> None:

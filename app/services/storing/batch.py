@@ -136,12 +136,18 @@ class Batch:
 
     async def _insert(self) -> None:
         if pages := self._waiting:
-            lacking = [page for page in pages if page.id not in self._analysed]
+            known = list(map(self._analysis, pages))
+            lacking = [page for page, one in zip(pages, known, strict=True) if not one]
             made = iter(await analyse_all(lacking))
-            analyses = [self._analysed.get(page.id) or next(made) for page in pages]
+            analyses = [one or next(made) for one in known]
             await writing.insert(self._store, analyses, self._gam.to_do)
             self.new_ids += [page.id for page in pages]
             self._waiting, self._waiting_names = [], set()
+
+    def _analysis(self, page: Page) -> Analysis | None:
+        """One that was made beforehand holds, wherever the page was placed, if its words do."""
+        made = self._analysed.get(page.id)
+        return replace(made, page=page) if made and made.page.messages == page.messages else None
 
 
 def _with_choices(new: Mapping[int, Page], removed: Iterable[Page]) -> dict[int, Page]:

@@ -40,6 +40,11 @@ async def stored_conversations(
     return [together] if is_repeated else [together, *found]
 
 
+def latest_needed(transcript: Transcript) -> int:
+    """How many of its conversation's last pages. A turn that was sent in halves has two."""
+    return 2 * (len(transcript.turns) + 1) + _OTHER_PAGES
+
+
 def _is_single(page: Page, sending: Sending) -> bool:
     first = sending.pages[0]
     is_its_own = first.conversation_id or set(page.tags) == set(first.tags)
@@ -66,10 +71,8 @@ async def _candidates(store: Store, sending: Sending, transcript: Transcript) ->
     elif len(sent) > 1:
         found = await documents.some_marked(store, [prefix(*m[:4]) for m in sent], ends=False)
     if not _in_documents(sending):
-        # A turn that was sent as its two halves has two pages.
-        return found | await documents.latest(
-            store, first.conversation_id, 2 * count + _OTHER_PAGES
-        )
+        latest = await documents.latest(store, first.conversation_id, latest_needed(transcript))
+        return found | latest
     questions = list(dict.fromkeys(prefix(*mark[:2]) for mark in sent))
     found |= await documents.some_marked(store, questions, ends=True)
     if not first.user_message:

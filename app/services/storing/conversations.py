@@ -25,7 +25,7 @@ _MOST_JOINED = 200
 
 
 async def continued(store: Store, sending: Sending, forgotten: Forgotten) -> Change:
-    transcript = await asyncio.to_thread(_transcript, sending, forgotten)
+    transcript = await asyncio.to_thread(transcript_of, sending, forgotten)
     conversations = await stored_conversations(store, sending, transcript)
     found = transcript.align(conversations, lone_repeat=_is_retry(sending, conversations))
     last = conversations[0][-1].number if conversations else BEFORE_ALL
@@ -34,7 +34,7 @@ async def continued(store: Store, sending: Sending, forgotten: Forgotten) -> Cha
     # A reply to a forgotten question is no part of the turn before that.
     is_open = not gone and all(number <= last for number in forgotten.in_conversation()[-1:])
     if is_open and (whole := _with_its_start(sending, found)):
-        longer = await asyncio.to_thread(_transcript, whole, Forgotten())
+        longer = await asyncio.to_thread(transcript_of, whole, Forgotten())
         # Not if the page was edited since, and is no longer what its mark says.
         if (completed := longer.align(conversations)).completes:
             sending, transcript, found = whole, longer, completed
@@ -63,7 +63,7 @@ async def continued(store: Store, sending: Sending, forgotten: Forgotten) -> Cha
     return change
 
 
-def _transcript(sending: Sending, forgotten: Forgotten) -> Transcript:
+def transcript_of(sending: Sending, forgotten: Forgotten) -> Transcript:
     turns, first = sending.pages, sending.pages[0]
     named = first.conversation_id is not None
     # Where no id of the sender's own tells conversations apart, tags do.
