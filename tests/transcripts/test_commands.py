@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from app.cli import cli, upload
 from app.domain.pages import ToolCall
+from app.providers.local import DEFAULT_MODEL
 from app.transcripts.coding_agents import read, turns_to_store
 from app.transcripts.files.history import History
 from tests.calls import eventually, found, in_profile, ok, pages, research
@@ -172,9 +173,14 @@ async def test_a_request_to_forget_is_not_imported(bring, write, api, owner, nam
     assert len(stored) == left and "build fail" not in str(stored)
 
 
-def test_the_report_says_what_the_encoder_cannot_read(bring, write):
-    assert "GAM_EMBEDDING__MODEL" not in bring(write(chat("I have a dog."))).stdout
-    printed = bring(write(chat("我养了一只狗，它喜欢在公园跑步。", "真好", "它很可爱"))).stdout
+def test_the_report_says_what_the_encoder_cannot_read(start, write):
+    url = start(embedding={"model": DEFAULT_MODEL}).url
+
+    def report(*said):
+        return run("import", write(chat(*said)), "--owner", "ann", "--url", url).stdout
+
+    assert "GAM_EMBEDDING__MODEL" not in report("I have a dog.")
+    printed = report("我养了一只狗，它喜欢在公园跑步。", "真好", "它很可爱")
     assert printed.count("GAM_EMBEDDING__MODEL=multilingual") == 1
 
 
