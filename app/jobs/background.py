@@ -22,7 +22,7 @@ from app.text import analyser
 
 # While one of an owner's lanes saves its batch, the other keeps the encoder busy.
 EMBEDDING_LANES = Lanes(in_all=CALLERS, for_one_owner=2)
-EMBEDDING_BATCH_PAGES = 16
+EMBEDDING_BATCH_PAGES = 32
 REBUILD_BATCH_PAGES = 64
 
 

@@ -167,14 +167,10 @@ def weighed(text: str) -> dict[str, float]:
 
 async def _encoded(encoder: LocalEncoder | None, texts: Iterable[str]) -> dict[str, Vectors]:
     """Those that the encoder can read."""
-    vectors: dict[str, Vectors] = {}
-    distinct = list(dict.fromkeys(texts))
-    # In parts, as each result holds its tokens' vectors too.
-    for start in range(0, len(distinct), 64):
-        if encoder:
-            part = [text for text in distinct[start : start + 64] if not encoder.unreadable(text)]
-            vectors |= {x: y.vector for x, y in zip(part, await encoder.encode(part), strict=True)}
-    return vectors
+    if not encoder:
+        return {}
+    readable = [text for text in dict.fromkeys(texts) if not encoder.unreadable(text)]
+    return dict(zip(readable, await encoder.vectors(readable), strict=True))
 
 
 def _hashed(text: str, size: int) -> Vectors:

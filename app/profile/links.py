@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from uuid import UUID
 
 import numpy as np
@@ -72,10 +72,10 @@ def pairs(stored: Sequence[Statement], new: Collection[UUID]) -> list[Pair]:
     found: set[tuple[int, int]] = set()
     for at, one in enumerate(said):
         if one.id in new:
-            distance = -points @ points[at]
+            distance = points @ -points[at]
             others = {
-                *np.argsort(distance[:at])[:COMPARED],
-                *np.argsort(distance[at:])[: COMPARED + 1] + at,
+                *np.argsort(distance[:at])[:COMPARED].tolist(),
+                *(np.argsort(distance[at:])[: COMPARED + 1] + at).tolist(),
             }
             others.update(
                 x for term in _terms(one) if len(beside[term]) <= COMPARED for x in beside[term]
@@ -117,29 +117,50 @@ def _is_at_once(earlier: Statement, later: Statement) -> bool:
 
 def pair_table(judge: Judge, found: Sequence[Pair]) -> Column:
     """A row for each of `FEATURES`, with a column for each pair."""
-    rows = [list(_features(*pair, reads_vectors=judge.reads_vectors)) for pair in found]
-    return np.array(rows, np.float32).reshape(-1, len(FEATURES)).T
+    if not found:
+        return np.zeros((len(FEATURES), 0), np.float32)
+    # A statement is in many pairs, and is looked at once.
+    said = list({id(one): one for pair in found for one in pair}.values())
+    places = {id(one): at for at, one in enumerate(said)}
+    earlier, later = ([places[id(one)] for one in side] for side in zip(*found, strict=True))
+    points = np.array([one.point for one in said], np.float32)
+    alone = np.array([_of_one(one) for one in said], np.float32)
+    terms = [{term: rarity(term) for term in _terms(one)} for one in said]
+    both = points[earlier] * points[later]
+    nearness, topics = both[:, : -len(TOPICS)].sum(axis=1), both[:, 1 - len(TOPICS) :]
+    together = [
+        [*_of_terms(terms[x], terms[y]), *_of_times(said[x], said[y])]
+        for x, y in zip(earlier, later, strict=True)
+    ]
+    first = (nearness * judge.reads_vectors, topics.sum(axis=1), np.array(together, np.float32))
+    return np.column_stack([*first, alone[earlier], alone[later], topics]).T
 
 
-def _features(earlier: Statement, later: Statement, *, reads_vectors: bool) -> Iterator[float]:
-    both = earlier.point.astype(np.float32) * later.point
-    topics = both[1 - len(TOPICS) :]
-    yield both[: -len(TOPICS)].sum() * reads_vectors
-    yield topics.sum()
-    shared = [rarity(term) for term in _terms(earlier) & _terms(later)]
-    yield math.sqrt(overlap := math.fsum(shared))
-    yield max(shared, default=0)
-    yield from (overlap / max(math.fsum(map(rarity, _terms(x))), 1) for x in (earlier, later))
+def _of_terms(earlier: Mapping[str, float], later: Mapping[str, float]) -> list[float]:
+    """Each has the rarity of a statement's terms."""
+    if not (shared := [earlier[term] for term in earlier.keys() & later.keys()]):
+        return [0, 0, 0, 0]
+    overlap = math.fsum(shared)
+    shares = (overlap / max(math.fsum(one.values()), 1) for one in (earlier, later))
+    return [math.sqrt(overlap), max(shared), *shares]
+
+
+def _of_times(earlier: Statement, later: Statement) -> list[float]:
     is_next_turn, is_same_page = later.previous_page == earlier.page, later.page == earlier.page
-    yield from (is_next_turn, is_same_page, is_same_page and later.place == earlier.place + 1)
-    yield math.log1p(min((later.said_at - earlier.said_at).total_seconds() / 60, 1_440))
-    yield (is_next_turn or is_same_page) * later.retraction
-    for one in (earlier, later):
-        yield from (one.lasting, _odds(one.change), _odds(one.retraction), one.until is not None)
-        yield from (math.log(one.tokens), one.gist[0] == "-", bool(one.earlier or one.question))
-        yield any(map(str.isdigit, one.text))
-        yield from (one.kind == kind for kind in ("fact", "manner", "forget"))
-    yield from topics.tolist()
+    return [
+        *(is_next_turn, is_same_page, is_same_page and later.place == earlier.place + 1),
+        math.log1p(min((later.said_at - earlier.said_at).total_seconds() / 60, 1_440)),
+        (is_next_turn or is_same_page) * later.retraction,
+    ]
+
+
+def _of_one(one: Statement) -> list[float]:
+    return [
+        *(one.lasting, _odds(one.change), _odds(one.retraction), one.until is not None),
+        *(math.log(one.tokens), one.gist[0] == "-", bool(one.earlier or one.question)),
+        any(map(str.isdigit, one.text)),
+        *(one.kind == kind for kind in ("fact", "manner", "forget")),
+    ]
 
 
 def _odds(chance: float) -> float:

@@ -6,13 +6,13 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import starmap, zip_longest
+from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -31,6 +31,8 @@ THREADS = min(os.cpu_count() or 1, 4)
 CALLERS = 4
 # The space before a word is part of its first token, for some tokenizers.
 _WORD = re.compile(r"\s*\S+")
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -115,30 +117,48 @@ class LocalEncoder:
 
     async def encode(self, texts: Sequence[str], lead_ins: Sequence[str] = ()) -> list[Encoded]:
         """The model reads a text's lead-in first, but only the text's own tokens are kept."""
-        loop = asyncio.get_running_loop()
-        # A caller has a few threads to itself, so that no text waits behind another caller's.
-        threads = asyncio.Semaphore(THREADS)
+        return await self._each(self._encode, zip_longest(texts, lead_ins, fillvalue=""))
 
-        # One text a run: an int8 model scales by the whole batch, so company would change a vector.
-        async def run(text: str, lead_in: str) -> Encoded:
-            async with threads:
-                return await loop.run_in_executor(self._background, self._encode, text, lead_in)
-
-        return await asyncio.gather(*starmap(run, zip_longest(texts, lead_ins, fillvalue="")))
+    async def vectors(self, texts: Sequence[str]) -> list[Vectors]:
+        """Those that `encode` gives, with less work."""
+        return await self._each(self._vector, zip(texts))
 
     async def close(self) -> None:
         for pool in (self._queries, self._background):
             pool.shutdown(wait=False, cancel_futures=True)
 
+    async def _each(self, work: Callable[..., _T], inputs: Iterable[tuple[str, ...]]) -> list[_T]:
+        """One text a run: an int8 model scales by a whole batch, so company changes a vector."""
+        loop, todo, done = asyncio.get_running_loop(), list(inputs), dict[int, _T]()
+        untaken = enumerate(todo)
+
+        def run() -> None:
+            for at, arguments in untaken:
+                done[at] = work(*arguments)
+
+        # A caller has a few threads to itself, so that no text waits behind another caller's.
+        threads = [loop.run_in_executor(self._background, run) for _ in todo[:THREADS]]
+        try:
+            await asyncio.gather(*threads)
+        finally:
+            # This stops the threads of a call that is cancelled.
+            todo.clear()
+        return [done[at] for at in sorted(done)]
+
     def _encode(self, text: str, lead_in: str = "") -> Encoded:
         return self._read(self._tokenize(text, lead_in))
 
-    def _tokenize(self, text: str, lead_in: str = "", *, is_query: bool = False) -> _Reading:
+    def _vector(self, text: str) -> Vectors:
+        return self._run(self._tokenize(text, with_words=False))[0]
+
+    def _tokenize(
+        self, text: str, lead_in: str = "", *, is_query: bool = False, with_words: bool = True
+    ) -> _Reading:
         declared, tokenizer = self._declared, self._tokenizer
         opening = declared.query_prefix if is_query else declared.passage_prefix
         # A prefix's last space is part of the text's first token too.
         spaced = opening[len(opening.rstrip()) :] + text.strip()
-        words = _WORD.findall(spaced)
+        words = _WORD.findall(spaced) if with_words else []
         # Only a mean can leave the lead-in out.
         parts = [opening.rstrip(), lead_in if declared.is_mean else "", spaced, *words]
         prefix, earlier, ids, *by_word = tokenizer.encode(
@@ -161,6 +181,12 @@ class LocalEncoder:
         return _Reading(prefix, earlier[len(earlier) - spare :], windows, tokens)
 
     def _read(self, reading: _Reading) -> Encoded:
+        vector, states = self._run(reading)
+        places, tokens = list(reading.tokens), list(reading.tokens.values())
+        return Encoded(vector, unit(states[places]), tokens, self._declared.is_mean)
+
+    def _run(self, reading: _Reading) -> tuple[Vectors, Vectors]:
+        """The text's vector, and the state of each of its tokens."""
         declared, tokenizer = self._declared, self._tokenizer
         head = tokenizer.opening + reading.prefix
         before = head + reading.lead_in
@@ -173,9 +199,7 @@ class LocalEncoder:
                 rows = np.concatenate([states[:pooled_head], states[len(before) :]])
                 pooled.append(len(window) * unit(POOLINGS[declared.pooling](rows)))
         states = np.concatenate(own)
-        vector = np.sum(pooled if declared.pooling else states, axis=0)
-        places, tokens = list(reading.tokens), list(reading.tokens.values())
-        return Encoded(unit(vector), unit(states[places]), tokens, declared.is_mean)
+        return unit(np.sum(pooled if declared.pooling else states, axis=0)), states
 
 
 def _yield_to_requests() -> None:
