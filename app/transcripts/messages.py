@@ -215,7 +215,10 @@ def _requested_calls(record: Record) -> Iterable[Call]:
 
 def first(record: Record, *names: str) -> Any:
     """The first of these fields that is there, and not null."""
-    return next((record[name] for name in names if record.get(name) is not None), None)
+    for name in names:
+        if (value := record.get(name)) is not None:
+            return value
+    return None
 
 
 def as_text(value: Any) -> str:
