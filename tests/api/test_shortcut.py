@@ -127,7 +127,7 @@ def random_steps(rng, count):
         yield write(**body)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(6))
 async def test_both_paths_store_the_same(api, db, owner, outcomes, seed):
     careful = f"{owner}-careful"
     for number, step in enumerate(random_steps(random.Random(seed), 50)):
