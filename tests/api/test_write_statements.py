@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.calls import memorize, ok
+from tests.calls import memorize, ok, pages
 from tests.conftest import CLUSTER_URL
+from tests.production.pooler import pgbouncer
 from tests.statements import round_trips
 
 pytestmark = pytest.mark.skipif(CLUSTER_URL != "", reason="Citus needs a transaction for each")
@@ -53,3 +54,15 @@ async def test_a_client_s_write_is_one_statement(server, api, owner, turn, conve
     with round_trips(server) as sent:
         assert (await ok(api, "/memorize/batch", {"turns": [labels | turn(2)]}))["created"]
     assert len(sent) == 1
+
+
+async def test_so_it_is_through_pgbouncer(start, database_url, owner, tmp_path):
+    with pgbouncer(database_url, tmp_path) as pooled:
+        server = start(pooled(database_url), enrichment={"enabled": False})
+        labels = {"owner_id": owner, "conversation_id": "bees"}
+        await ok(server.api, "/memorize", labels | as_adapters_send(0))
+        with round_trips(server) as sent:
+            await ok(server.api, "/memorize", labels | as_adapters_send(1))
+        assert len(sent) == 1
+        assert sorted(page["turn_number"] for page in await pages(server.api, owner)) == [0, 1]
+        server.stop()
