@@ -52,7 +52,11 @@ class Citus:
         return [row for one in urls for row in await sql(one + shown, statement)]
 
     def new_database(self):
-        return self._url(self._copy(self._distributed))
+        url = self._url(self._copy(self._distributed))
+        # Each database has a key of its own.
+        rekey = "UPDATE shared_state SET value = gen_random_uuid() WHERE name = 'tombstone_key'"
+        run(sql(url, rekey))
+        return url
 
     def undistributed_database(self):
         return self._url(self._copy(self._empty))
