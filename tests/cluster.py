@@ -21,6 +21,7 @@ class Citus:
     def __init__(self, url):
         self._parts = urlsplit(url)
         self._databases = []
+        self._templates = {}
         rows = run(sql(url, "SELECT nodename, nodeport FROM pg_dist_node ORDER BY groupid"))
         # The coordinator first.
         self.nodes = [tuple(row) for row in rows]
@@ -51,8 +52,10 @@ class Citus:
         shown = "&citus.show_shards_for_app_name_prefixes=*"
         return [row for one in urls for row in await sql(one + shown, statement)]
 
-    def new_database(self):
-        url = self._url(self._copy(self._distributed))
+    def new_database(self, shards=SHARDS):
+        if shards not in self._templates:
+            self._templates[shards] = self._distributed(shards)
+        url = self._url(self._copy(self._templates[shards]))
         # Each database has a key of its own.
         rekey = "UPDATE shared_state SET value = gen_random_uuid() WHERE name = 'tombstone_key'"
         run(sql(url, rekey))
@@ -72,12 +75,11 @@ class Citus:
         run(self._join_nodes(name))
         return self._close(name)
 
-    @cached_property
-    def _distributed(self):
+    def _distributed(self, shards):
         name = self._copy(self._empty)
         # As `gam distribute`, and then the first start.
         for _ in range(2):
-            run(migrate(self._url(name), shards=SHARDS))
+            run(migrate(self._url(name), shards=shards))
         return self._close(name)
 
     def _url(self, name):

@@ -264,8 +264,7 @@ async def test_owners_go_on_while_another_node_is_away(citus, llm, start, monkey
 
 
 async def test_an_owners_requests_go_to_one_shard(citus, start):
-    url = citus.undistributed_database()
-    await migrate(url, shards=8)
+    url = citus.new_database(shards=8)
     name = urlsplit(url).path[1:]
     await sql(url, f"ALTER DATABASE {name} SET lock_timeout = '5s'")
     server = start(url, enrichment={"enabled": False})
