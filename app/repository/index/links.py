@@ -59,6 +59,7 @@ def clauses(wanted: Filter) -> Select:
         here.conversation_id <> '' OR
         greatest(pages.said_at - here.said_at, here.said_at - pages.said_at) < '1 hour'
     )"""
+    # Sorted by `number DESC`, a page's passages would be looked for among all of the owner's.
     return Select(
         f"""
         changed (seed_page, seed_text, id) AS (
@@ -88,7 +89,7 @@ def clauses(wanted: Filter) -> Select:
             SELECT last.number, here.page, -1 AS step FROM found AS here, LATERAL (
                 SELECT * FROM (
                     SELECT number, text FROM passages WHERE owner = $owner AND page = previous_page
-                    AND part <= {Part.ASSISTANT:d} ORDER BY number DESC LIMIT 1
+                    AND part <= {Part.ASSISTANT:d} ORDER BY -number LIMIT 1
                 ) AS last
                 WHERE here.correction >= {CLEAR_CORRECTION}::real OR {_asks("last.text")} OFFSET 0
             ) AS last, LATERAL (
