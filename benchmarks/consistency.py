@@ -5,7 +5,7 @@ from collections import defaultdict
 import asyncpg
 import numpy as np
 
-from app.repository.index.postings import BLOCK, ENTRY
+from app.repository.index.postings import BLOCK, ENTRY, RUN
 
 _OWN = "WHERE owner = owners.owner"
 _FAULTS = {
@@ -59,7 +59,8 @@ async def _misindexed(connection: asyncpg.Connection) -> int:
     indexed: dict[tuple[object, int], int] = defaultdict(int)
     for owner, block, data in await connection.fetch("SELECT owner, block, entries FROM postings"):
         for passage, count, *_ in np.frombuffer(data, ENTRY).tolist():
-            indexed[owner, passage if passage // BLOCK == block else -1] += count
+            is_in_place = block in (passage // BLOCK, passage // RUN * RUN // BLOCK)
+            indexed[owner, passage if is_in_place else -1] += count
     rows = await connection.fetch("SELECT owner, number, terms FROM passages WHERE terms > 0")
     stored = {(owner, number): terms for owner, number, terms in rows}
     return sum(stored.get(key) != indexed.get(key) for key in stored.keys() | indexed.keys())

@@ -68,6 +68,8 @@ async def grow(url: str, owner_id: str, passages: int) -> None:
     # As the job that makes vectors would have. Each page has one passage, of its own number.
     ends = range(RUN, copies.stop * ORIGINALS, RUN)
     await tidy_before(Store(db, owner_id, None), list(ends))
+    # Later writes would have used the room that this frees.
+    await db.execute("VACUUM FULL postings")
     await db.execute(
         """
         UPDATE owners SET (pages, passages, next_passage, terms) = (

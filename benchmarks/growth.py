@@ -15,7 +15,7 @@ from statistics import fmean
 from unittest.mock import patch
 
 from app.repository.index import nearest
-from app.repository.index.narrowing import few_of
+from app.repository.index.narrowing import few_of, listed_of
 from benchmarks import copies, harness
 from benchmarks.corpus import Corpus, store, wait_until_embedded
 from benchmarks.datasets import load
@@ -65,6 +65,8 @@ def build(corpus, folder, size):
         with harness.gam(url) as gam:
             store(gam, corpus.turns("small", SMALL_OWNER_TURNS, "small"))
             store(gam, [labelled(*one) for one in enumerate(large)])
+        # A sentence that passes for a request to forget would be copied into hundreds.
+        run(sql(url, "DELETE FROM statements WHERE kind = 'forget'"))
         if size > copies.ORIGINALS:
             run(copies.grow(url, "large", size))
     built.touch()
@@ -79,7 +81,16 @@ def served(corpus, folder, size, shared_buffers):
     with harness.database(folder / str(size)) as url, harness.gam(url) as gam:
         # Newer code may have pages to rebuild.
         wait_until_embedded(gam)
+        read_through(folder / str(size) / "postgres" / "data" / "base")
         yield gam
+
+
+def read_through(folder):
+    """A kept database may have left the system's cache, and it is not the disk that is timed."""
+    for path in folder.glob("*/*"):
+        with path.open("rb") as file:
+            while file.read(2**24):
+                pass
 
 
 def best(ask, field, rounds=ROUNDS):
@@ -89,8 +100,9 @@ def best(ask, field, rounds=ROUNDS):
 def time_filters(gam, size):
     counts = {
         "the newest 1,500": 1_500,
-        "the newest, as many as are listed": few_of(size) * 9 // 10,
-        "the newest, just too many to list": few_of(size) * 11 // 10,
+        "the newest, just few enough to scan": few_of(size) * 9 // 10,
+        "the newest, just too many to scan": few_of(size) * 11 // 10,
+        "the newest, just too many to list": listed_of(size) * 11 // 10,
         "the newer half": size // 2,
     }
     return {

@@ -44,8 +44,7 @@ class Scores:
         columns = zip(vars(self).values(), vars(other).values(), strict=True)
         return self.summed(*map(np.concatenate, columns))
 
-    def among(self, passages: Sequence[int], *, invert: bool = False) -> "Scores":
-        kept = np.isin(self.passages, passages, invert=invert)
+    def where(self, kept: NDArray[np.bool_]) -> "Scores":
         return Scores(self.passages[kept], self.parts[kept], self.values[kept])
 
     def of(self, passages: NDArray[Any]) -> Vectors:

@@ -1,25 +1,27 @@
 """Drawing the passages and statements that may matter, by keyword and by meaning."""
 
-import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
+import numpy as np
 from pgvector import HalfVector
 
-from app.domain.filters import EVERYTHING
+from app.domain.filters import EVERYTHING, Filter
 from app.domain.passages import Lane
 from app.domain.research import MovedError, Question
 from app.repository.index import candidates, narrowing, repeats
 from app.repository.index.candidates import Drawn, Retrievers, Wanted
 from app.repository.index.links import Links
+from app.repository.index.narrowing import Allowed
 from app.repository.index.near_statements import Nearest, Point
+from app.repository.index.postings import Postings
 from app.repository.index.repeats import Routines, routines_among
 from app.repository.store import Store
 from app.search import days
-from app.search.bm25 import Scores
 from app.search.index import Index
+from app.search.keywords import off_the_loop_if_many
 from app.search.owners import Searched, look_up
 from app.search.probes import Encodings, Probe, add_meaning, keyword_probe
 from app.search.request import Request
@@ -34,6 +36,8 @@ THOROUGH_STATEMENTS, QUICK_STATEMENTS = 40, 6
 MAX_PARTS = 500
 # Routines can fill the list of candidates. It is then drawn again without them, this often.
 _REDRAWS = 3
+# Under a filter, so many keyword matches are sent for each that is wanted. If too few pass, all.
+_TESTED = 16
 
 
 @dataclass
@@ -46,6 +50,8 @@ class Retrieved:
     is_calibrated: bool
     # The query's, and then the chat's if there is one.
     probes: list[Probe] = field(default_factory=list)
+    # By owner, if indexes narrow the filter.
+    allowed: dict[str, Allowed] = field(default_factory=dict)
     # By owner and number.
     passages: dict[tuple[str, int], Drawn] = field(default_factory=dict)
     statements: list[Nearest] = field(default_factory=list)
@@ -65,6 +71,7 @@ async def prepare(
     encodings.start(index.default)
     nearby = days.nearby(request.query.days) if question.zone else {}
     terms = list({*chain(*(x.terms for x in request.queries)), *request.query.days, *nearby})
+    terms += set(narrowing.terms_of(question.filter))
     owners = await look_up(index, question, terms, with_profile=with_profile)
     question = await with_withheld(index, question, owners)
     found = Retrieved(question, request, owners, not index.default.encoders.remote)
@@ -72,6 +79,9 @@ async def prepare(
         return found
     readers = [x for name in keywords for x in owners[name].readers if question.by != "keywords"]
     started = {reader: encodings.start(reader) for reader in readers}
+    for name, own in keywords.items() if question.filter != EVERYTHING else ():
+        if allowed := await _allowed(index, question.filter, name, own):
+            found.allowed[name] = allowed
     for query in request.queries:
         found.probes.append(await keyword_probe(index.database, question, query, keywords, nearby))
     text = request.query.text
@@ -89,25 +99,31 @@ async def prepare(
     return found
 
 
+async def _allowed(index: Index, wanted: Filter, owner_id: str, own: Postings) -> Allowed | None:
+    mask = await off_the_loop_if_many([own], lambda: narrowing.by_facets(wanted, own))
+    if (listed := await narrowing.by_columns(index.database, owner_id, wanted, own)) is not None:
+        mask = listed if mask is None else mask & listed
+    return None if mask is None else Allowed(mask, own.passages)
+
+
 async def draw(index: Index, found: Retrieved, owner_id: str) -> None:
     """Add one owner's passages and statements to those found."""
     question, owner = found.question, found.owners[owner_id]
     if not (size := owner.keywords.passages):
         return
+    allowed = found.allowed.get(owner_id)
+    found.searched += min(allowed.count, size) if allowed else size
+    # Pages that are asked for by id are ranked however they match.
+    by_id = allowed.numbers if question.filter.page_ids and allowed and allowed.is_narrow else ()
+    wanted = Wanted(
+        filter=question.wanted,
+        points=_points(found, owner),
+        statement_filter=question.given,
+        with_signs=question.budget != "low" and index.default.encoders.token_space is not None,
+        allowed=allowed,
+        also=by_id or question.also.get(owner_id, ()),
+    )
     async with index.database.store(owner_id) as store:
-        allowed = None
-        if question.filter != EVERYTHING:
-            allowed = await narrowing.allowed_by(store, question.wanted, size)
-        found.searched += size if allowed is None else len(allowed)
-        wanted = Wanted(
-            filter=question.wanted,
-            points=_points(found, owner),
-            statement_filter=question.given,
-            with_signs=question.budget != "low" and index.default.encoders.token_space is not None,
-            allowed=allowed,
-            # Pages that are asked for by id are ranked however they match.
-            also=(question.filter.page_ids and allowed) or question.also.get(owner_id, ()),
-        )
         await _draw_passages(store, found, wanted)
 
 
@@ -133,19 +149,12 @@ def _depths(question: Question, request: Request, *, is_chat: bool) -> Mapping[L
 
 async def _draw_passages(store: Store, found: Retrieved, wanted: Wanted) -> None:
     question, owner_id, met = found.question, store.owner_id, set[range]()
-    is_wide = wanted.allowed is None and wanted.filter != EVERYTHING
     for _ in range(1 + _REDRAWS):
-        retrievers = await _retrievers(found, owner_id, wanted, every=is_wide)
-        size = found.owners[owner_id].keywords.passages
-        drawn, near, links = await candidates.find(
-            store, replace(wanted, retrievers=retrievers), size
-        )
+        drawn, near, links, taken = await _find(store, found, wanted)
         found.passages |= {(owner_id, one.source.number): one for one in drawn}
         found.statements += [x for x in near if question.may_show(x.source.id, x.text)]
         found.links.add(links)
-        best = {x for one in retrievers for own in one.by_keyword.values() for x in own}
-        is_gone = not is_wide and best - {one.source.number for one in drawn}
-        if question.may_start_over and is_gone:
+        if question.may_start_over and taken - {one.source.number for one in drawn}:
             raise MovedError
         if not (new := [x for x in routines_among(one.source for one in drawn) if x not in met]):
             return
@@ -159,27 +168,37 @@ async def _draw_passages(store: Store, found: Retrieved, wanted: Wanted) -> None
         wanted = replace(wanted, points=(), skipped=[*wanted.skipped, *members], also=also)
 
 
-async def _retrievers(
-    found: Retrieved, owner_id: str, wanted: Wanted, *, every: bool
-) -> list[Retrievers]:
+async def _find(store: Store, found: Retrieved, wanted: Wanted) -> candidates.Found:
+    keywords = found.owners[store.owner_id].keywords
+
+    async def testing(each: int) -> tuple[candidates.Found, bool]:
+        retrievers = await off_the_loop_if_many(
+            [keywords], lambda: _retrievers(found, store.owner_id, wanted, each)
+        )
+        one = await candidates.find(
+            store, replace(wanted, retrievers=retrievers), keywords.passages
+        )
+        return one, all(
+            len(best) < each * x.depths[lane] or len(one.taken.intersection(best)) >= x.depths[lane]
+            for x in retrievers
+            for lane, best in x.by_keyword.items()
+        )
+
+    first, were_enough = await testing(1 if wanted.filter == EVERYTHING else _TESTED)
+    return first if were_enough else (await testing(keywords.passages))[0]
+
+
+def _retrievers(found: Retrieved, owner_id: str, wanted: Wanted, each: int) -> list[Retrievers]:
     """For each probe, its keywords and its vector. A second encoder adds a vector of its own."""
     retrievers = []
     for at, probe in enumerate(found.probes):
         depths = _depths(found.question, found.request, is_chat=at > 0)
         leads = probe.keywords[owner_id].leads
-        leads = leads if wanted.allowed is None else leads.among(wanted.allowed)
-        leads = leads.among(wanted.skipped, invert=True) if wanted.skipped else leads
-        best = await _best(leads, depths, every=every)
+        leads = leads.where(wanted.allowed.mask[leads.passages]) if wanted.allowed else leads
+        leads = leads.where(~np.isin(leads.passages, wanted.skipped)) if wanted.skipped else leads
+        best = {lane: leads.best(lane, each * depth) for lane, depth in depths.items()}
         meanings = map(probe.meanings.get, found.owners[owner_id].readers)
         vectors = [(HalfVector(x.vector), x.space) for x in meanings if x and x.vector is not None]
         retrievers.append(Retrievers(depths, best, *(vectors[0] if vectors else (None, None))))
         retrievers += [Retrievers(depths, {}, *one) for one in vectors[1:]]
     return retrievers
-
-
-async def _best(
-    leads: Scores, depths: Mapping[Lane, int], *, every: bool
-) -> Mapping[Lane, Sequence[int]]:
-    if not every:
-        return {lane: leads.best(lane, depth) for lane, depth in depths.items()}
-    return await asyncio.to_thread(lambda: {x: leads.best(x, len(leads.passages)) for x in depths})

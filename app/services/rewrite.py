@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from app.domain.pages import Page
-from app.repository.index import repeats, statements
+from app.repository.index import postings, repeats, statements
 from app.repository.pages import abstracts, deletion, documents, reading, writing
 from app.repository.store import Store
 from app.services import tombstones
 from app.services.gam import Gam
 from app.services.headings import rename_headings
+from app.text import facets
 from app.text.analyser import analyse_all
 from app.text.documents import Path, sections
 from app.text.tables import cells, is_header
@@ -27,6 +28,7 @@ async def rewrite(gam: Gam, store: Store, changed: Changes) -> None:
     reworded = [(old, new) for old, new in changed if _is_reworded(old, new)]
     raised = ((old.number, replace(new, version=old.version + 1)) for old, new in changed)
     await writing.update(store, await asyncio.to_thread(dict, raised))
+    await postings.replace_facets(store, await asyncio.to_thread(dict, _with_other_facets(changed)))
     for old, new in changed:
         if set(new.tags) != set(old.tags) and not _is_reworded(old, new):
             # Tags can decide who sees a page, so it must share nothing with pages of the old ones.
@@ -48,6 +50,13 @@ async def rewrite(gam: Gam, store: Store, changed: Changes) -> None:
 
 def _is_reworded(old: Page, new: Page) -> bool:
     return (new.messages, new.title, new.section) != (old.messages, old.title, old.section)
+
+
+def _with_other_facets(changed: Changes) -> Iterator[tuple[int, Page]]:
+    """A reworded page gets its facets with its new passages."""
+    for old, new in changed:
+        if not _is_reworded(old, new) and facets.of_page(old) != facets.of_page(new):
+            yield old.number, new
 
 
 async def _renamed_with(store: Store, changed: Changes) -> Changes:

@@ -2,13 +2,13 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 
 from app.domain.pages import Page
 from app.domain.passages import LANES, Analysis, Lane, Part, Passage
 from app.models.words import classifier
-from app.text import dates
+from app.text import dates, facets
 from app.text.escapes import readings
 from app.text.languages import languages
 from app.text.layout import (
@@ -87,10 +87,13 @@ def _split(whole: Iterable[Block]) -> Iterator[Block]:
 
 
 def _passages(page: Page, pieces: Iterable[Block]) -> list[Passage]:
-    return [_passage(page, *piece) for piece in pieces]
+    own = dict.fromkeys(sorted(facets.of_page(page)), 0)
+    return [_passage(page, own, *piece) for piece in pieces]
 
 
-def _passage(page: Page, part: Part, label: str, text: str) -> Passage:
+def _passage(
+    page: Page, uncounted: Mapping[str, int], part: Part, label: str, text: str
+) -> Passage:
     day, read = page.said_at.date(), searchable(label, text)
     if part == Part.ROUTINE:
         counts = Counter(terms(text))
@@ -99,6 +102,7 @@ def _passage(page: Page, part: Part, label: str, text: str) -> Passage:
         # After an escaped line end, a word would be known only as `nword`.
         if (unescaped := readings(read)[-1]) != read:
             counts |= Counter(index_terms(unescaped))
+    counts.update(uncounted)
     sides = _talk(blocks(page)) if part == Part.TURN else [Block(part, label, text)]
     starts = accumulate((len(labelled(*side)) + 1 for side in sides), initial=0)
     replies = [at for at, side in zip(starts, sides, strict=False) if side.part == Part.ASSISTANT]

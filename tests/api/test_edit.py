@@ -204,11 +204,12 @@ async def test_new_labels_leave_what_was_made_from_the_text(server, api, db, own
     async def derived():
         return [
             await db.fetch(f"SELECT xmin::text FROM {table} WHERE owner = $1 ORDER BY 1", key)
-            for table in ("postings", "vectors", "token_vectors", "statements")
+            for table in (words, "vectors", "token_vectors", "statements")
         ]
 
     first, _ = await memorize_all(api, owner, ["I am allergic to peanuts.", "Since always."])
     key = owner_key(owner)
+    words = "(SELECT xmin, owner FROM postings WHERE term NOT LIKE '=%') AS words"
     before = await derived()
     await edit(api, owner, first, **changes)
     assert all(before) and await derived() == before

@@ -1,7 +1,7 @@
 """The job that makes vectors. One owner's work holds up no other's."""
 
 import asyncio
-from itertools import chain, pairwise
+from itertools import chain, groupby
 
 import asyncpg
 import pytest
@@ -11,7 +11,7 @@ from app.repository.index import postings
 from app.repository.store import owner_key
 from app.search.encoders import Encoders
 from app.text.tokens import count_tokens
-from tests.calls import eventually, found, memorize, memorize_all, ok
+from tests.calls import edit, eventually, found, memorize, memorize_all, ok
 from tests.servers import sql
 
 WAITING = """
@@ -74,7 +74,7 @@ async def test_an_owner_that_is_locked_holds_up_no_other(start, database_url):
     await eventually(all_are_made)
 
 
-async def test_a_full_run_of_keyword_rows_is_put_in_order_of_term(start, monkeypatch):
+async def test_a_full_run_of_keyword_rows_is_merged(start, monkeypatch):
     monkeypatch.setattr(postings, "RUN", 2 * postings.BLOCK)
     idle = start(enrichment={"enabled": False})
     url, texts = idle.database_url, [f"w{n % 200} only{n}" for n in range(postings.RUN + 1)]
@@ -82,11 +82,11 @@ async def test_a_full_run_of_keyword_rows_is_put_in_order_of_term(start, monkeyp
     await memorize(idle.api, "bob", "w7", wait=False)
 
     async def rows(owner="ann"):
-        on_disk = "SELECT term, block, entries FROM postings WHERE owner = $1 ORDER BY ctid"
-        return list(map(tuple, await sql(url, on_disk, owner_key(owner))))
+        stored = "SELECT term, block, entries FROM postings WHERE owner = $1 ORDER BY 1, 2"
+        return list(map(tuple, await sql(url, stored, owner_key(owner))))
 
-    def side_by_side(rows):
-        return sum(one[0] == other[0] for one, other in pairwise(rows))
+    def entries(rows):
+        return {term: b"".join(x[2] for x in own) for term, own in groupby(rows, lambda x: x[0])}
 
     async def are_done():
         return not await sql(url, "SELECT FROM jobs")
@@ -95,9 +95,12 @@ async def test_a_full_run_of_keyword_rows_is_put_in_order_of_term(start, monkeyp
     await eventually(are_done, 120)
     after = await rows()
 
-    assert sorted(after) == sorted(before)
-    assert side_by_side(before) < 20 < 180 < side_by_side(after)
+    assert entries(after) == entries(before)
+    assert [{block for _, block, _ in one} for one in (before, after)] == [{0, 1, 2}, {0, 2}]
     assert set(await found(api, "ann", "w7")) >= {ids[7], ids[207], ids[407]}
     assert await rows("bob") == bobs != []
-    await ok(api, "/forget", {"owner_id": "ann", "page_ids": [ids[7]]})
-    assert {term for term, *_ in after} - {term for term, *_ in await rows()} == {"only7"}
+    # Its new facets go to its own block, beside the merged rows.
+    await edit(api, "ann", ids[407], tags=["late"])
+    assert await found(api, "ann", "w7", tags=["late"], tags_match="any_strict") == [ids[407]]
+    await ok(api, "/forget", {"owner_id": "ann", "page_ids": [ids[7], ids[407]]})
+    assert entries(after).keys() ^ entries(await rows()).keys() == {"only7", "only407"}

@@ -14,6 +14,7 @@ from tests.calls import eventually, memorize_all, pages, research
 from tests.production.ways import WAYS, Native
 from tests.scripted_llm import ScriptedLlm
 from tests.servers import Server, settings_for, sql
+from tests.statements import round_trips
 
 DIMENSIONS = 16
 LARGE, CROWD = 600, 1_500
@@ -38,6 +39,7 @@ async def crowded(postgres):
         patch.setattr(nearest, "EXACT_PASSAGES", 200)
         patch.setattr(narrowing, "FEW_PASSAGES", 30)
         patch.setattr(narrowing, "FEW_BY_ROOT", 2)
+        patch.setattr(narrowing, "_LARGE", 200)
         for module in (nearest, spaces):
             patch.setattr(module, "UNINDEXED_PASSAGES", 50)
         patch.setattr(probes, "EMBEDDING_SECONDS", 60)
@@ -54,7 +56,10 @@ async def crowded(postgres):
                 for owner in ("crowd-1", "crowd-2"):
                     await memorize_all(api, owner, crowd, wait=False)
                 server.small = await memorize_all(api, "small", turns(f"note{n}" for n in range(5)))
-                await memorize_all(api, "large", turns(f"note{n}" for n in range(LARGE)))
+                large = turns(f"note{n}" for n in range(LARGE))
+                for n, turn in enumerate(large):
+                    turn["tags"] = [f"of{every}" for every in (3, 20) if n % every == 0]
+                await memorize_all(api, "large", large)
 
                 async def embedded():
                     return not await sql(server.database_url, "SELECT FROM jobs LIMIT 1")
@@ -81,19 +86,42 @@ async def test_a_wide_or_narrow_filter_finds_the_nearest_that_pass(crowded, star
         assert (found[0]["content"] == f"User: note{number}") == (number >= start)
 
 
-@pytest.mark.parametrize(("passing", "is_listed"), [(5, True), (40, True), (300, False)])
-async def test_what_is_narrow_grows_with_the_owner(crowded, monkeypatch, passing, is_listed):
-    allowed, find = [], candidates.find
+@pytest.mark.parametrize("every", [3, 20])
+async def test_a_common_or_rare_tag_finds_the_nearest_that_have_it(crowded, every):
+    for number in (0, 420, 421):
+        with round_trips(crowded) as sent:
+            found = (
+                await research(
+                    crowded.api,
+                    "large",
+                    f"q{number}z",
+                    tags=[f"of{every}"],
+                    tags_match="any_strict",
+                )
+            )["pages"]
+        assert len(found) >= 20
+        assert all(f"of{every}" in page["tags"] for page in found)
+        assert (found[0]["content"] == f"User: note{number}") == (number % every == 0)
+        assert len(sent) == 2 or crowded.gam.database.layout.sharded
+
+
+@pytest.mark.parametrize(
+    ("passing", "is_narrow"), [(5, True), (40, True), (60, False), (300, None)]
+)
+async def test_what_is_narrow_grows_with_the_owner(crowded, monkeypatch, passing, is_narrow):
+    seen, find = [], candidates.find
 
     async def watched(store, wanted, *others):
-        allowed.append(wanted.allowed)
+        seen.append(wanted.allowed)
         return await find(store, wanted, *others)
 
     monkeypatch.setattr(candidates, "find", watched)
     after = (await pages(crowded.api, "large", order="oldest"))[-passing]["created_at"]
     await research(crowded.api, "large", "q7z", after=after)
 
-    assert set(allowed[0] or ()) == set(range(LARGE - passing, LARGE) if is_listed else ())
+    allowed = seen[0]
+    assert (allowed and allowed.is_narrow) == is_narrow
+    assert not allowed or allowed.numbers == list(range(LARGE - passing, LARGE))
 
 
 async def test_hnsw_gives_a_large_owner_nearly_the_exact_result(crowded, postgres, monkeypatch):

@@ -1,88 +1,154 @@
-"""Narrow and wide filters. The thresholds are lowered, so that 1,000 pages are a large owner."""
+"""What indexes tell of a filter must agree with what its SQL says of each page."""
 
-import asyncpg
+import random
+
+import numpy as np
 import pytest
 
-from app.domain.filters import Filter, TagMatch
-from app.repository.index import narrowing
-from app.repository.store import Store
-from tests.calls import found, memorize_all, ok
-from tests.servers import Server, settings_for
+from app.domain.filters import Filter, TagGroup, TagMatch
+from app.repository.database import Database
+from app.repository.index import narrowing, postings
+from app.repository.pages.filters import Where
+from app.repository.store import owner_key
+from app.text import facets
+from benchmarks.consistency import inconsistencies
+from tests.calls import edit, found, memorize, memorize_all, ok, research
+from tests.statements import round_trips
 
-PAGES, GAP, FEW = 1_000, range(300, 500), 30
-SPREADS = {
-    "every 4th": range(0, PAGES, 4),
-    "every 4th, from the second": range(1, PAGES, 4),
-    "oldest": range(200),
-    "every 10th": range(0, PAGES, 10),
-    "before the gap": range(300 - FEW, 300),
-    "after the gap": range(500, 501 + FEW),
-    "none": range(0),
-}
-WIDE = list(SPREADS)[:3]
+TAGS = ["a", "b", "two words"]
+MODES = ["any", "all", "any_strict", "all_strict", "exact"]
+METADATA = [
+    {},
+    {"n": 1},
+    {"n": 1.0, "s": "1"},
+    {"n": 0, "none": None},
+    {"n": -0.0},
+    {"n": 10**23},
+    {"n": 1e23},
+    {"s": "1"},
+    {"deep": {"n": 1, "list": ["x", "y"]}},
+    {"deep": {"list": ["y"]}},
+    {"deep": {"list": []}},
+    {"rows": [{"a": 1, "b": 2}, {"a": 3}]},
+    {"rows": [{"a": 3, "b": 2}]},
+    {f"key{n}": n for n in range(facets.METADATA_VALUES + 1)},
+    {f"key{facets.METADATA_VALUES}": facets.METADATA_VALUES},
+]
 
 
-@pytest.fixture(scope="module")
-def server(postgres):
-    with Server(settings_for(postgres.new_database(), enrichment={"enabled": False})) as running:
-        yield running
+def some_tags(rng):
+    return rng.sample(TAGS, rng.randint(0, 3))
 
 
-@pytest.fixture(scope="module")
-async def ids(server):
-    turns = [
-        {
-            "user_message": f"{chr(97 + n % 26)}{chr(97 + n // 26 % 26)}x"
-            + " invoice" * (n == 7 or n >= 500),
-            "tags": [tag for tag, spread in SPREADS.items() if n in spread],
-        }
-        for n in range(PAGES)
-    ]
-    async with server.client() as api:
-        stored = await memorize_all(api, "ann", turns, wait=False)
-        await ok(api, "/forget", {"owner_id": "ann", "page_ids": [stored[n] for n in GAP]})
-    return stored
+def some_match(rng, depth=2):
+    if depth and rng.random() < 0.5:
+        parts = [some_match(rng, depth - 1) for _ in range(rng.randint(0, 2))]
+        return TagGroup(rng.choice(["and", "or", "not"]), parts)
+    return TagMatch(some_tags(rng), rng.choice(MODES))
+
+
+def strictly(tag):
+    return {"tags": [tag], "tags_match": "any_strict", "min_relevance": 0}
 
 
 @pytest.fixture
-async def store(server, ids, monkeypatch):
-    monkeypatch.setattr(narrowing, "FEW_PASSAGES", FEW)
-    monkeypatch.setattr(narrowing, "FEW_BY_ROOT", 4)
-    db = await asyncpg.connect(server.database_url)
-    yield Store(db, "ann", None)
-    await db.close()
+async def compared(server, owner):
+    """Gives the passages that a filter's facets allow, and those that pass it."""
+    database = await Database.open(server.database_url, 1)
+
+    async def compare(**fields):
+        wanted = Filter(**fields)
+        where = Where(wanted)
+        async with database.store(owner) as store:
+            entries = await postings.read(store, narrowing.terms_of(wanted))
+            passing = await store.column(
+                f"SELECT number FROM passages WHERE owner = $owner AND {where.passes('page')}",
+                **where.values,
+            )
+        mask = narrowing.by_facets(wanted, entries)
+        return set(range(entries.end) if mask is None else np.flatnonzero(mask)), set(passing)
+
+    yield compare
+    await database.close()
 
 
-def tagged(tag):
-    return Filter(tags=TagMatch([tag], "any_strict"))
+async def test_tags_allow_just_what_passes_before_and_after_edits(server, api, owner, compared):
+    rng = random.Random(0)
+    texts = [f"Turn {n}." for n in range(30)] + ["A long one. " * 200]
+    turns = [{"user_message": text, "tags": some_tags(rng)} for text in texts]
+    ids = await memorize_all(api, owner, turns)
+    await memorize_all(api, f"{owner}-other", [one | {"tags": TAGS} for one in turns], wait=False)
+    for edited in ([], ids[::3]):
+        for page_id in edited:
+            await edit(api, owner, page_id, tags=some_tags(rng))
+        for match in (some_match(rng) for _ in range(60)):
+            allowed, passing = await compared(tags=match)
+            assert allowed == passing, match
+    assert await inconsistencies(server.database_url) == []
 
 
-async def listed(store, tag):
-    allowed = await narrowing.allowed_by(store, tagged(tag), PAGES - len(GAP))
-    return None if allowed is None else set(allowed)
+async def test_metadata_allows_all_that_passes_and_little_else(api, owner, compared):
+    await memorize_all(api, owner, [{"user_message": "Hi.", "metadata": x} for x in METADATA])
+    for own, metadata in list(enumerate(METADATA))[1:]:
+        allowed, passing = await compared(metadata=metadata)
+        assert own in passing <= allowed, metadata
+        # The page with much metadata is allowed, as is one whose list has the values apart.
+        assert len(allowed - passing) <= 2 or metadata == {"deep": {"list": []}}, metadata
 
 
-@pytest.mark.parametrize("tag", SPREADS)
-async def test_only_a_narrow_filter_is_listed(store, tag):
-    assert await listed(store, tag) == (None if tag in WIDE else {*SPREADS[tag]} - {*GAP})
+async def test_a_speaker_is_known_in_any_case(api, owner, compared):
+    said = [[{"role": "user", "name": name, "content": name}] for name in ("Weiß", "Ada", "WEISS")]
+    await memorize_all(api, owner, [{"messages": one} for one in said])
+    assert await compared(speaker="weiss") == ({0, 2}, {0, 2})
 
 
-@pytest.mark.parametrize("tag", WIDE)
-async def test_the_sample_is_misled_by_no_rhythm_or_gap(store, tag):
-    passing = len({*SPREADS[tag]} - {*GAP})
-    assert await narrowing.estimate(store, tagged(tag)) == pytest.approx(passing, rel=0.3)
+async def test_a_document_that_is_sent_again_is_found_by_its_new_labels_alone(api, owner):
+    note = {"owner_id": owner, "text": "The gate code is 4711.", "document_id": "gate"}
+    [page_id] = (await ok(api, "/memorize", note | {"tags": ["old"]}))["page_ids"]
+    await ok(api, "/memorize", note | {"tags": ["new"]})
+    assert await found(api, owner, "gate code", **strictly("new")) == [page_id]
+    assert await found(api, owner, "gate code", **strictly("old")) == []
+    await ok(api, "/memorize", note | {"tags": ["new"], "metadata": {"floor": 2}})
+    assert await found(api, owner, "gate code", metadata={"floor": 2}) == [page_id]
 
 
-async def test_a_wrong_sample_cannot_widen_the_narrowest_filters(store, monkeypatch):
-    async def far_too_many(*_):
-        return PAGES
+async def test_a_page_from_before_facets_is_filtered_by_its_row(api, db, owner):
+    turns = [{"user_message": f"The {tag} gate is open.", "tags": [tag]} for tag in ("red", "blue")]
+    red, _ = await memorize_all(api, owner, turns)
+    await db.execute(
+        "DELETE FROM postings WHERE owner = $1 AND term LIKE '=%' AND term <> $2",
+        owner_key(owner),
+        facets.of_tag("red"),
+    )
+    await db.execute(
+        """
+        UPDATE postings SET term = $2, entries = entries || int4send(1) || int4send(0)
+        WHERE owner = $1 AND term LIKE '=%'
+        """,
+        owner_key(owner),
+        facets.UNKNOWN,
+    )
+    assert await found(api, owner, "gate", **strictly("red")) == [red]
 
-    monkeypatch.setattr(narrowing, "estimate", far_too_many)
 
-    assert await listed(store, "before the gap") == set(SPREADS["before the gap"])
-    assert await listed(store, "after the gap") is None
+async def test_a_filter_by_facets_takes_no_further_statement(server, api, owner):
+    page_id = await memorize(api, owner, "I live in Porto.", tags=["a"], metadata={"n": 1})
+    with round_trips(server) as sent:
+        answer = await research(api, owner, "Porto", metadata={"n": 1}, **strictly("a"))
+    assert [page["page_id"] for page in answer["pages"]] == [page_id]
+    assert len([one for one in sent if "$1" in one]) == 2
 
 
-async def test_a_wide_filter_finds_a_keyword_behind_many_that_fail_it(api, store, ids):
-    options = {"budget": "low", "tags": ["oldest"], "tags_match": "any_strict", "min_relevance": 0}
-    assert ids[7] in await found(api, "ann", "invoice", **options)
+async def test_a_wide_filter_finds_a_keyword_behind_many_that_fail_it(start, monkeypatch):
+    monkeypatch.setattr(narrowing, "listed_of", lambda _: 0)
+    api = start(enrichment={"enabled": False}).api
+    turns = [
+        {
+            "user_message": f"{chr(97 + n % 26)}{chr(97 + n // 26)}x invoice",
+            "timestamp": f"{2021 if n else 2020}-01-01T00:00:00Z",
+        }
+        for n in range(400)
+    ]
+    ids = await memorize_all(api, "ann", turns, wait=False)
+    options = {"budget": "low", "before": "2020-06-01", "min_relevance": 0}
+    assert await found(api, "ann", "invoice", **options) == ids[:1]

@@ -166,7 +166,9 @@ async def test_statistics_keep_no_content_and_older_samples_are_cleared(database
     """
     shape = """
         SELECT attname, atttypid, attcollation, attstorage FROM pg_attribute
-        WHERE attrelid IN ('postings'::regclass, 'token_vectors'::regclass) ORDER BY 1, 2
+        WHERE attrelid IN ('postings'::regclass, 'token_vectors'::regclass)
+        -- A migration changes its storage.
+        AND attname <> 'entries' ORDER BY 1, 2
     """
     url = await plain_role(database_url)
     load_database(FIRST, url, strict=False)

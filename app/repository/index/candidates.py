@@ -11,6 +11,7 @@ from app.domain.passages import Lane
 from app.repository.index import excerpts, links, near_statements, nearest
 from app.repository.index.excerpts import Excerpt
 from app.repository.index.links import Links
+from app.repository.index.narrowing import IS_ALLOWED, Allowed
 from app.repository.index.near_statements import Nearest, Point
 from app.repository.index.spaces import Space
 from app.repository.pages.filters import PAGE_OF, Where
@@ -30,7 +31,7 @@ class Retrievers:
 
     # How many passages each takes from each lane.
     depths: Mapping[Lane, int] = field(default_factory=dict)
-    # Best first. Under a wide filter it holds every match, as any may not pass.
+    # Best first. Under a filter it holds more than are taken, as any may not pass.
     by_keyword: Mapping[Lane, Sequence[int]] = field(default_factory=dict)
     vector: HalfVector | None = None
     space: Space | None = None
@@ -44,8 +45,7 @@ class Wanted:
     points: Sequence[Point] = ()
     statement_filter: Filter = EVERYTHING
     with_signs: bool = False
-    # All that pass the filter, if they are few.
-    allowed: Sequence[int] | None = None
+    allowed: Allowed | None = None
     # Passages that are not looked for by meaning.
     skipped: Sequence[int] = ()
     # Passages that come however they match, if they pass the filter.
@@ -68,18 +68,15 @@ class Found(NamedTuple):
     passages: list[Drawn]
     statements: list[Nearest]
     links: Links
+    # What was taken of `by_keyword`. It includes any passage that has gone.
+    taken: set[int]
 
 
 async def find(store: Store, wanted: Wanted, owner_passages: int = 0) -> Found:
     spaces = [one.space for one in wanted.retrievers if one.space]
-    if wanted.allowed is None and any(nearest.is_worth_hnsw(x, owner_passages) for x in spaces):
-        async with store.connection.transaction():
-            await store.connection.execute(nearest.USE_HNSW)
-            return await _fetch(store, wanted, hnsw=True)
-    return await _fetch(store, wanted, hnsw=False)
-
-
-async def _fetch(store: Store, wanted: Wanted, *, hnsw: bool) -> Found:
+    is_narrow = wanted.allowed and wanted.allowed.is_narrow
+    if hnsw := not is_narrow and any(nearest.is_worth_hnsw(x, owner_passages) for x in spaces):
+        await nearest.use_hnsw(store)
     has_vectors = any(one.vector for one in wanted.retrievers)
     passages = f"""
         SELECT found.*, vectors.*, token_vectors.* FROM found
@@ -89,8 +86,8 @@ async def _fetch(store: Store, wanted: Wanted, *, hnsw: bool) -> Found:
         SELECT {excerpts.COLUMNS}, NULL, NULL, NULL, NULL, NULL, NULL
         FROM (({links.NUMBERS}) EXCEPT SELECT number FROM found) AS wanted, {_WITH_PAGE}
     """
-    parts = [Select("TABLE near"), links.CHANGES, links.BESIDE, Select(passages)]
-    near, changes, beside, rows = await together(store, parts, _clauses(wanted, hnsw=hnsw))
+    parts = [_TAKEN, Select("TABLE near"), links.CHANGES, links.BESIDE, Select(passages)]
+    taken, near, changes, beside, rows = await together(store, parts, _clauses(wanted, hnsw=hnsw))
     sources = {row[0]: excerpts.excerpt(store, row) for row in rows}
     linked = links.of(store.owner_id, changes, beside, sources)
     is_drawn = excerpts.WIDTH
@@ -99,9 +96,11 @@ async def _fetch(store: Store, wanted: Wanted, *, hnsw: bool) -> Found:
         [Drawn(sources[row[0]], *row[is_drawn + 1 :]) for row in rows if row[is_drawn]],
         [Nearest(sources[number], *rest) for number, *rest in near],
         linked,
+        {number for (numbers,) in taken for number in numbers},
     )
 
 
+_TAKEN = Select(f"SELECT {' || '.join(f'keyword_{lane.name}' for lane in Lane)} FROM best")
 _WITH_PAGE = """
     LATERAL (
         SELECT * FROM passages WHERE owner = $owner AND number = wanted.number OFFSET 0
@@ -171,27 +170,28 @@ def _clauses(wanted: Wanted, *, hnsw: bool) -> Select:
 def _best(retrievers: Retrievers, wanted: Wanted, *, hnsw: bool) -> Select:
     """One row, with an array of passages for each retriever and lane."""
     where, arrays, space = Where(wanted.filter), list[str](), retrievers.space
-    passes = where.passes(PAGE_OF.format("passage")) if wanted.allowed is None else "true"
+    allowed, passes = wanted.allowed, where.passes(PAGE_OF.format("passage"))
+    # Keyword matches were narrowed already.
+    is_kept = f"{passes} IS NOT FALSE"
     if wanted.skipped:
         passes += " AND passage NOT IN (SELECT unnest($skipped::integer[]))"
+    measuring = nearest.measuring_allowed(space) if space and allowed and allowed.is_narrow else ""
     for lane in Lane:
         depth, ranked = retrievers.depths.get(lane, 0), f"$keyword_{lane:d}::integer[]"
-        ranked = f"ARRAY(SELECT * FROM unnest({ranked}) passage WHERE {passes} LIMIT {depth})"
+        ranked = f"ARRAY(SELECT * FROM unnest({ranked}) passage WHERE {is_kept} LIMIT {depth})"
         if not (space and depth):
             near = "'{}'::integer[]"
-        elif wanted.allowed is None:
-            near = nearest.among_all(space, lane, depth, passes, hnsw=hnsw)
+        elif measuring:
+            near = nearest.among_allowed(lane, depth, passes)
         else:
-            near = nearest.among_allowed(lane, depth)
+            may_pass = IS_ALLOWED if allowed else "true"
+            near = nearest.among_all(space, lane, depth, may_pass, passes, hnsw=hnsw)
         arrays += [f"{ranked} AS keyword_{lane.name}", f"{near} AS meaning_{lane.name}"]
-    measuring = ""
-    if space and wanted.allowed is not None:
-        measuring = f"WITH {nearest.measuring_allowed(space)}".removesuffix(",")
-    allowed = wanted.allowed and sorted({*wanted.allowed} - {*wanted.skipped})
     return Select(
         f"{measuring} SELECT {', '.join(arrays)}",
-        {"vector": retrievers.vector, "skipped": wanted.skipped, "allowed": allowed}
+        {"vector": retrievers.vector, "skipped": wanted.skipped, "ef_search": nearest.EF_SEARCH}
         | {f"keyword_{lane:d}": retrievers.by_keyword.get(lane, ()) for lane in Lane}
+        | (allowed.values if allowed else {})
         | where.values,
     )
 

@@ -1,19 +1,38 @@
-"""Telling a narrow filter, which is applied first, from a wide one, which tests what is found."""
+"""Which passages may pass a filter, as far as indexes tell without reading a page.
 
+A search looks only among those, and still tests the page of each that it finds.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, reduce
 from math import isqrt
 
-from app.domain.filters import Filter
-from app.repository.pages.filters import PAGE_OF, Where
-from app.repository.store import Store
+import numpy as np
+from numpy.typing import NDArray
+
+from app.domain.filters import EVERYTHING, Filter, TagGroup, TagMatch
+from app.repository.database import Database
+from app.repository.index.postings import Postings
+from app.repository.pages.filters import Where
+from app.text import facets
 
 # A filter that passes no more is always narrow.
 FEW_PASSAGES = 1_000
-# A narrow one's time grows with how many pass, and a wide one's with how many fail for each.
-FEW_BY_ROOT = 12
-# Under row-level security no index finds a tag, so listing may read all of the owner's pages.
-# A sample cuts that short. The golden ratio spreads it, and seldom meets a rhythm in the data.
-_SAMPLE = 300
-_SAMPLED = PAGE_OF.format("(mod(step * 0.6180339887, 1) * next_passage)::integer")
+# An exact search's time grows with how many pass, and HNSW's with how many fail for each.
+FEW_BY_ROOT = 24
+
+# By passage number.
+Mask = NDArray[np.bool_]
+# Whether the passage `passage` is among `$bits`.
+IS_ALLOWED = "CASE WHEN passage / 8 < length($bits::bytea) THEN get_bit($bits, passage) = 1 END"
+# The passages of the pages `passing`. The first takes a third of the time. But in a table that is
+# small and has no statistics, the planner would compare each of the owner's rows with every number.
+_AT_ONCE = "passages WHERE owner = $owner AND page = ANY(passing)"
+_ONE_BY_ONE = """
+    unnest(passing) AS wanted,
+    LATERAL (SELECT number FROM passages WHERE owner = $owner AND page = wanted OFFSET 0) AS own
+"""
+_LARGE = 10_000
 
 
 def few_of(owner_passages: int) -> int:
@@ -21,37 +40,110 @@ def few_of(owner_passages: int) -> int:
     return max(FEW_PASSAGES, FEW_BY_ROOT * isqrt(owner_passages))
 
 
-async def allowed_by(store: Store, wanted: Filter, owner_passages: int) -> list[int] | None:
-    """The passages that pass the filter, or None if it is wide."""
-    where, few = Where(wanted), few_of(owner_passages)
-    if few > FEW_PASSAGES and await estimate(store, wanted) > few:
-        few = FEW_PASSAGES
-    numbers: list[int] | None = await store.value(
-        f"""
-        WITH passing AS MATERIALIZED (SELECT number FROM {where.pages} LIMIT $few + 1)
-        SELECT ARRAY(
-            SELECT passage FROM passing, LATERAL (
-                SELECT number AS passage FROM passages
-                WHERE owner = $owner AND page = passing.number OFFSET 0
-            ) AS own LIMIT $few + 1
-        )
-        WHERE (SELECT count(*) FROM passing) <= $few
-        """,
-        few=few,
-        **where.values,
-    )
-    return numbers if numbers is not None and len(numbers) <= few else None
+def listed_of(owner_passages: int) -> int:
+    """The most pages that are listed. With more, testing what a search finds takes less time."""
+    return 2 * few_of(owner_passages)
 
 
-async def estimate(store: Store, wanted: Filter) -> int:
-    """About how many passages pass."""
-    where = Where(wanted)
-    passing = await store.value(
-        f"""
-        SELECT count(*) * min(next_passage) / {_SAMPLE}
-        FROM owners, generate_series(1, {_SAMPLE}) AS step
-        WHERE owner = $owner AND {where.passes(_SAMPLED)}
-        """,
-        **where.values,
+class Allowed:
+    """All the passages that pass a filter, and perhaps some more."""
+
+    def __init__(self, mask: Mask, owner_passages: int) -> None:
+        self.mask, self.count = mask, int(np.count_nonzero(mask))
+        self.is_narrow = self.count <= few_of(owner_passages)
+
+    @cached_property
+    def numbers(self) -> list[int]:
+        numbers: list[int] = np.flatnonzero(self.mask).tolist()
+        return numbers
+
+    @cached_property
+    def values(self) -> dict[str, object]:
+        """A statement's `$bits`, and if it is narrow, its `$allowed`."""
+        bits = np.packbits(self.mask, bitorder="little").tobytes()
+        return {"bits": bits, "allowed": self.numbers if self.is_narrow else None}
+
+
+def terms_of(wanted: Filter) -> list[str]:
+    """Those whose entries `by_facets` needs."""
+    terms: list[str] = []
+
+    def noted(term: str) -> Mask:
+        terms.append(term)
+        return np.zeros(0, bool)
+
+    _passing(wanted, noted, np.ones(0, bool))
+    return terms
+
+
+def by_facets(wanted: Filter, found: Postings) -> Mask | None:
+    """None if it names no tag, speaker or metadata."""
+
+    def having(term: str) -> Mask:
+        mask = np.zeros(found.end, bool)
+        if term in found.entries:
+            mask[found.entries[term]["passage"]] = True
+        return mask
+
+    return _passing(wanted, having, np.ones(found.end, bool))
+
+
+def _passing(wanted: Filter, having: Callable[[str], Mask], every: Mask) -> Mask | None:
+    def of_all(masks: Sequence[Mask]) -> Mask:
+        return reduce(np.logical_and, masks, every)
+
+    def of_any(masks: Sequence[Mask]) -> Mask:
+        return reduce(np.logical_or, masks, ~every)
+
+    def by_tags(match: TagMatch | TagGroup) -> Mask:
+        if isinstance(match, TagGroup):
+            parts = [by_tags(part) for part in match.parts]
+            if match.operator == "and":
+                return of_all(parts)
+            return of_any(parts) if match.operator == "or" else ~of_any(parts)
+        if match.mode == "exact":
+            return having(facets.of_all_tags(match.tags))
+        if not match.tags:
+            return every
+        each = [having(facets.of_tag(tag)) for tag in match.tags]
+        tagged = of_any(each) if match.mode.startswith("any") else of_all(each)
+        return tagged if match.mode.endswith("strict") else tagged | having(facets.of_all_tags([]))
+
+    masks = []
+    if wanted.tags is not None:
+        masks.append(by_tags(wanted.tags))
+    if wanted.speaker:
+        masks.append(having(facets.of_speaker(wanted.speaker)))
+    if values := facets.of_metadata(wanted.metadata or {}):
+        masks.append(of_all([*map(having, values)]) | having(facets.MUCH_METADATA))
+    return of_all(masks) | having(facets.UNKNOWN) if masks else None
+
+
+async def by_columns(
+    database: Database, owner_id: str, wanted: Filter, found: Postings
+) -> Mask | None:
+    """By what `pages` has an index for. None if it names no such thing, or too many pages pass."""
+    indexed = Filter(
+        conversation_id=wanted.conversation_id,
+        document_id=wanted.document_id,
+        after=wanted.after,
+        before=wanted.before,
+        page_ids=wanted.page_ids,
     )
-    return int(passing or 0)
+    if indexed == EVERYTHING:
+        return None
+    where = Where(indexed)
+    own = _AT_ONCE if found.passages > _LARGE else _ONE_BY_ONE
+    statement = f"""
+        SELECT (SELECT coalesce(string_agg(int4send(number), ''), '') FROM {own})
+        FROM (SELECT ARRAY(SELECT number FROM {where.pages} LIMIT $most + 1) OFFSET 0)
+             AS listed (passing)
+        WHERE cardinality(passing) <= $most
+    """
+    async with database.store(owner_id) as store:
+        packed = await store.value(statement, most=listed_of(found.passages), **where.values)
+    if packed is None:
+        return None
+    numbers, mask = np.frombuffer(packed, ">i4"), np.zeros(found.end, bool)
+    mask[numbers[numbers < found.end]] = True
+    return mask

@@ -1,6 +1,5 @@
 """The statements that a search draws."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from pgvector import HalfVector
@@ -8,14 +7,16 @@ from pgvector import HalfVector
 from app.domain.filters import Filter
 from app.repository.index import excerpts
 from app.repository.index.excerpts import Excerpt
+from app.repository.index.narrowing import IS_ALLOWED, Allowed
 from app.repository.index.statements import ALL, SEARCHED, WEIGHTIEST
 from app.repository.pages.filters import Where
 from app.repository.selects import Select
 
-_OF_ALLOWED = f"""
-    unnest($allowed::integer[]) AS allowed,
-    LATERAL (SELECT * FROM {ALL} AND passage = allowed OFFSET 0) AS statements WHERE true
-"""
+# Up to so many passages that a filter allows, their own weightiest statements are searched.
+_FEW_ALLOWED = 2 * SEARCHED
+_OF_ALLOWED = (
+    f"(SELECT * FROM {ALL} AND passage = ANY($allowed::integer[]) OFFSET 0) AS own WHERE true"
+)
 NONE = Select("SELECT 0 AS number WHERE false")
 
 
@@ -40,24 +41,24 @@ class Nearest(NamedTuple):
     weight: float
 
 
-def select(point: Point, wanted: Filter, allowed: Sequence[int] | None) -> Select:
-    """Rows of `Nearest`, with the passage's number for its source.
-
-    `allowed` has the passages that pass a narrow filter. A wide one tests what is found.
-    """
+def select(point: Point, wanted: Filter, allowed: Allowed | None) -> Select:
+    """Rows of `Nearest`, with the passage's number for its source."""
     where = Where(wanted)
+    are_few = allowed and allowed.is_narrow and allowed.count <= _FEW_ALLOWED
     return Select(
         f"""
         SELECT passage.number, {point.probe}, one.text, nearness, lasting, weight FROM (
             SELECT * FROM (
                 SELECT page, text, -(point <#> $point) AS nearness, lasting, weight FROM (
-                    SELECT * FROM {ALL if allowed is None else _OF_ALLOWED} {WEIGHTIEST}
+                    SELECT * FROM {_OF_ALLOWED if are_few else ALL} {WEIGHTIEST}
                 ) AS weightiest WHERE space = $space AND lasting > 0
+                AND {IS_ALLOWED if allowed else "true"}
                 ORDER BY (point <#> $point) - lasting / 4 OFFSET 0
             ) AS measured WHERE {where.passes("page")} LIMIT $limit
         ) AS one, {excerpts.HOLDING}
         """,
         {"point": point.vector, "space": point.space, "limit": point.limit}
-        | {"among": SEARCHED, "allowed": allowed}
+        | {"among": SEARCHED}
+        | (allowed.values if allowed else {})
         | where.values,
     )

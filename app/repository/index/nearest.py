@@ -2,16 +2,12 @@
 
 from app.domain.passages import Lane
 from app.repository.index.spaces import MAX_INDEXED_DIMENSIONS, UNINDEXED_PASSAGES, Space
+from app.repository.store import Store
 
 # Up to here an exact scan is about as quick as HNSW.
 EXACT_PASSAGES = 5_000
+EF_SEARCH = 200
 
-# An iterative scan goes on until it has enough of this owner's rows. With sorting made costly,
-# the planner takes the index wherever the distance is written as the index has it.
-USE_HNSW = """
-    SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = 200;
-    SET LOCAL enable_sort = off; SET LOCAL jit = off
-"""
 _BY_DISTANCE = "ORDER BY vector <#> $vector"
 
 
@@ -19,24 +15,40 @@ def is_worth_hnsw(space: Space, owner_passages: int) -> bool:
     return owner_passages > EXACT_PASSAGES and space.dimensions <= MAX_INDEXED_DIMENSIONS
 
 
+async def use_hnsw(store: Store) -> None:
+    """Call it before a statement that has `among_all` by HNSW, and pass that `ef_search`.
+
+    An iterative scan goes on until it has enough of this owner's rows. With sorting made costly,
+    the planner takes the index wherever the distance is written as the index has it. The domain
+    `gam_ef_search` sets all this with no round trip, but that would not reach Citus's workers.
+    """
+    if store.is_sharded:
+        await store.connection.execute(
+            f"""
+            SET LOCAL hnsw.iterative_scan = relaxed_order; SET LOCAL hnsw.ef_search = {EF_SEARCH};
+            SET LOCAL enable_sort = off
+            """
+        )
+
+
 def measuring_allowed(space: Space) -> str:
-    """The part of a WITH clause that `among_allowed` reads, so that all lanes share one lookup."""
-    return f"""measured AS MATERIALIZED (
-        SELECT passage, lane, vector <#> $vector AS distance
-        FROM unnest($allowed::integer[]) AS allowed, LATERAL (
-            SELECT * FROM vectors WHERE owner = $owner AND passage = allowed OFFSET 0
-        ) AS vectors WHERE space = {space.id}
-    ),"""
+    """A WITH clause for `among_allowed`, so that all lanes share one scan of `$allowed`."""
+    return f"""WITH measured AS MATERIALIZED (
+        SELECT passage, lane, vector <#> $vector AS distance FROM vectors
+        WHERE owner = $owner AND passage = ANY($allowed::integer[]) AND space = {space.id}
+    )"""
 
 
-def among_allowed(lane: Lane, depth: int) -> str:
-    """An array of those of the passages `$allowed` that are nearest to `$vector`, nearest first."""
-    own = f"SELECT passage FROM measured WHERE lane = {lane:d}"
-    return f"ARRAY({own} ORDER BY distance LIMIT {depth})"
+def among_allowed(lane: Lane, depth: int, passes: str) -> str:
+    """An array of the nearest passages to `$vector`, of which `passes` tests each `passage`."""
+    near = f"SELECT passage FROM measured WHERE lane = {lane:d} ORDER BY distance OFFSET 0"
+    return f"ARRAY(SELECT passage FROM ({near}) AS near WHERE {passes} LIMIT {depth})"
 
 
-def among_all(space: Space, lane: Lane, depth: int, passes: str, *, hnsw: bool) -> str:
-    """The same among all of the owner's, of which the condition `passes` tests each `passage`."""
+def among_all(
+    space: Space, lane: Lane, depth: int, may_pass: str, passes: str, *, hnsw: bool
+) -> str:
+    """The same among all of the owner's. `may_pass` is a quicker test, which comes first."""
     own = f"owner = $owner AND lane = {lane:d}"
 
     def best(found: str) -> str:
@@ -46,7 +58,7 @@ def among_all(space: Space, lane: Lane, depth: int, passes: str, *, hnsw: bool) 
         near = f"SELECT passage FROM ({found}) AS found {_BY_DISTANCE} OFFSET 0"
         return f"ARRAY(SELECT passage FROM ({near}) AS near WHERE {passes} LIMIT {depth})"
 
-    in_space = f"SELECT passage, vector FROM vectors WHERE space = {space.id}"
+    in_space = f"SELECT passage, vector FROM vectors WHERE space = {space.id} AND {may_pass}"
     exact = best(f"{in_space} AND {own}")
     if not hnsw:
         return exact
@@ -61,4 +73,5 @@ def among_all(space: Space, lane: Lane, depth: int, passes: str, *, hnsw: bool) 
         SELECT {best(f"TABLE indexed UNION ALL {in_space} AND {unindexed}")}
         WHERE CASE WHEN EXISTS (SELECT FROM vectors WHERE {own} OFFSET {EXACT_PASSAGES})
               THEN (SELECT count(*) FROM indexed) = {depth} END
+              AND $ef_search::gam_ef_search > 0
     ), {exact})"""

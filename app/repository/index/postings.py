@@ -1,11 +1,12 @@
 """The keyword index: for each owner and term, the passages that hold it.
 
-Entries are packed into one row for each block of 256 passage numbers. A search then reads at most
-one row a block however common a term is, and a deletion rewrites only the blocks that it touches.
+Entries are packed into one row for each block of 256 passage numbers, so a write changes only short
+rows. Once a run of 16 blocks is full, each term's rows become one, which has the number of the
+run's first block. A search then reads few rows however common a term is.
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import groupby
@@ -14,17 +15,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.repository.selects import Rows, Select
-from app.repository.store import Store
+from app.domain.pages import Page
+from app.repository.selects import Select
+from app.repository.store import Rows, Store
+from app.text import facets
 
 BLOCK = 256
-# In passages. The rows of a full run are put in order of term.
+# In passages.
 RUN = 16 * BLOCK
 # Vectors that take longer than this are not about to come.
 FRESH = timedelta(seconds=1)
 ENTRY = np.dtype([("passage", ">i4"), ("count", "u1"), ("part", "u1"), ("length", ">u2")])
-# With more passages to take out of a block, most of its rows change, so all are rewritten.
+# With more passages to take out of a run, many of its rows change, so all are rewritten.
 _FEW_PASSAGES = 8
+_KEPT = Rows("kept", block="integer", term="text", entries="bytea")
 
 # Adds the rows of `new_entries`: owner, passage, part, term, count and length.
 APPEND = f"""
@@ -45,13 +49,15 @@ class Postings:
     passages: int
     terms: int
     entries: dict[str, NDArray[Any]]
+    # Every passage's number is below it.
+    end: int
 
 
 def select(terms: Sequence[str]) -> Select:
     """One row, or none for an unknown owner."""
     return Select(
         """
-        SELECT passages, terms, ARRAY(
+        SELECT passages, terms, next_passage, ARRAY(
             SELECT (SELECT string_agg(entries, '') FROM postings
                     WHERE owner = $owner AND term = wanted)
             FROM unnest($terms::text[]) AS wanted
@@ -61,10 +67,11 @@ def select(terms: Sequence[str]) -> Select:
     )
 
 
-def of(rows: Rows, terms: Sequence[str]) -> Postings:
-    passages, size, packed = rows[0] if rows else (0, 0, ())
+def of(rows: Sequence[Any], terms: Sequence[str]) -> Postings:
+    passages, size, end, packed = rows[0] if rows else (0, 0, 0, ())
     found = zip(terms, packed, strict=False)
-    return Postings(passages, size, {x: np.frombuffer(data, ENTRY) for x, data in found if data})
+    entries = {term: np.frombuffer(data, ENTRY) for term, data in found if data}
+    return Postings(passages, size, entries, end)
 
 
 async def read(store: Store, terms: Sequence[str]) -> Postings:
@@ -89,10 +96,9 @@ async def vectors_are_fresh(store: Store) -> bool:
 
 
 async def tidy_before(store: Store, pages: Sequence[int]) -> None:
-    """Rewrite the runs that end where these pages go on. The caller holds `owners.hold`.
+    """Merge the runs that end where these pages go on. The caller holds `owners.hold`.
 
-    Rows lie on disk as they came, so each of a term's is on a page of its own, and a large owner's
-    search spends most of its time fetching those. The rows stay the same, so a missed run is safe.
+    The entries stay the same, so a missed run is safe.
     """
     ends = await store.column(
         f"""
@@ -109,48 +115,67 @@ async def tidy_before(store: Store, pages: Sequence[int]) -> None:
             RETURNING block, term, entries
         )
         INSERT INTO postings (owner, block, term, entries)
-        SELECT $owner, * FROM moved ORDER BY term, block ON CONFLICT DO NOTHING
+        SELECT $owner, $first, term, string_agg(entries, '' ORDER BY block) FROM moved
+        GROUP BY term ON CONFLICT DO NOTHING
         """,
         ({"first": (end - RUN) // BLOCK, "end": end // BLOCK} for end in ends),
     )
 
 
-async def remove(store: Store, passages: Sequence[int]) -> None:
-    """Take these passages out. It goes by number, so nothing is left if the term rules change."""
-    for block, numbers in groupby(sorted(passages), lambda number: number // BLOCK):
+async def replace_facets(store: Store, pages: Mapping[int, Page]) -> None:
+    """Give the pages with these numbers the facets of these. Needs `owners.lock_for_deletion`."""
+    own = await store.each(
+        "SELECT number FROM passages WHERE owner = $owner AND page = $page",
+        ({"page": number} for number in pages),
+    )
+    await remove(store, [number for (number,) in own], facets.MARK)
+    await store.each(
+        f"""
+        WITH new_entries AS NOT MATERIALIZED (
+            SELECT number AS passage, part, term, 0 AS count, terms AS length
+            FROM passages, unnest($terms::text[]) AS term WHERE owner = $owner AND page = $page
+        ) {APPEND}
+        """,
+        ({"page": number, "terms": list(facets.of_page(page))} for number, page in pages.items()),
+    )
+
+
+async def remove(store: Store, passages: Sequence[int], prefix: str = "") -> None:
+    """Take these passages out of the terms that start so.
+
+    It goes by number, so nothing is left if the term rules change.
+    """
+    for run, numbers in groupby(sorted(passages), lambda number: number // RUN):
         gone = list(numbers)
         rows = await store.rows(
             """
-            DELETE FROM postings WHERE owner = $owner AND block = $block AND (
+            DELETE FROM postings WHERE owner = $owner AND block = ANY($blocks::integer[])
+            AND left(term, length($prefix::text)) = $prefix AND (
                 $few::integer[] IS NULL OR EXISTS (
                     SELECT FROM unnest($few) AS gone WHERE position(int4send(gone) IN entries) > 0
                 )
             )
-            RETURNING term, entries
+            RETURNING block, term, entries
             """,
-            block=block,
+            blocks=list({number // BLOCK for number in (run * RUN, *gone)}),
+            prefix=prefix,
             few=gone if len(gone) <= _FEW_PASSAGES else None,
         )
         if kept := await asyncio.to_thread(_without, rows, gone):
             await store.run(
-                """
-                INSERT INTO postings (owner, block, term, entries)
-                SELECT $owner, $block, * FROM unnest($terms::text[], $entries::bytea[])
+                f"""
+                INSERT INTO postings (owner, {_KEPT.columns}) SELECT $owner, * FROM {_KEPT.table}
                 ON CONFLICT DO NOTHING
                 """,
-                block=block,
-                terms=list(kept),
-                entries=list(kept.values()),
+                **_KEPT.values(kept),
             )
 
 
-def _without(rows: Sequence[Any], gone: Sequence[int]) -> dict[str, bytes]:
-    """The terms that have other entries, with those."""
-    entries = np.frombuffer(b"".join(data for _, data in rows), ENTRY)
-    row_of = np.repeat(
-        np.arange(len(rows)), np.array([len(d) // ENTRY.itemsize for _, d in rows], int)
-    )
+def _without(rows: Sequence[Any], gone: Sequence[int]) -> list[dict[str, Any]]:
+    """The rows that have other entries, with those."""
+    entries = np.frombuffer(b"".join(row["entries"] for row in rows), ENTRY)
+    sizes = np.array([len(row["entries"]) // ENTRY.itemsize for row in rows], int)
     stays = ~np.isin(entries["passage"], gone)
-    left, starts = np.unique(row_of[stays], return_index=True)
-    pieces = np.split(entries[stays], starts[1:])
-    return {rows[at][0]: piece.tobytes() for at, piece in zip(left, pieces, strict=False)}
+    left, starts = np.unique(np.repeat(np.arange(len(rows)), sizes)[stays], return_index=True)
+    pieces = zip(left, np.split(entries[stays], starts[1:]), strict=False)
+    return [dict(rows[at], entries=piece.tobytes()) for at, piece in pieces]

@@ -170,6 +170,7 @@ async def facts_of(store: Store, pages: Sequence[int]) -> list[Statement]:
         SELECT {COLUMNS}, NULL FROM unnest($pages::integer[]) AS wanted, LATERAL (
             SELECT * FROM {ALL} AND kind = 'fact'
             AND passage = (SELECT first_passage FROM pages WHERE owner = $owner AND number = wanted)
+            OFFSET 0
         ) AS one
         """,
         pages=pages,

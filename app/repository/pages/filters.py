@@ -50,10 +50,10 @@ class Where:
         self.pages = f"{table} WHERE pages.owner = $owner AND {self.sql}"
 
     def passes(self, page: str) -> str:
-        """A condition on the page whose number this expression gives."""
+        """A condition on the page whose number this expression gives. NULL if it is gone."""
         if self.sql == "true":
             return "true"
-        return f"(SELECT {self.sql} FROM pages WHERE owner = $owner AND number = {page})"
+        return f"(SELECT ({self.sql}) IS TRUE FROM pages WHERE owner = $owner AND number = {page})"
 
     def _bind(self, value: object) -> str:
         name = f"filter_{len(self.values)}"

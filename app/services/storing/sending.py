@@ -51,7 +51,7 @@ class Change:
     # By the pages' numbers.
     removed: list[int] = field(default_factory=list)
     relabelled: dict[int, Page] = field(default_factory=dict)
-    # Those of the relabelled whose day is another, which their terms tell.
+    # Those of the relabelled whose day, tags or metadata are others, which their terms tell.
     redated: list[int] = field(default_factory=list)
     # Those of the relabelled whose tags are others, each with its old ones.
     retagged: dict[int, Sequence[str]] = field(default_factory=dict)
