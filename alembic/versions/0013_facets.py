@@ -12,9 +12,6 @@ SELECT owner, number / 256, '=unknown',
        string_agg(int4send(number) || int4send(part::integer << 16), '')
 FROM passages GROUP BY owner, number / 256 ON CONFLICT DO NOTHING;
 
--- A merged row may be too long for its table, and would then be slow to decompress.
-ALTER TABLE postings ALTER entries SET STORAGE EXTERNAL;
-
 -- It lists a page's passages by itself, and in order.
 DROP INDEX passages_by_page;
 CREATE INDEX passages_by_page ON passages (owner, page, number) WHERE page IS NOT NULL;
@@ -31,3 +28,10 @@ CREATE DOMAIN gam_ef_search AS integer CHECK (
 def upgrade() -> None:
     for statement in SCHEMA.split(";\n"):
         op.execute(statement)
+    # A long merged row would be slow to decompress. Citus refuses this change to its tables.
+    if (
+        not op.get_bind()
+        .exec_driver_sql("SELECT 1 FROM pg_extension WHERE extname = 'citus'")
+        .all()
+    ):
+        op.execute("ALTER TABLE postings ALTER entries SET STORAGE EXTERNAL")

@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 from app.repository.index import candidates, narrowing, nearest, spaces
+from app.repository.migrations import migrate
 from app.search import probes
 from tests.calls import eventually, memorize_all, pages, research
+from tests.production.pooler import pgbouncer
 from tests.production.ways import WAYS, Native
 from tests.scripted_llm import ScriptedLlm
 from tests.servers import Server, settings_for, sql
@@ -144,3 +146,15 @@ async def test_hnsw_gives_a_large_owner_nearly_the_exact_result(crowded, postgre
     assert set(map(len, exact)) == {10}
     shared = sum(len(one & other) for one, other in zip(approximate, exact, strict=True))
     assert shared >= 0.95 * 10 * len(exact)
+
+
+async def test_hnsw_is_set_up_for_one_statement_alone_through_a_pooler(private, tmp_path):
+    settings = "current_setting('hnsw.iterative_scan'), current_setting('enable_sort')"
+    url = private.new_database()
+    await migrate(url)
+    with pgbouncer(private.url, tmp_path) as pooled:
+        during = await sql(
+            pooled(url), f"SELECT {settings}, $1::gam_ef_search, '[1]'::halfvec::text", 9
+        )
+        after = await sql(pooled(url), f"SELECT {settings}, '[1]'::halfvec::text")
+    assert (during[0][:2], after[0][:2]) == (("relaxed_order", "off"), ("off", "on"))
