@@ -1,15 +1,17 @@
 """What indexes tell of a filter must agree with what its SQL says of each page."""
 
 import random
+from uuid import UUID
 
 import numpy as np
 import pytest
 
 from app.domain.filters import Filter, TagGroup, TagMatch
 from app.repository.database import Database
-from app.repository.index import narrowing, postings
+from app.repository.index import candidates, narrowing, postings
 from app.repository.pages.filters import Where
 from app.repository.store import owner_key
+from app.services import edit as editing
 from app.text import facets
 from benchmarks.consistency import inconsistencies
 from tests.calls import edit, found, memorize, memorize_all, ok, research
@@ -137,6 +139,25 @@ async def test_a_filter_by_facets_takes_no_further_statement(server, api, owner)
         answer = await research(api, owner, "Porto", metadata={"n": 1}, **strictly("a"))
     assert [page["page_id"] for page in answer["pages"]] == [page_id]
     assert len([one for one in sent if "$1" in one]) == 2
+
+
+@pytest.mark.parametrize("query", ["key", "How do I get into the house?"])
+@pytest.mark.parametrize(("step", "name"), [(narrowing, "by_columns"), (candidates, "find")])
+async def test_a_page_reworded_in_the_middle_of_a_search_is_found(
+    server, api, owner, monkeypatch, step, name, query
+):
+    labels = {"conversation_id": "door", "tags": ["a"]}
+    page_id = await memorize(api, owner, "The key is under the mat.", **labels)
+    original, change = getattr(step, name), {"user_message": "The key is under the doormat."}
+
+    async def overtaken(*arguments):
+        monkeypatch.setattr(step, name, original)
+        await editing.edit(server.gam, owner, UUID(page_id), change, version=None, wait=True)
+        return await original(*arguments)
+
+    monkeypatch.setattr(step, name, overtaken)
+    assert await found(api, owner, query, min_relevance=0, **labels) == [page_id]
+    assert getattr(step, name) is original
 
 
 async def test_a_wide_filter_finds_a_keyword_behind_many_that_fail_it(start, monkeypatch):

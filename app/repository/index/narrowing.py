@@ -23,8 +23,10 @@ FEW_BY_ROOT = 24
 
 # By passage number.
 Mask = NDArray[np.bool_]
-# Whether the passage `passage` is among `$bits`.
-IS_ALLOWED = "CASE WHEN passage / 8 < length($bits::bytea) THEN get_bit($bits, passage) = 1 END"
+# Of the passage `passage`. A newer one than the mask may be of a page that was rebuilt since.
+IS_ALLOWED = (
+    "CASE WHEN passage < $end::integer THEN get_bit($bits::bytea, passage) = 1 ELSE true END"
+)
 # The passages of the pages `passing`. The first takes a third of the time. But in a table that is
 # small and has no statistics, the planner would compare each of the owner's rows with every number.
 _AT_ONCE = "passages WHERE owner = $owner AND page = ANY(passing)"
@@ -59,9 +61,9 @@ class Allowed:
 
     @cached_property
     def values(self) -> dict[str, object]:
-        """A statement's `$bits`, and if it is narrow, its `$allowed`."""
+        """A statement's `$bits` and `$end`, and if it is narrow, its `$allowed`."""
         bits = np.packbits(self.mask, bitorder="little").tobytes()
-        return {"bits": bits, "allowed": self.numbers if self.is_narrow else None}
+        return {"bits": bits, "end": len(self.mask), "allowed": self.is_narrow and self.numbers}
 
 
 def terms_of(wanted: Filter) -> list[str]:
@@ -122,7 +124,10 @@ def _passing(wanted: Filter, having: Callable[[str], Mask], every: Mask) -> Mask
 async def by_columns(
     database: Database, owner_id: str, wanted: Filter, found: Postings
 ) -> Mask | None:
-    """By what `pages` has an index for. None if it names no such thing, or too many pages pass."""
+    """By what `pages` has an index for. None if it names no such thing, or too many pages pass.
+
+    None too if a page has got passages since `found` was read, which may lack the older ones.
+    """
     indexed = Filter(
         conversation_id=wanted.conversation_id,
         document_id=wanted.document_id,
@@ -136,14 +141,17 @@ async def by_columns(
     own = _AT_ONCE if found.passages > _LARGE else _ONE_BY_ONE
     statement = f"""
         SELECT (SELECT coalesce(string_agg(int4send(number), ''), '') FROM {own})
-        FROM (SELECT ARRAY(SELECT number FROM {where.pages} LIMIT $most + 1) OFFSET 0)
-             AS listed (passing)
+        FROM (SELECT ARRAY(
+            SELECT number FROM {where.pages} AND number + 0 < $end LIMIT $most + 1
+        ) OFFSET 0) AS listed (passing)
         WHERE cardinality(passing) <= $most
     """
     async with database.store(owner_id) as store:
-        packed = await store.value(statement, most=listed_of(found.passages), **where.values)
-    if packed is None:
+        packed = await store.value(
+            statement, most=listed_of(found.passages), end=found.end, **where.values
+        )
+    if packed is None or (numbers := np.frombuffer(packed, ">i4")).max(initial=0) >= found.end:
         return None
-    numbers, mask = np.frombuffer(packed, ">i4"), np.zeros(found.end, bool)
-    mask[numbers[numbers < found.end]] = True
+    mask = np.zeros(found.end, bool)
+    mask[numbers] = True
     return mask

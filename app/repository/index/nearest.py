@@ -33,9 +33,12 @@ async def use_hnsw(store: Store) -> None:
 
 def measuring_allowed(space: Space) -> str:
     """A WITH clause for `among_allowed`, so that all lanes share one scan of `$allowed`."""
+    own = f"SELECT passage, lane, vector FROM vectors WHERE owner = $owner AND space = {space.id}"
     return f"""WITH measured AS MATERIALIZED (
-        SELECT passage, lane, vector <#> $vector AS distance FROM vectors
-        WHERE owner = $owner AND passage = ANY($allowed::integer[]) AND space = {space.id}
+        SELECT passage, lane, vector <#> $vector AS distance FROM (
+            {own} AND passage = ANY($allowed::integer[])
+            UNION ALL {own} AND passage >= $end::integer
+        ) AS allowed
     )"""
 
 

@@ -124,11 +124,14 @@ async def tidy_before(store: Store, pages: Sequence[int]) -> None:
 
 async def replace_facets(store: Store, pages: Mapping[int, Page]) -> None:
     """Give the pages with these numbers the facets of these. Needs `owners.lock_for_deletion`."""
+    if not pages:
+        return
     own = await store.each(
         "SELECT number FROM passages WHERE owner = $owner AND page = $page",
         ({"page": number} for number in pages),
     )
     await remove(store, [number for (number,) in own], facets.MARK)
+    new = ({"page": number, "terms": list(facets.of_page(x))} for number, x in pages.items())
     await store.each(
         f"""
         WITH new_entries AS NOT MATERIALIZED (
@@ -136,7 +139,7 @@ async def replace_facets(store: Store, pages: Mapping[int, Page]) -> None:
             FROM passages, unnest($terms::text[]) AS term WHERE owner = $owner AND page = $page
         ) {APPEND}
         """,
-        ({"page": number, "terms": list(facets.of_page(page))} for number, page in pages.items()),
+        await asyncio.to_thread(list, new),
     )
 
 

@@ -10,6 +10,7 @@ from app.domain.errors import ConflictError
 from app.domain.pages import Page, is_import_key
 from app.domain.passages import Analysis
 from app.repository import owners, profile
+from app.repository.index import postings
 from app.repository.index.repeats import retag
 from app.repository.pages import deletion, reading, writing
 from app.repository.store import Store
@@ -110,6 +111,7 @@ class Batch:
             await writing.update(self._store, change.relabelled)
             await deletion.delete_pages(self._store, change.removed)
             self.deleted += len(change.removed)
+        await postings.replace_facets(self._store, change.with_other_facets)
         for number, old_tags in change.retagged.items():
             await retag(self._store, number, old_tags, change.relabelled[number].tags)
         for page, mark, gained in change.grown:

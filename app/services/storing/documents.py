@@ -97,16 +97,13 @@ async def replaced(store: Store, sending: Sending, forgotten: Forgotten) -> Chan
             new = replace(new, said_at=sent[0].said_at)
         if new != old:
             change.relabelled[number] = replace(new, version=old.version + 1)
-        if _indexed(new) != _indexed(old):
+        if new.said_at.date() != old.said_at.date():
             change.redated.append(number)
         if set(new.tags) != set(old.tags):
             change.retagged[number] = old.tags
+        if number in change.retagged or new.metadata != old.metadata:
+            change.with_other_facets[number] = new
     return change
-
-
-def _indexed(page: Page) -> tuple[object, ...]:
-    """What its terms tell besides its words."""
-    return page.said_at.date(), set(page.tags), page.metadata
 
 
 def _under_any_title(

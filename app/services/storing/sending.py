@@ -51,9 +51,11 @@ class Change:
     # By the pages' numbers.
     removed: list[int] = field(default_factory=list)
     relabelled: dict[int, Page] = field(default_factory=dict)
-    # Those of the relabelled whose day, tags or metadata are others, which their terms tell.
+    # Those of the relabelled whose day is another, which their terms tell.
     redated: list[int] = field(default_factory=list)
     # Those of the relabelled whose tags are others, each with its old ones.
     retagged: dict[int, Sequence[str]] = field(default_factory=dict)
+    # Those of the relabelled whose tags or metadata are others, which their facets tell.
+    with_other_facets: dict[int, Page] = field(default_factory=dict)
     # The pages that stay under another title, each with the new one.
     renamed: dict[int, str | None] = field(default_factory=dict)
