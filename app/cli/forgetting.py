@@ -133,11 +133,14 @@ def _forget_only(client: httpx.Client, body: Json, ids: list[str]) -> Counter[st
 def _older(client: httpx.Client, owner: str | None, before: str | None) -> dict[str, list[str]]:
     """The ids of the pages said before a time, for each owner that has some."""
     everyone = (one["owner_id"] for one in listed(client, "owners", {"limit": "1000"}))
-    return {
+    found = {
         one: ids
         for one in (everyone if owner is None else [owner])
         if (ids := _preview(client, {"owner_id": one, "before": before})["page_ids"])
     }
+    if owner and owner.endswith("*") and not found:
+        typer.echo("--owner is one exact name, and not a prefix. Leave it out for all.", err=True)
+    return found
 
 
 def _days_ago(days: float) -> str:

@@ -111,7 +111,7 @@ def _store(history: History, shared: dict[str, Any], url: str) -> int:
     typer.echo(_outcome(counts.created, counts.existing))
     if counts.forgotten:
         left_out = count_of(counts.forgotten, "forgotten turn")
-        typer.echo(f"Left out {left_out}. To bring them back, run it again with --restore.")
+        typer.echo(f"Left out {left_out}. To store what was forgotten, add --restore.")
     for notice in sorted(counts.notices):
         typer.echo(f"Note: {notice}.")
     return counts.sent

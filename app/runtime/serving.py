@@ -102,6 +102,8 @@ async def _serve(
     """Once cancelled, it finishes the requests in flight. Cancelled again, it drops them."""
     # Not in the app's lifespan, where uvicorn would bury a bad setting in a traceback.
     async with running(settings) as gam:
+        if make_app is create_app:
+            await gam.keyring.refuse_to_serve_unguarded()
         config = uvicorn.Config(
             make_app(settings, gam),
             log_config=None,

@@ -3,8 +3,9 @@
 import asyncio
 
 from app.config import Settings
-from app.domain.errors import UnauthorizedError
+from app.domain.errors import SetupError, UnauthorizedError
 from app.domain.owners import EVERY_OWNER, OwnerSet
+from app.repository import keys
 from app.repository.database import Database
 from app.services.access import Access
 from app.services.keys import PREFIX, StoredKeys, digest_of
@@ -14,7 +15,7 @@ from app.services.sign_in import access_of
 class Keyring:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.stored = StoredKeys(database)
-        self._settings = settings
+        self._settings, self._database = settings, database
         self._issuer = None
         if settings.jwt.issuer:
             # Its libraries take 10 MB, which only a server with sign-in should pay.
@@ -44,6 +45,19 @@ class Keyring:
         if self._issuer and key.count(".") == 2:
             return access_of(await self._issuer.claims(key), self._settings.jwt)
         raise UnauthorizedError("The key in the Authorization header is not known.")
+
+    async def refuse_to_serve_unguarded(self) -> None:
+        """Without keys in the settings, stored ones are not asked for, and tenants would mix."""
+        if self._settings.has_keys or self._settings.allow_unauthenticated:
+            return
+        async with self._database.connection() as db:
+            has_tenants = bool(await keys.listed(db, None, 1))
+        if has_tenants:
+            raise SetupError(
+                "This database has tenants' keys, but the settings have none, so every caller"
+                " could read every tenant's memory. Set GAM_API_KEYS, or"
+                " GAM_ALLOW_UNAUTHENTICATED=true if something else guards the port."
+            )
 
     async def watch(self) -> None:
         """Keep up with revocations, and with the issuer's signing keys."""

@@ -21,6 +21,7 @@ from benchmarks.proxy import Proxy
 from tests.access.support import FULL, SCOPED, make_key, owners_seen, status
 from tests.calls import eventually, memorize, memorize_all, pages
 from tests.operations.support import bearer
+from tests.processes import gam
 from tests.servers import Server, settings_for, sql
 
 
@@ -252,3 +253,15 @@ async def test_the_commands(guarded, admin):
     assert json.loads(run("list", "--json").stdout)["keys"][0]["key_id"] == key_id
     assert run("revoke", key_id).stdout == "Revoked.\n"
     assert await status(admin, key) == 401
+
+
+async def test_tenants_are_not_served_by_a_server_that_asks_for_no_key(start, database_url):
+    api = start(database_url, api_keys=[FULL]).api
+    api.headers.update(bearer(FULL))
+    await make_key(api, write=["acme:*"])
+
+    done = await asyncio.to_thread(gam, "serve", "--port", 0, GAM_DATABASE_URL=database_url)
+
+    assert done.returncode == 1
+    assert "has tenants' keys" in done.stderr
+    assert "ready at" not in done.stdout + done.stderr

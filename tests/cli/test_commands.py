@@ -28,6 +28,8 @@ def test_memorize_research_forget_and_cleanup(server, owner):
     shown = gam("research", "bike colour", *target).stdout
     assert "My bike is [red]" in shown
     assert "\x1b[2J" not in shown
+    by_prefix = gam("cleanup", "--max-age-days", 30, "--dry-run", *target[:-1], f"{owner}*")
+    assert "not a prefix" in by_prefix.stderr
     assert gam("cleanup", "--max-age-days", 30, *target).stdout.startswith("Deleted 1 page ")
     assert json.loads(gam("forget", "--all", "--json", *target).stdout)["deleted"] == 1
 
