@@ -25,7 +25,7 @@ from app.search.keywords import off_the_loop_if_many
 from app.search.owners import Searched, look_up
 from app.search.probes import Encodings, Probe, add_meaning, keyword_probe
 from app.search.request import Request
-from app.search.timing import Stopwatch, side_by_side
+from app.search.timing import Stopwatch, off_the_loop_if, side_by_side
 from app.search.withholding import with_withheld
 
 # How many passages each retriever takes from each lane, and how many statements are taken.
@@ -38,6 +38,8 @@ MAX_PARTS = 500
 _REDRAWS = 3
 # Under a filter, so many keyword matches are sent for each that is wanted. If too few pass, all.
 _TESTED = 16
+# Masks of so many passages in all take a millisecond at most.
+_FEW_BITS = 300_000
 
 
 @dataclass
@@ -100,7 +102,8 @@ async def prepare(
 
 
 async def _allowed(index: Index, wanted: Filter, owner_id: str, own: Postings) -> Allowed | None:
-    mask = await off_the_loop_if_many([own], lambda: narrowing.by_facets(wanted, own))
+    is_long = own.end * len(narrowing.terms_of(wanted)) > _FEW_BITS
+    mask = await off_the_loop_if(is_long, lambda: narrowing.by_facets(wanted, own))
     if (listed := await narrowing.by_columns(index.database, owner_id, wanted, own)) is not None:
         mask = listed if mask is None else mask & listed
     return None if mask is None else Allowed(mask, own.passages)

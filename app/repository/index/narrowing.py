@@ -3,7 +3,7 @@
 A search looks only among those, and still tests the page of each that it finds.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from functools import cached_property, reduce
 from math import isqrt
 
@@ -68,57 +68,57 @@ class Allowed:
 
 def terms_of(wanted: Filter) -> list[str]:
     """Those whose entries `by_facets` needs."""
-    terms: list[str] = []
-
-    def noted(term: str) -> Mask:
-        terms.append(term)
-        return np.zeros(0, bool)
-
-    _passing(wanted, noted, np.ones(0, bool))
-    return terms
+    nothing = _Facets(Postings(0, 0, {}, 0))
+    nothing.passing(wanted)
+    return nothing.asked
 
 
 def by_facets(wanted: Filter, found: Postings) -> Mask | None:
     """None if it names no tag, speaker or metadata."""
+    return _Facets(found).passing(wanted)
 
-    def having(term: str) -> Mask:
-        mask = np.zeros(found.end, bool)
-        if term in found.entries:
-            mask[found.entries[term]["passage"]] = True
+
+class _Facets:
+    def __init__(self, found: Postings) -> None:
+        self._found = found
+        self.asked: list[str] = []
+
+    def passing(self, wanted: Filter) -> Mask | None:
+        masks = []
+        if wanted.tags is not None:
+            masks.append(self._tagged(wanted.tags))
+        if wanted.speaker:
+            masks.append(self._having(facets.of_speaker(wanted.speaker)))
+        if values := facets.of_metadata(wanted.metadata or {}):
+            masks.append(self._all(map(self._having, values)) | self._having(facets.MUCH_METADATA))
+        return self._all(masks) | self._having(facets.UNKNOWN) if masks else None
+
+    def _tagged(self, match: TagMatch | TagGroup) -> Mask:
+        if isinstance(match, TagGroup):
+            parts = map(self._tagged, match.parts)
+            if match.operator == "and":
+                return self._all(parts)
+            return self._any(parts) if match.operator == "or" else ~self._any(parts)
+        if match.mode == "exact":
+            return self._having(facets.of_all_tags(match.tags))
+        each = (self._having(facets.of_tag(tag)) for tag in match.tags)
+        tagged = self._any(each) if match.tags and match.mode.startswith("any") else self._all(each)
+        if match.mode.endswith("strict"):
+            return tagged
+        return tagged | self._having(facets.of_all_tags([]))
+
+    def _having(self, term: str) -> Mask:
+        self.asked.append(term)
+        mask = np.zeros(self._found.end, bool)
+        if term in self._found.entries:
+            mask[self._found.entries[term]["passage"]] = True
         return mask
 
-    return _passing(wanted, having, np.ones(found.end, bool))
+    def _all(self, masks: Iterable[Mask]) -> Mask:
+        return reduce(np.logical_and, masks, np.ones(self._found.end, bool))
 
-
-def _passing(wanted: Filter, having: Callable[[str], Mask], every: Mask) -> Mask | None:
-    def of_all(masks: Sequence[Mask]) -> Mask:
-        return reduce(np.logical_and, masks, every)
-
-    def of_any(masks: Sequence[Mask]) -> Mask:
-        return reduce(np.logical_or, masks, ~every)
-
-    def by_tags(match: TagMatch | TagGroup) -> Mask:
-        if isinstance(match, TagGroup):
-            parts = [by_tags(part) for part in match.parts]
-            if match.operator == "and":
-                return of_all(parts)
-            return of_any(parts) if match.operator == "or" else ~of_any(parts)
-        if match.mode == "exact":
-            return having(facets.of_all_tags(match.tags))
-        if not match.tags:
-            return every
-        each = [having(facets.of_tag(tag)) for tag in match.tags]
-        tagged = of_any(each) if match.mode.startswith("any") else of_all(each)
-        return tagged if match.mode.endswith("strict") else tagged | having(facets.of_all_tags([]))
-
-    masks = []
-    if wanted.tags is not None:
-        masks.append(by_tags(wanted.tags))
-    if wanted.speaker:
-        masks.append(having(facets.of_speaker(wanted.speaker)))
-    if values := facets.of_metadata(wanted.metadata or {}):
-        masks.append(of_all([*map(having, values)]) | having(facets.MUCH_METADATA))
-    return of_all(masks) | having(facets.UNKNOWN) if masks else None
+    def _any(self, masks: Iterable[Mask]) -> Mask:
+        return reduce(np.logical_or, masks, np.zeros(self._found.end, bool))
 
 
 async def by_columns(
