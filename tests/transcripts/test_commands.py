@@ -314,7 +314,7 @@ async def test_what_is_forgotten_is_left_out_until_it_is_restored(bring, api, ow
     first, *others = await pages(api, owner)
     await ok(api, "/forget", {"owner_id": owner, "page_ids": [first["page_id"]]})
     assert bring(FIXTURES / name).stdout.startswith(
-        f"Stored 0 turns; {len(others)} already there.\nLeft out 1 forgotten turn. To bring"
+        f"Stored 0 turns; {len(others)} already there.\nLeft out 1 forgotten turn. To store"
     )
     await ok(api, "/forget", {"owner_id": owner, "all": True})
     assert f"Left out {len(others) + 1} forgotten turns." in bring(FIXTURES / name).stdout
