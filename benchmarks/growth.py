@@ -15,7 +15,7 @@ from statistics import fmean
 from unittest.mock import patch
 
 from app.repository.index import nearest
-from app.repository.index.narrowing import few_of, listed_of
+from app.repository.index.narrowing import listed_of
 from benchmarks import copies, harness
 from benchmarks.corpus import Corpus, store, wait_until_embedded
 from benchmarks.datasets import load
@@ -100,8 +100,7 @@ def best(ask, field, rounds=ROUNDS):
 def time_filters(gam, size):
     counts = {
         "the newest 1,500": 1_500,
-        "the newest, just few enough to scan": few_of(size) * 9 // 10,
-        "the newest, just too many to scan": few_of(size) * 11 // 10,
+        "the newest, just few enough to list": listed_of(size) * 9 // 10,
         "the newest, just too many to list": listed_of(size) * 11 // 10,
         "the newer half": size // 2,
     }

@@ -105,8 +105,8 @@ async def _allowed(index: Index, wanted: Filter, owner_id: str, own: Postings) -
     is_long = own.end * len(narrowing.terms_of(wanted)) > _FEW_BITS
     mask = await off_the_loop_if(is_long, lambda: narrowing.by_facets(wanted, own))
     if (listed := await narrowing.by_columns(index.database, owner_id, wanted, own)) is not None:
-        mask = listed if mask is None else mask & listed
-    return None if mask is None else Allowed(mask, own.passages)
+        return Allowed(listed if mask is None else mask & listed, narrowing.listed_of(own.passages))
+    return None if mask is None else Allowed(mask, narrowing.few_of(own.passages))
 
 
 async def draw(index: Index, found: Retrieved, owner_id: str) -> None:

@@ -107,10 +107,8 @@ async def test_a_common_or_rare_tag_finds_the_nearest_that_have_it(crowded, ever
         assert len(sent) == 2 or crowded.gam.database.layout.sharded
 
 
-@pytest.mark.parametrize(
-    ("passing", "is_narrow"), [(5, True), (40, True), (60, False), (300, None)]
-)
-async def test_what_is_narrow_grows_with_the_owner(crowded, monkeypatch, passing, is_narrow):
+@pytest.mark.parametrize(("passing", "is_listed"), [(5, True), (90, True), (300, False)])
+async def test_what_is_narrow_grows_with_the_owner(crowded, monkeypatch, passing, is_listed):
     seen, find = [], candidates.find
 
     async def watched(store, wanted, *others):
@@ -122,7 +120,7 @@ async def test_what_is_narrow_grows_with_the_owner(crowded, monkeypatch, passing
     await research(crowded.api, "large", "q7z", after=after)
 
     allowed = seen[0]
-    assert (allowed and allowed.is_narrow) == is_narrow
+    assert bool(allowed and allowed.is_narrow) == is_listed
     assert not allowed or allowed.numbers == list(range(LARGE - passing, LARGE))
 
 

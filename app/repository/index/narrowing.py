@@ -43,16 +43,16 @@ def few_of(owner_passages: int) -> int:
 
 
 def listed_of(owner_passages: int) -> int:
-    """The most pages that are listed. With more, testing what a search finds takes less time."""
+    """The same for a filter that `by_columns` lists, whose passages mostly lie together on disk."""
     return 2 * few_of(owner_passages)
 
 
 class Allowed:
     """All the passages that pass a filter, and perhaps some more."""
 
-    def __init__(self, mask: Mask, owner_passages: int) -> None:
+    def __init__(self, mask: Mask, few: int) -> None:
         self.mask, self.count = mask, int(np.count_nonzero(mask))
-        self.is_narrow = self.count <= few_of(owner_passages)
+        self.is_narrow = self.count <= few
 
     @cached_property
     def numbers(self) -> list[int]:
