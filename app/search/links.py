@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from app.domain.research import Question
 from app.repository.index import candidates
 from app.repository.index.candidates import Wanted
-from app.repository.index.links import CLEAR_CORRECTION, Links
+from app.repository.index.links import CLEAR_CORRECTION, MAX_CORRECTIONS, Links
 from app.search.candidates import ASSISTANT, USER, Candidate, messages_of, quotation
 from app.search.corrections import Corrections
 from app.search.index import Index
@@ -16,8 +16,6 @@ from app.text.splitting import closing_question, is_question
 
 # A message up to this long, such as "yes, since 2019", may say nothing by itself.
 SHORT_TOKENS = 20
-# A fact may change many times. So many of its latest changes come with it.
-MAX_CORRECTIONS = 3
 _FEW_CANDIDATES = 500
 
 

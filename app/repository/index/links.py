@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from uuid import UUID
 
 from app.domain.filters import Filter
 from app.domain.passages import Part
@@ -18,6 +19,8 @@ LEAST_CORRECTION = 0.15
 CLEAR_CORRECTION = 0.7
 # A turn that opens with more characters than this is no short answer.
 SHORT_CHARS = 100
+# A fact may change many times. So many of its latest changes come with it.
+MAX_CORRECTIONS = 3
 
 CHANGES, BESIDE = Select("TABLE changes"), Select("TABLE beside")
 # The numbers of all the passages that those two name.
@@ -35,7 +38,7 @@ class Change(NamedTuple):
 class Links:
     # By owner and number, the passages whose links have been read.
     known: set[tuple[str, int]] = field(default_factory=set)
-    # For a page, each of its statements with all that changed it.
+    # For a page, each of its statements with its latest changes.
     changes: dict[PageKey, list[Change]] = field(default_factory=dict)
     # The end of the turn before a page, and the start of the turn after it.
     before: dict[PageKey, Excerpt] = field(default_factory=dict)
@@ -53,6 +56,7 @@ def clauses(wanted: Filter) -> Select:
 
     Turns with no conversation's id are neighbours only within an hour. A turn is read only if it
     may correct the one before it, or if the earlier of the two asks something.
+    Each statement is visited once, however many of those found it changed.
     """
     where = Where(wanted)
     are_neighbours = f"""{where.sql} AND pages.kind = 'turn' AND (
@@ -62,26 +66,31 @@ def clauses(wanted: Filter) -> Select:
     # Sorted by `number DESC`, a page's passages would be looked for among all of the owner's.
     return Select(
         f"""
-        changed (seed_page, seed_text, id) AS (
-            SELECT page, text, later FROM (SELECT DISTINCT first_passage FROM found) AS pages,
+        changed (id) AS (
+            SELECT seed.id FROM (SELECT DISTINCT first_passage FROM found) AS pages,
             LATERAL (SELECT * FROM {ALL} AND passage = first_passage OFFSET 0) AS seed,
-            {_later_than("seed.id")}
+            LATERAL ({_later_than("seed.id")} LIMIT 1) AS links
             UNION
-            SELECT seed_page, seed_text, later FROM changed, {_later_than("changed.id")}
+            SELECT later FROM changed, LATERAL ({_later_than("changed.id")} OFFSET 0) AS links
         ),
         changes AS MATERIALIZED (
-            SELECT passage.number, one.page, one.text, seed_pages, seed_texts FROM (
-                SELECT id, array_agg(seed_page), array_agg(seed_text) FROM changed GROUP BY id
-            ) AS later (id, seed_pages, seed_texts),
-            LATERAL (SELECT * FROM {ALL} AND id = later.id OFFSET 0) AS one, {excerpts.HOLDING}
-            WHERE kind <> 'forget' AND {where.passes("one.page")}
+            SELECT one.said_at, one.page, one.place, one.id, one.text, shown.number,
+                   (one.passage IN (SELECT first_passage FROM found)) IS TRUE AS is_found,
+                   ARRAY({_later_than("one.id")}) AS later
+            FROM changed, LATERAL (SELECT * FROM {ALL} AND id = changed.id OFFSET 0) AS one
+            LEFT JOIN LATERAL (
+                SELECT passage.number FROM {excerpts.HOLDING}
+                WHERE one.kind <> 'forget' AND {where.passes("one.page")} OFFSET 0
+            ) AS shown ON true
         ),
         turns AS (
             SELECT page AS number, conversation_id, said_at, turn_number, {_asks("text")} AS asks
             FROM found WHERE kind = 'turn'
             UNION ALL
             SELECT number, conversation_id, said_at, turn_number, false
-            FROM (SELECT page FROM changes EXCEPT SELECT page FROM found) AS later,
+            FROM (
+                SELECT page FROM changes WHERE number IS NOT NULL EXCEPT SELECT page FROM found
+            ) AS later,
             LATERAL (SELECT * FROM pages WHERE owner = $owner AND number = page OFFSET 0) AS here
             WHERE kind = 'turn'
         ),
@@ -115,9 +124,14 @@ def clauses(wanted: Filter) -> Select:
 def of(owner_id: str, changes: Rows, beside: Rows, sources: Mapping[int, Excerpt]) -> Links:
     """From the rows of `CHANGES` and `BESIDE`, and the passages by number."""
     links = Links()
-    for number, _, later, pages, texts in changes:
-        for page, earlier in zip(pages, texts, strict=True):
-            change = Change(earlier, later, sources[number])
+    # For each statement, the latest that may be shown of itself and all that changed it.
+    latest: dict[UUID, list[int]] = {}
+    newest_first = sorted(changes, reverse=True)
+    for at, (_, page, _, own, text, number, is_found, later) in enumerate(newest_first):
+        places = sorted({x for one in later for x in latest.get(one, ())})[:MAX_CORRECTIONS]
+        latest[own] = places if number is None else [*places, at][:MAX_CORRECTIONS]
+        for *_, words, holder, _, _ in (newest_first[x] for x in places if is_found):
+            change = Change(text, words, sources[holder])
             links.changes.setdefault((owner_id, page), []).append(change)
     for number, page, step in beside:
         (links.before if step < 0 else links.after)[owner_id, page] = sources[number]
@@ -125,10 +139,10 @@ def of(owner_id: str, changes: Rows, beside: Rows, sources: Mapping[int, Excerpt
 
 
 def _later_than(statement: str) -> str:
-    return f"""LATERAL (
+    return f"""
         SELECT later FROM statement_links
-        WHERE owner = $owner AND earlier = {statement} AND effect <> 'repeats' OFFSET 0
-    ) AS links"""
+        WHERE owner = $owner AND earlier = {statement} AND effect <> 'repeats'
+    """
 
 
 def _asks(text: str) -> str:
