@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from app.domain.pages import Page
-from app.domain.statements import Statement
+from app.domain.statements import Link, Statement
 from app.profile.finding import find_statements
 from app.profile.judge import Judge
 from app.profile.links import find_links
@@ -46,14 +46,31 @@ async def save_statements(
     judge: Judge, store: Store, by_page: Mapping[int, Sequence[Statement]], *, is_moving: bool
 ) -> None:
     """With their links to all others, earlier and later, since pages are read in any order."""
+    kept: list[Link] = []
+    if is_moving:
+        # Another judge may read a request to forget differently, and must not undo it.
+        heeded, kept = await statements.of_requests(store, list(by_page))
+        by_page = _with_heeded(by_page, heeded)
     new = [one for own in by_page.values() for one in own]
     # Two spaces cannot be compared, so a link stands until both of its ends have moved.
-    kept = await statements.links_across(store, new, list(by_page)) if is_moving else []
+    kept += await statements.links_across(store, new, list(by_page)) if is_moving else []
     await statements.save(store, by_page)
     if new:
         stored = await statements.to_compare(store, new)
         links = await asyncio.to_thread(find_links, judge, stored, {one.id for one in new})
         await statements.save_links(store, links + kept)
+
+
+def _with_heeded(
+    by_page: Mapping[int, Sequence[Statement]], heeded: Sequence[Statement]
+) -> dict[int, list[Statement]]:
+    """None of those is dropped, and a request takes only its point from the new reading."""
+    found = {page: {one.id: one for one in own} for page, own in by_page.items()}
+    for old in heeded:
+        new = found[old.page].setdefault(old.id, old)
+        if old.kind == "forget":
+            found[old.page][old.id] = old._replace(space=new.space, point=new.point)
+    return {page: list(own.values()) for page, own in found.items()}
 
 
 def _state(page: Page) -> tuple[object, ...]:

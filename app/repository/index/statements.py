@@ -147,6 +147,31 @@ async def links_across(store: Store, new: Sequence[Statement], pages: Sequence[i
     return list(map(Link._make, rows))
 
 
+async def of_requests(store: Store, pages: Sequence[int]) -> tuple[list[Statement], list[Link]]:
+    """These pages' requests to forget and their statements that one is about, with those links."""
+    rows = await store.rows(
+        f"""
+        SELECT {COLUMNS}, halfvec_send(point), links.*
+        FROM unnest($pages::integer[]) AS wanted, LATERAL (
+            SELECT * FROM {ALL}
+            AND passage = (SELECT first_passage FROM pages WHERE owner = $owner AND number = wanted)
+            OFFSET 0
+        ) AS one LEFT JOIN LATERAL (
+            SELECT earlier, later, effect FROM statement_links AS link
+            WHERE owner = $owner AND earlier = one.id
+            AND (SELECT kind = 'forget' FROM {ALL} AND id = link.later)
+            UNION ALL
+            SELECT earlier, later, effect FROM statement_links
+            WHERE owner = $owner AND later = one.id AND one.kind = 'forget'
+        ) AS links ON true
+        WHERE one.kind = 'forget' OR links.later IS NOT NULL
+        """,
+        pages=pages,
+    )
+    found = {one.id: one for one in map(statement, rows)}
+    return list(found.values()), [Link._make(row[WIDTH:]) for row in rows if row["later"]]
+
+
 async def save_links(store: Store, links: Sequence[Link]) -> None:
     await store.each(
         """

@@ -1,0 +1,31 @@
+"""The multilingual encoder has a judge of its own, which must not undo a request to forget."""
+
+import pytest
+
+from app.profile.judge import Judge
+from tests.calls import chat, context, in_profile, memorize
+from tests.jobs.test_moving import CAT, moved
+
+
+@pytest.mark.parametrize("is_read", [True, False])
+@pytest.mark.parametrize(
+    ("fact", "asked"),
+    [("I am 47.", "Forget my age."), ("I am bankrupt.", "Unlearn that I am bankrupt.")],
+)
+async def test_what_was_withheld_stays_so(server, api, owner, monkeypatch, fact, asked, is_read):
+    await chat(api, owner, "2025-01-05", fact)
+    await chat(api, owner, "2025-02-05", asked)
+    assert await in_profile(api, owner) == []
+    verdict = Judge.verdict
+
+    def finding_nothing(*arguments):
+        found = verdict(*arguments)
+        return found._replace(chances=found.chances._make([0] * len(found.chances)))
+
+    if not is_read:
+        monkeypatch.setattr(Judge, "verdict", finding_nothing)
+    await memorize(api, owner, CAT)
+    await moved(server, owner)
+
+    assert fact not in await in_profile(api, owner)
+    assert fact not in await context(api, owner, "What should I do next?", min_relevance=0)
