@@ -33,9 +33,9 @@ class Index:
         """Those that can be used now for such an owner, the preferred first. Never empty."""
         return self.all_readers.of(encoder)
 
-    def notices(self, encoder: OwnerEncoder, texts: Iterable[str]) -> list[str]:
+    def notices(self, encoder: OwnerEncoder, query: str, found: Iterable[str]) -> list[str]:
         """What `degraded` says, if any of these texts cannot be searched by meaning."""
-        return self.all_readers.notices(encoder, texts)
+        return self.all_readers.notices(encoder, query, found)
 
 
 async def await_statements(index: Index, owner_ids: Iterable[str]) -> None:

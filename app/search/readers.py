@@ -24,6 +24,10 @@ MULTILINGUAL_SPACE = Space(f"local/{MULTILINGUAL_MODEL} 79595102", 384)
 _LOADING = "is being loaded"
 _DOWNLOADING = "is being downloaded"
 _FAILED = "could not be downloaded or loaded, and will be tried again"
+_ASKED_IN_ANOTHER_LANGUAGE = (
+    "the query does not seem to be in English, and an owner that holds only English was searched"
+    " with the English encoder; to ask it in other languages, set GAM_EMBEDDING__MODEL=multilingual"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,12 +66,16 @@ class Readers:
         has_moved = encoder == OwnerEncoder.MULTILINGUAL
         return [self.multilingual] if has_moved else [self.multilingual, self.default]
 
-    def notices(self, encoder: OwnerEncoder, texts: Iterable[str]) -> list[str]:
+    def notices(self, encoder: OwnerEncoder, query: str, found: Iterable[str]) -> list[str]:
         """What a search says in `degraded`, if any of these cannot be searched by meaning."""
         reader = self.of(encoder)[0]
-        if reader is self.default and self.follow_languages and encoder != OwnerEncoder.DEFAULT:
+        local = reader.encoders.local if reader is self.default and self.follow_languages else None
+        if local and encoder != OwnerEncoder.DEFAULT:
             return [self._missing()]
-        return reader.encoders.notices(texts)
+        unread = reader.encoders.notices([query, *found])
+        if local and not unread and is_foreign(local, query[:SAMPLE_CHARS]):
+            return [_ASKED_IN_ANOTHER_LANGUAGE]
+        return unread
 
     def notices_of_new(self, texts: Iterable[str]) -> list[str]:
         """The same for a write, whose owner will be moved if its texts need that."""

@@ -81,7 +81,8 @@ async def _research(gam: Gam, question: Question, watch: Stopwatch) -> Findings:
         sampled = (chosen or every)[:_SAMPLED]
         for name, owner in ranking.found.owners.items():
             texts = [one.text for one in sampled if one.source.owner_id == name]
-            degraded += gam.index.notices(owner.encoder, [question.query, *texts])
+            if owner.keywords.passages:
+                degraded += gam.index.notices(owner.encoder, question.query, texts)
     summary = None
     if agent and agent.findings:
         if len(await searcher.read(list(agent.seen.values()))) == len(agent.seen):

@@ -103,6 +103,15 @@ async def test_one_message_moves_its_owner_and_no_other(server, api, owner):
     assert await sql(server.database_url, indexes, f"%hnsw_{MULTILINGUAL_SPACE.id}%")
 
 
+async def test_a_question_in_another_language_says_why_english_may_be_missed(api, owner):
+    asked = "Wann ist das Büro geöffnet?"
+    assert (await research(api, owner, asked))["degraded"] == []
+    await memorize_all(api, owner, ["Our office is open from nine to five."])
+    [notice] = (await research(api, owner, asked))["degraded"]
+    assert "does not seem to be in English" in notice
+    assert (await research(api, owner, "When is the office open?"))["degraded"] == []
+
+
 async def test_english_alone_never_downloads_or_loads_it(start, hub, monkeypatch):
     loads = []
     monkeypatch.setattr(Readers, "load", loads.append)
