@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from app.domain.pages import Page
@@ -43,17 +44,20 @@ async def still_as_read(store: Store, read: Read) -> set[int]:
 
 
 async def save_statements(
-    judge: Judge, store: Store, by_page: Mapping[int, Sequence[Statement]], *, is_moving: bool
+    judge: Judge, store: Store, by_page: Mapping[int, Sequence[Statement]], *, has_moved: bool
 ) -> None:
-    """With their links to all others, earlier and later, since pages are read in any order."""
+    """With their links to all others, earlier and later, since pages are read in any order.
+
+    `has_moved` holds from the start of a move on, since two judges may then have read the owner.
+    """
     kept: list[Link] = []
-    if is_moving:
+    if has_moved:
         # Another judge may read a request to forget differently, and must not undo it.
-        heeded, kept = await statements.of_requests(store, list(by_page))
-        by_page = _with_heeded(by_page, heeded)
+        heeded, kept = await statements.of_older_requests(store, list(by_page), judge.space)
+        by_page = _with_heeded(by_page, heeded, kept)
     new = [one for own in by_page.values() for one in own]
     # Two spaces cannot be compared, so a link stands until both of its ends have moved.
-    kept += await statements.links_across(store, new, list(by_page)) if is_moving else []
+    kept += await statements.links_across(store, new, list(by_page)) if has_moved else []
     await statements.save(store, by_page)
     if new:
         stored = await statements.to_compare(store, new)
@@ -62,14 +66,15 @@ async def save_statements(
 
 
 def _with_heeded(
-    by_page: Mapping[int, Sequence[Statement]], heeded: Sequence[Statement]
+    by_page: Mapping[int, Sequence[Statement]], heeded: Sequence[Statement], links: Sequence[Link]
 ) -> dict[int, list[Statement]]:
-    """None of those is dropped, and a request takes only its point from the new reading."""
+    """None of those is dropped. A request stays in its space, unless it is read just as before."""
     found = {page: {one.id: one for one in own} for page, own in by_page.items()}
+    reach, linked = attrgetter("kind", "subject", "earlier", "sources"), {x.later for x in links}
     for old in heeded:
         new = found[old.page].setdefault(old.id, old)
-        if old.kind == "forget":
-            found[old.page][old.id] = old._replace(space=new.space, point=new.point)
+        if old.kind == "forget" and (old.id in linked or reach(new) != reach(old)):
+            found[old.page][old.id] = old
     return {page: list(own.values()) for page, own in found.items()}
 
 

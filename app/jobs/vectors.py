@@ -95,9 +95,8 @@ class Embedding:
             unfinished |= set(claim.pages) - await still_as_read(store, read)
             held = await claims.finish(store, claim.only(set(claim.pages) - unfinished))
             by_page = {page: read.statements[page] for page in held}
-            await save_statements(
-                reader.judge, store, by_page, is_moving=must_move or encoder.is_mixed
-            )
+            has_moved = must_move or encoder != OwnerEncoder.DEFAULT
+            await save_statements(reader.judge, store, by_page, has_moved=has_moved)
             if new := sorted(set(held) & set(lacking.values())):
                 await statements.read_following_again(store, new, EARLIER_TURNS)
             if any(number and not number % postings.RUN for number in numbers):

@@ -3,7 +3,7 @@
 import pytest
 
 from app.profile.judge import Judge
-from tests.calls import chat, context, in_profile, memorize
+from tests.calls import chat, context, eventually, in_profile, memorize, ok, pages
 from tests.jobs.test_moving import CAT, moved
 
 
@@ -13,7 +13,9 @@ from tests.jobs.test_moving import CAT, moved
     [("I am 47.", "Forget my age."), ("I am bankrupt.", "Unlearn that I am bankrupt.")],
 )
 async def test_what_was_withheld_stays_so(server, api, owner, monkeypatch, fact, asked, is_read):
+    first = await memorize(api, owner, "Is it raining?")
     await chat(api, owner, "2025-01-05", fact)
+    between = await memorize(api, owner, "Is it still raining?")
     await chat(api, owner, "2025-02-05", asked)
     assert await in_profile(api, owner) == []
     verdict = Judge.verdict
@@ -22,6 +24,9 @@ async def test_what_was_withheld_stays_so(server, api, owner, monkeypatch, fact,
         found = verdict(*arguments)
         return found._replace(chances=found.chances._make([0] * len(found.chances)))
 
+    async def is_done():
+        return {page["enrichment"] for page in await pages(api, owner)} == {"done"}
+
     if not is_read:
         monkeypatch.setattr(Judge, "verdict", finding_nothing)
     await memorize(api, owner, CAT)
@@ -29,3 +34,9 @@ async def test_what_was_withheld_stays_so(server, api, owner, monkeypatch, fact,
 
     assert fact not in await in_profile(api, owner)
     assert fact not in await context(api, owner, "What should I do next?", min_relevance=0)
+
+    # A page is read again when the one that arrived before it goes.
+    await ok(api, "/forget", {"owner_id": owner, "page_ids": [first, between]})
+    await eventually(is_done)
+    assert fact not in await context(api, owner, "What should I do next?", min_relevance=0)
+    assert fact not in await in_profile(api, owner)

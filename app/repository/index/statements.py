@@ -147,8 +147,11 @@ async def links_across(store: Store, new: Sequence[Statement], pages: Sequence[i
     return list(map(Link._make, rows))
 
 
-async def of_requests(store: Store, pages: Sequence[int]) -> tuple[list[Statement], list[Link]]:
-    """These pages' requests to forget and their statements that one is about, with those links."""
+async def of_older_requests(
+    store: Store, pages: Sequence[int], space: int
+) -> tuple[list[Statement], list[Link]]:
+    """On these pages, the requests to forget of another space, and what any such is linked to."""
+    is_request = "kind = 'forget' AND space <> $space"
     rows = await store.rows(
         f"""
         SELECT {COLUMNS}, halfvec_send(point), links.*
@@ -159,14 +162,15 @@ async def of_requests(store: Store, pages: Sequence[int]) -> tuple[list[Statemen
         ) AS one LEFT JOIN LATERAL (
             SELECT earlier, later, effect FROM statement_links AS link
             WHERE owner = $owner AND earlier = one.id
-            AND (SELECT kind = 'forget' FROM {ALL} AND id = link.later)
+            AND (SELECT {is_request} FROM {ALL} AND id = link.later)
             UNION ALL
             SELECT earlier, later, effect FROM statement_links
-            WHERE owner = $owner AND later = one.id AND one.kind = 'forget'
+            WHERE owner = $owner AND later = one.id AND {is_request}
         ) AS links ON true
-        WHERE one.kind = 'forget' OR links.later IS NOT NULL
+        WHERE {is_request} OR links.later IS NOT NULL
         """,
         pages=pages,
+        space=space,
     )
     found = {one.id: one for one in map(statement, rows)}
     return list(found.values()), [Link._make(row[WIDTH:]) for row in rows if row["later"]]
