@@ -125,8 +125,9 @@ def _choose(
         if budget.take(entry, list(map(_entry, later))) or budget.take(entry, []):
             in_pins.update(x.id for one in own for x in standing.repeats(one))
     for one, later in sorted(standing.lines(), key=_claim, reverse=True):
-        if one.id not in in_pins and not budget.rules_out(one):
-            budget.take(_entry(one), [_entry(x) for x in later if x.id not in in_pins])
+        needed = [x for x in later if x.id not in in_pins] if in_pins else later
+        if one.id not in in_pins and not budget.rules_out(one, needed):
+            budget.take(_entry(one), list(map(_entry, needed)))
     return Chosen(budget.entries(), room - budget.left, len(budget.omitted))
 
 
@@ -149,12 +150,15 @@ class _Budget:
         self._group_of: dict[UUID, int] = {}
         self._pinned: set[tuple[str | None, ...]] = set()
 
-    def rules_out(self, one: Stored) -> bool:
-        """Whether it is too long even alone, as most are once the budget is spent."""
-        is_out = one.tokens + self._per_line > self.left and one.id not in self._group_of
-        if is_out:
-            self.omitted.add(one.id)
-        return is_out
+    def rules_out(self, one: Stored, later: Sequence[Stored]) -> bool:
+        """Whether they are too long even with no marks, as most are once the budget is spent."""
+        cost = 0
+        for each in (one, *later):
+            cost += (each.tokens + self._per_line) * (each.id not in self._group_of)
+            if cost > self.left:
+                self.omitted.add(one.id)
+                return True
+        return False
 
     def take(self, entry: Entry, later: Sequence[Entry]) -> bool:
         """All or none, so that no line is shown without what changes it."""

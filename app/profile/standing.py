@@ -4,7 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
-from itertools import pairwise
+from itertools import compress, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 from uuid import UUID
@@ -41,6 +41,8 @@ class Standing:
             self._repeats[one.speaker, one.gist].append(one)
         self._changes = {key: self._changes_of(own) for key, own in self._repeats.items()}
         self._current = {key: self._current_of(key) for key in self._repeats}
+        self._shown = {key: one for key, one in self._current.items() if one}
+        self._later = self._follow_changes(said)
 
     def lines(self) -> list[Line]:
         found, restated = list[Line](), set[UUID]()
@@ -60,14 +62,23 @@ class Standing:
 
     def later_than(self, one: Stored) -> list[Stored]:
         """All that can be shown of what changed it, and of what changed those."""
-        found, waiting = dict[UUID, Stored](), [one]
-        while waiting:
-            earlier = waiting.pop()
-            for later, _ in self._changes[earlier.speaker, earlier.gist]:
-                if later.id not in found and later.when > earlier.when:
-                    waiting.append(found.setdefault(later.id, later))
-        current = [self._current[later.speaker, later.gist] for later in found.values()]
-        return list({x.id: x for x in current if x and x is not one}.values())
+        if not (bits := self._later.get(one.id)):
+            return []
+        is_later = map("1".__eq__, reversed(f"{bits:b}"))
+        return [x for x in compress(self._shown.values(), is_later) if x is not one]
+
+    def _follow_changes(self, said: Sequence[Stored]) -> dict[UUID, int]:
+        """For each statement, a bit for each of `_shown` that changed it. It takes one pass."""
+        bits = {key: 1 << at for at, key in enumerate(self._shown)}
+        found: dict[UUID, int] = {}
+        changed = [one for one in said if self._changes[one.speaker, one.gist]]
+        for one in sorted(changed, key=_WHEN, reverse=True):
+            when, own = one.when, 0
+            for later, _ in self._changes[one.speaker, one.gist]:
+                if later.when > when:
+                    own |= bits.get((later.speaker, later.gist), 0) | found.get(later.id, 0)
+            found[one.id] = own
+        return found
 
     def _current_of(self, key: _Key) -> Stored | None:
         """The first since any change, so that saying a thing again leaves the profile as it was."""
