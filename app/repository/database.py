@@ -99,6 +99,8 @@ class Database:
             reset=_keep_session,
             statement_cache_size=0 if layout.pooled else 200,
             max_cached_statement_lifetime=0,
+            # A search's statement can pass the default, and would be planned anew each time.
+            max_cacheable_statement_size=100_000,
             server_settings={"application_name": "gam", **session},
         )
         return cls(pool, watchdog, layout)
