@@ -6,7 +6,9 @@ from urllib.parse import urlencode, urlsplit
 import pytest
 from playwright.async_api import expect
 
+from app.providers.local import DEFAULT_MODEL
 from tests.api.inspector.chromium import CHROMIUM, launched
+from tests.servers import Server, settings_for
 
 PATIENCE_MS = 90_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -20,6 +22,13 @@ addEventListener("securitypolicyviolation", (event) =>
 def require(path, program):
     if not path:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def server(postgres):
+    """Their own, as they put in pages by SQL. With a named encoder, its notices are certain."""
+    with Server(settings_for(postgres.new_database(), embedding={"model": DEFAULT_MODEL})) as own:
+        yield own
 
 
 @pytest.fixture(scope="session")
