@@ -130,14 +130,18 @@ async def test_a_cluster_of_an_earlier_release_is_upgraded(
     url = citus.undistributed_database()
     load_database(folder, url, strict=False)
     # 0.2.0 was the first that could distribute.
-    later = shutil.ignore_patterns(*(f"{one}_*" for one in known_schemas() if one > "0007"))
+    [(stored,)] = await sql(url, "SELECT version_num FROM gam_schema_version")
+    schema = max(stored, "0007")
+    later = shutil.ignore_patterns(*(f"{one}_*" for one in known_schemas() if one > schema))
     released = shutil.copytree(MIGRATIONS, tmp_path / "alembic", ignore=later)
     with monkeypatch.context() as patched:
         patched.setattr(migrations, "MIGRATIONS", released)
         patched.setattr(tables, "MIGRATIONS", released)
         patched.setattr(tables, "names", tables.names.__wrapped__)
         await migrate(url, shards=4)
-    await sql(url, "UPDATE pages SET marked = ARRAY[$1] WHERE idempotency_key = 'trip-2'", MARKED)
+    if has_old_marks := schema == "0007":
+        marking = "UPDATE pages SET marked = ARRAY[$1] WHERE idempotency_key = 'trip-2'"
+        await sql(url, marking, MARKED)
 
     # As replicas that start together.
     with ThreadPoolExecutor(3) as threads:
@@ -150,7 +154,8 @@ async def test_a_cluster_of_an_earlier_release_is_upgraded(
     await eventually(is_read)
     assert len(await pages(api, OWNER)) == page_count(folder)
     assert "beagle" in (await research(api, OWNER, "dog"))["pages"][0]["content"]
-    assert MARKED in (await profile(api, OWNER))["formatted_context"]
+    marked = MARKED if has_old_marks else "I am afraid of flying."
+    assert marked in (await profile(api, OWNER))["formatted_context"]
     distributed = await sql(url, "SELECT logicalrelid::text FROM pg_dist_partition")
     assert {name for (name,) in distributed} == set(tables.names()) - SHARED
 

@@ -26,9 +26,15 @@ def require(path, program):
 
 @pytest.fixture(scope="session")
 def server(postgres):
-    """Their own, as they put in pages by SQL. With a named encoder, its notices are certain."""
-    with Server(settings_for(postgres.new_database(), embedding={"model": DEFAULT_MODEL})) as own:
+    """Their own, as they put in pages by SQL, which other tests would take for damage."""
+    with Server(settings_for(postgres.new_database())) as own:
         yield own
+
+
+@pytest.fixture
+def english_only(start):
+    """A server that never changes its encoder, so what it cannot read is certain."""
+    return start(embedding={"model": DEFAULT_MODEL})
 
 
 @pytest.fixture(scope="session")

@@ -211,10 +211,10 @@ async def test_the_part_of_a_long_question_that_was_read_is_marked(page, visit, 
 
 @pytest.mark.parametrize("question", ["🦄", "ሰላም ለዓለም"])
 async def test_a_question_that_the_encoder_cannot_read_gets_a_notice(
-    page, visit, api, owner, question
+    page, visit, english_only, owner, question
 ):
-    await memorize_all(api, owner, [KNEE, "🎉🎉", "ᏣᎳᎩ ᎦᏬᏂᎯᏍᏗ"])
-    await visit()
+    await memorize_all(english_only.api, owner, [KNEE, "🎉🎉", "ᏣᎳᎩ ᎦᏬᏂᎯᏍᏗ"])
+    await visit(english_only.url)
     await ask(page, question)
     await expect(page.locator(".caution").first).to_contain_text("GAM_EMBEDDING__MODEL")
 

@@ -154,8 +154,8 @@ async def test_exporting_an_owner_that_was_just_forgotten_is_an_error(page, visi
     assert downloads == []
 
 
-async def test_storing_what_the_encoder_cannot_read_names_the_setting(page, visit):
-    await visit()
+async def test_storing_what_the_encoder_cannot_read_names_the_setting(page, visit, english_only):
+    await visit(english_only.url)
     await button(page, "Add a note").click()
     await box(page, "Text").fill("ሰላም ለዓለም")
     await button(page, "Store").click()
