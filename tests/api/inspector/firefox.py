@@ -66,12 +66,16 @@ class Tab:
         await self.send("browsingContext.reload", context=self.context, wait="complete")
 
     async def click(self, role, name):
+        """Once nothing is loading, as the element might be replaced or moved before the press."""
+
         async def located():
+            if await self._is_loading():
+                return []
             locator = {"type": "accessibility", "value": {"role": role, "name": name}}
             found = await self.send(
                 "browsingContext.locateNodes", context=self.context, locator=locator
             )
-            return found["nodes"]
+            return not await self._is_loading() and found["nodes"]
 
         [node, *_] = await eventually(located, _SECONDS)
         origin = {"type": "element", "element": {"sharedId": node["sharedId"]}}
@@ -89,14 +93,20 @@ class Tab:
         expression = f"{elements}.filter(e => e.checkVisibility()).map(e => e.innerText).join('|')"
 
         async def shown():
-            target = {"context": self.context}
-            answer = await self.send(
-                "script.evaluate", expression=expression, target=target, awaitPromise=False
-            )
-            text = answer["result"]["value"]
+            text = await self._evaluate(expression)
             return part in text and text
 
         return await eventually(shown, _SECONDS)
+
+    async def _is_loading(self):
+        return await self._evaluate("!!document.querySelector('[aria-busy]')")
+
+    async def _evaluate(self, expression):
+        target = {"context": self.context}
+        answer = await self.send(
+            "script.evaluate", expression=expression, target=target, awaitPromise=False
+        )
+        return answer["result"]["value"]
 
     async def _perform(self, kind, actions):
         source = {"type": kind, "id": kind, "actions": actions}
