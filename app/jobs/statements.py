@@ -44,20 +44,20 @@ async def still_as_read(store: Store, read: Read) -> set[int]:
 
 
 async def save_statements(
-    judge: Judge, store: Store, by_page: Mapping[int, Sequence[Statement]], *, has_moved: bool
+    judge: Judge, store: Store, by_page: Mapping[int, Sequence[Statement]], *, were_read: bool
 ) -> None:
     """With their links to all others, earlier and later, since pages are read in any order.
 
-    `has_moved` holds from the start of a move on, since two judges may then have read the owner.
+    If the pages `were_read` before, that may have been by another encoder's judge.
     """
     kept: list[Link] = []
-    if has_moved:
+    if were_read:
         # Another judge may read a request to forget differently, and must not undo it.
         heeded, kept = await statements.of_older_requests(store, list(by_page), judge.space)
         by_page = _with_heeded(by_page, heeded, kept)
     new = [one for own in by_page.values() for one in own]
     # Two spaces cannot be compared, so a link stands until both of its ends have moved.
-    kept += await statements.links_across(store, new, list(by_page)) if has_moved else []
+    kept += await statements.links_across(store, new, list(by_page)) if were_read else []
     await statements.save(store, by_page)
     if new:
         stored = await statements.to_compare(store, new)

@@ -84,7 +84,7 @@ class Embedding:
         async with gam.database.store(claim.owner_id, atomic=True) as store:
             if must_move:
                 await owners.lock_for_deletion(store)
-            encoder = await statements.lock(store)
+            encoder, were_read = await statements.lock(store, list(claim.pages))
             if is_default and encoder.has_begun and not must_move:
                 # The owner's pages were queued meanwhile, and these vectors would be left behind.
                 await claims.release(store, claim)
@@ -95,8 +95,7 @@ class Embedding:
             unfinished |= set(claim.pages) - await still_as_read(store, read)
             held = await claims.finish(store, claim.only(set(claim.pages) - unfinished))
             by_page = {page: read.statements[page] for page in held}
-            has_moved = must_move or encoder != OwnerEncoder.DEFAULT
-            await save_statements(reader.judge, store, by_page, has_moved=has_moved)
+            await save_statements(reader.judge, store, by_page, were_read=were_read)
             if new := sorted(set(held) & set(lacking.values())):
                 await statements.read_following_again(store, new, EARLIER_TURNS)
             if any(number and not number % postings.RUN for number in numbers):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import numpy as np
@@ -28,6 +28,11 @@ WEIGHTIEST = "AND weight > 0 ORDER BY is_echo, weight DESC, said_at LIMIT $among
 COLUMNS = ", ".join(f"one.{name}" for name in Statement._fields[:-1])
 WIDTH = len(Statement._fields)
 _NO_POINT = np.zeros(0, np.float16)
+_OF_PAGES = f"""unnest($pages::integer[]) AS wanted, LATERAL (
+    SELECT * FROM {ALL}
+    AND passage = (SELECT first_passage FROM pages WHERE owner = $owner AND number = wanted)
+    OFFSET 0
+) AS one"""
 
 
 def statement(row: Any) -> Statement:
@@ -36,18 +41,26 @@ def statement(row: Any) -> Statement:
     return Statement._make([*row[: WIDTH - 1], point])
 
 
-async def lock(store: Store) -> OwnerEncoder:
-    """As `owners.hold`, and then keep out the owner's other workers. Returns its encoder.
+class Locked(NamedTuple):
+    encoder: OwnerEncoder
+    # Whether any of the pages has statements already.
+    were_read: bool
+
+
+async def lock(store: Store, pages: Sequence[int]) -> Locked:
+    """As `owners.hold`, and then keep out the owner's other workers.
 
     Else two workers would miss each other's statements, or wait for each other's jobs.
     """
-    encoder = await store.value(
+    row = await store.row(
         f"""
-        SELECT encoder, pg_advisory_xact_lock({_LINKS_LOCK}, hashtext(owner::text))
+        SELECT encoder, EXISTS (SELECT FROM {_OF_PAGES}),
+               pg_advisory_xact_lock({_LINKS_LOCK}, hashtext(owner::text))
         FROM (SELECT owner, encoder FROM owners WHERE owner = $owner FOR KEY SHARE OFFSET 0) AS held
-        """
+        """,
+        pages=pages,
     )
-    return OwnerEncoder(encoder or 0)
+    return Locked(OwnerEncoder(row[0]), row[1]) if row else Locked(OwnerEncoder.DEFAULT, False)
 
 
 async def save(store: Store, by_page: Mapping[int, Sequence[Statement]]) -> None:
@@ -155,11 +168,7 @@ async def of_older_requests(
     rows = await store.rows(
         f"""
         SELECT {COLUMNS}, halfvec_send(point), links.*
-        FROM unnest($pages::integer[]) AS wanted, LATERAL (
-            SELECT * FROM {ALL}
-            AND passage = (SELECT first_passage FROM pages WHERE owner = $owner AND number = wanted)
-            OFFSET 0
-        ) AS one LEFT JOIN LATERAL (
+        FROM {_OF_PAGES} LEFT JOIN LATERAL (
             SELECT earlier, later, effect FROM statement_links AS link
             WHERE owner = $owner AND earlier = one.id
             AND (SELECT {is_request} FROM {ALL} AND id = link.later)
@@ -194,16 +203,8 @@ async def by_id(store: Store, wanted: UUID) -> Statement | None:
 
 
 async def facts_of(store: Store, pages: Sequence[int]) -> list[Statement]:
-    rows = await store.rows(
-        f"""
-        SELECT {COLUMNS}, NULL FROM unnest($pages::integer[]) AS wanted, LATERAL (
-            SELECT * FROM {ALL} AND kind = 'fact'
-            AND passage = (SELECT first_passage FROM pages WHERE owner = $owner AND number = wanted)
-            OFFSET 0
-        ) AS one
-        """,
-        pages=pages,
-    )
+    facts = f"SELECT {COLUMNS}, NULL FROM {_OF_PAGES} WHERE kind = 'fact'"
+    rows = await store.rows(facts, pages=pages)
     return list(map(statement, rows))
 
 
