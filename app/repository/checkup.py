@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import asyncpg
 
 from app.domain.errors import SetupError
-from app.repository import tables
+from app.repository import keys, tables
 from app.repository.database import connect
 from app.repository.index import bm25_extensions
 from app.repository.migrations import Found, known_schemas
@@ -41,6 +41,7 @@ class Facts:
     may_create: bool
     engine_obstacle: str | None
     failed_jobs: int
+    has_tenants: bool
     layout: Layout
     # Those of the owners' tables that have no policy in force.
     open_tables: list[str]
@@ -57,10 +58,17 @@ async def examine(url: str, keyword_engine: str) -> Facts:
             found, failed_jobs = await Found.of(connection), 0
             if found.schema in known_schemas():
                 failed_jobs = await connection.fetchval("SELECT count(*) - count(due_at) FROM jobs")
+            is_current = found.schema == known_schemas()[0]
+            has_tenants = is_current and await keys.any_stored(connection)
             [row] = await connection.fetch(_FACTS, tables.names() if found.schema else [])
             obstacle = await bm25_extensions.obstacle(connection, keyword_engine)
             return Facts(
-                **row, found=found, failed_jobs=failed_jobs, layout=layout, engine_obstacle=obstacle
+                **row,
+                found=found,
+                failed_jobs=failed_jobs,
+                has_tenants=has_tenants,
+                layout=layout,
+                engine_obstacle=obstacle,
             )
     except asyncpg.PostgresError as error:
         raise SetupError(

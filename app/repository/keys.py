@@ -31,6 +31,10 @@ async def find(connection: Connection, digests: Sequence[bytes]) -> dict[bytes, 
     return {digest: KeyInfo(*row) for digest, *row in await connection.fetch(finding, digests)}
 
 
+async def any_stored(connection: Connection) -> bool:
+    return bool(await connection.fetchval("SELECT EXISTS (SELECT FROM keys)"))
+
+
 async def listed(
     connection: Connection, past: tuple[datetime, UUID] | None, limit: int
 ) -> list[KeyInfo]:

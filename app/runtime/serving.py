@@ -8,7 +8,7 @@ import os
 import socket
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
@@ -38,7 +38,7 @@ def serve(settings: Settings, host: str, port: int, workers: int = 1) -> None:
     with _bind(settings, host, port) as listener, with_database(settings) as settings:
         announce = partial(log.info, "GAM is ready at %s", _address(listener))
         if workers == 1:
-            run_until_signal(partial(_serve, create_app, settings, listener, announce))
+            run_until_signal(partial(_serve, _memory_app, settings, listener, announce))
         else:
             _supervise(settings, listener, workers, announce)
 
@@ -56,7 +56,7 @@ def work(settings: Settings, host: str, port: int | None) -> None:
             run_until_signal(partial(_work, settings))
         else:
             announce = partial(log.info, "GAM's worker is ready at %s", _address(listener))
-            run_until_signal(partial(_serve, create_status_app, settings, listener, announce))
+            run_until_signal(partial(_serve, _status_app, settings, listener, announce))
 
 
 def _supervise(
@@ -79,7 +79,7 @@ def _serve_as_worker(
     settings: Settings, listener: socket.socket, announce: Callable[[], None]
 ) -> None:
     configure_logging(settings)
-    run_until_signal(partial(_serve, create_app, settings, listener, announce), ctrl_c=False)
+    run_until_signal(partial(_serve, _memory_app, settings, listener, announce), ctrl_c=False)
 
 
 async def _work(settings: Settings) -> None:
@@ -88,13 +88,22 @@ async def _work(settings: Settings) -> None:
         await asyncio.Future()
 
 
+async def _memory_app(gam: Gam) -> FastAPI:
+    await gam.keyring.refuse_to_serve_unguarded()
+    return create_app(gam.settings, gam)
+
+
+async def _status_app(gam: Gam) -> FastAPI:
+    return create_status_app(gam.settings, gam)
+
+
 class _Server(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
         return nullcontext()
 
 
 async def _serve(
-    make_app: Callable[[Settings, Gam], FastAPI],
+    make_app: Callable[[Gam], Awaitable[FastAPI]],
     settings: Settings,
     listener: socket.socket,
     announce: Callable[[], None],
@@ -102,10 +111,8 @@ async def _serve(
     """Once cancelled, it finishes the requests in flight. Cancelled again, it drops them."""
     # Not in the app's lifespan, where uvicorn would bury a bad setting in a traceback.
     async with running(settings) as gam:
-        if make_app is create_app:
-            await gam.keyring.refuse_to_serve_unguarded()
         config = uvicorn.Config(
-            make_app(settings, gam),
+            await make_app(gam),
             log_config=None,
             access_log=False,
             # Longer than clients keep an idle connection, so that they are the ones to close it.

@@ -12,6 +12,17 @@ from app.services.keys import PREFIX, StoredKeys, digest_of
 from app.services.sign_in import access_of
 
 
+def unguarded(settings: Settings, *, has_tenants: bool) -> str | None:
+    """Without keys in the settings, stored ones are not asked for, and tenants would mix."""
+    if settings.has_keys or settings.allow_unauthenticated or not has_tenants:
+        return None
+    return (
+        "This database has tenants' keys, but the settings have none, so every caller"
+        " could read every tenant's memory. Set GAM_API_KEYS, or"
+        " GAM_ALLOW_UNAUTHENTICATED=true if something else guards the port."
+    )
+
+
 class Keyring:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.stored = StoredKeys(database)
@@ -47,17 +58,9 @@ class Keyring:
         raise UnauthorizedError("The key in the Authorization header is not known.")
 
     async def refuse_to_serve_unguarded(self) -> None:
-        """Without keys in the settings, stored ones are not asked for, and tenants would mix."""
-        if self._settings.has_keys or self._settings.allow_unauthenticated:
-            return
         async with self._database.connection() as db:
-            has_tenants = bool(await keys.listed(db, None, 1))
-        if has_tenants:
-            raise SetupError(
-                "This database has tenants' keys, but the settings have none, so every caller"
-                " could read every tenant's memory. Set GAM_API_KEYS, or"
-                " GAM_ALLOW_UNAUTHENTICATED=true if something else guards the port."
-            )
+            if cause := unguarded(self._settings, has_tenants=await keys.any_stored(db)):
+                raise SetupError(cause)
 
     async def watch(self) -> None:
         """Keep up with revocations, and with the issuer's signing keys."""

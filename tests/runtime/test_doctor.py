@@ -118,3 +118,14 @@ def test_a_schema_of_another_version_is_told(doctor, database_url):
     for version, level, fix in [("0001", "warning", "gam migrate"), ("9999", "error", "Upgrade")]:
         run(sql(database_url, f"UPDATE {VERSION_TABLE} SET version_num = $1", version))
         assert has(doctor(GAM_DATABASE_URL=database_url), f"{level} database", version, fix)
+
+
+def test_it_foretells_the_refusal_to_serve_tenants_without_keys(doctor, database_url):
+    run(migrate(database_url))
+    assert not has(doctor(GAM_DATABASE_URL=database_url), "error")
+
+    adding = "INSERT INTO keys (digest, name, read, write) VALUES ('', 'Acme', '{}', '{acme:*}')"
+    run(sql(database_url, adding))
+
+    assert has(doctor(GAM_DATABASE_URL=database_url), "error database", "tenants' keys")
+    assert not has(doctor(GAM_DATABASE_URL=database_url, GAM_API_KEYS="k" * 32), "error")

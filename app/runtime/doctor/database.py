@@ -14,6 +14,7 @@ from app.runtime.doctor.findings import Finding
 from app.runtime.postgres import Cluster, as_service
 from app.runtime.postgres.account import command_prefix
 from app.runtime.postgres.programs import GET_THE_EXTRA, MAJOR, needs_the_extra
+from app.services.keyring import unguarded
 
 
 def check_database(settings: Settings) -> Iterator[Finding]:
@@ -71,6 +72,8 @@ def _check_server(settings: Settings, url: str) -> Iterator[Finding]:
         )
     if facts.found.schema in known_schemas():
         yield from _isolation(facts)
+    if cause := unguarded(settings, has_tenants=facts.has_tenants):
+        yield Finding("error", cause)
     if facts.failed_jobs:
         yield Finding("warning", f"Failed enrichments: {facts.failed_jobs}. Run `gam failures`.")
 
