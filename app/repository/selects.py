@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from app.repository.store import Store
 
-Rows = list[tuple[Any, ...]]
+Result = list[tuple[Any, ...]]
 
 _PARAMETER = re.compile(r"\$(?!owner\b)(?=[a-z])")
 _MARK = "part_start"
@@ -31,7 +31,7 @@ def union_all(name: str, selects: Iterable[Select]) -> Select:
 
 async def together(
     store: Store, selects: Sequence[Select], shared: Select | None = None
-) -> list[Rows]:
+) -> list[Result]:
     """The rows of each. `shared` is a WITH clause that all may read. Put the longest last."""
     parts = [one.named(f"part{at}") for at, one in enumerate(selects)]
     # A row holds the columns of every part, and those of the other parts are NULL.
@@ -50,7 +50,7 @@ async def together(
     )
     names = [*rows[0].keys(), _MARK]
     spans = list(pairwise(at for at, name in enumerate(names) if name == _MARK))
-    found: list[Rows] = [[] for _ in parts]
+    found: list[Result] = [[] for _ in parts]
     for row in rows:
         start, end = spans[place := row[0]]
         if row[start]:

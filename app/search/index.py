@@ -1,15 +1,14 @@
 """What a search runs on."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from app.domain.owners import OwnerEncoder
 from app.models import Ranker
 from app.repository.database import Database
 from app.repository.index import postings
-from app.search.readers import Reader, Readers
+from app.search.readers import Readers
 
 # A question often follows a turn at once. It waits this long for that turn's vectors.
 FRESH_VECTORS_SECONDS = 0.25
@@ -20,22 +19,10 @@ _LOOK_AGAIN_SECONDS = 0.05
 @dataclass(frozen=True)
 class Index:
     database: Database
-    all_readers: Readers
+    readers: Readers
     ranker: Ranker
     # False where a separate worker makes them, as it would seldom notice in time.
     awaits_vectors: bool
-
-    @property
-    def default(self) -> Reader:
-        return self.all_readers.default
-
-    def readers(self, encoder: OwnerEncoder) -> Sequence[Reader]:
-        """Those that can be used now for such an owner, the preferred first. Never empty."""
-        return self.all_readers.of(encoder)
-
-    def notices(self, encoder: OwnerEncoder, query: str, found: Iterable[str]) -> list[str]:
-        """What `degraded` says, if any of these texts cannot be searched by meaning."""
-        return self.all_readers.notices(encoder, query, found)
 
 
 async def await_statements(index: Index, owner_ids: Iterable[str]) -> None:

@@ -21,8 +21,7 @@ class Searched(NamedTuple):
     keywords: Postings
     encoder: OwnerEncoder
     readers: Sequence[Reader]
-    requests: Sequence[Withheld]
-    # Empty unless it was asked for.
+    # Its sources are empty unless the profile was asked for.
     profile: Material
 
 
@@ -40,8 +39,8 @@ async def look_up(
         if found.is_fresh and index.awaits_vectors:
             await await_vectors(index.database, owner_id)
             found, requests = await read(owner_id)
-        readers, material = index.readers(found.encoder), Material(found.profile, requests)
-        return Searched(found.keywords, found.encoder, readers, requests, material)
+        readers, material = index.readers.of(found.encoder), Material(found.profile, requests)
+        return Searched(found.keywords, found.encoder, readers, material)
 
     owners = await side_by_side(map(searched, question.owner_ids))
     return dict(zip(question.owner_ids, owners, strict=True))

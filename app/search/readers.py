@@ -15,7 +15,7 @@ from app.providers.local.network import is_ready
 from app.repository.index.spaces import Space
 from app.repository.wakeup import Wakeup
 from app.search.encoders import SAMPLE_CHARS, Encoders
-from app.search.foreign import is_foreign
+from app.search.foreign import fitted, is_foreign
 from app.search.scale import measure_scale
 
 # Known before the model is downloaded, so that its indexes are made while they are empty.
@@ -50,6 +50,8 @@ class Readers:
         self._settings = settings
         at_hand = self.follow_languages and is_ready(MULTILINGUAL_MODEL, settings.cache_dir)
         self._status = _LOADING if at_hand else _DOWNLOADING
+        # Or the first search would read its file.
+        fitted()
 
     @property
     def is_at_hand(self) -> bool:
@@ -66,16 +68,21 @@ class Readers:
         has_moved = encoder == OwnerEncoder.MULTILINGUAL
         return [self.multilingual] if has_moved else [self.multilingual, self.default]
 
-    def notices(self, encoder: OwnerEncoder, query: str, found: Iterable[str]) -> list[str]:
-        """What a search says in `degraded`, if any of these cannot be searched by meaning."""
-        reader = self.of(encoder)[0]
-        local = reader.encoders.local if reader is self.default and self.follow_languages else None
-        if local and encoder != OwnerEncoder.DEFAULT:
-            return [self._missing()]
-        unread = reader.encoders.notices([query, *found])
-        if local and not unread and is_foreign(local, query[:SAMPLE_CHARS]):
-            return [_ASKED_IN_ANOTHER_LANGUAGE]
-        return unread
+    def notices(self, query: str, found: Iterable[tuple[OwnerEncoder, Sequence[str]]]) -> list[str]:
+        """What a search says in `degraded`, given each owner's encoder and some of its texts."""
+        notices, english = list[str](), None
+        for encoder, texts in found:
+            reader = self.of(encoder)[0]
+            may_move = reader is self.default and self.follow_languages
+            if may_move and encoder != OwnerEncoder.DEFAULT:
+                notices.append(self._missing())
+            elif unread := reader.encoders.notices([query, *texts]):
+                notices += unread
+            elif may_move:
+                english = reader.encoders.local
+        if english and is_foreign(english, query[:SAMPLE_CHARS]):
+            notices.append(_ASKED_IN_ANOTHER_LANGUAGE)
+        return notices
 
     def notices_of_new(self, texts: Iterable[str]) -> list[str]:
         """The same for a write, whose owner will be moved if its texts need that."""

@@ -68,15 +68,16 @@ async def prepare(
     index: Index, question: Question, request: Request, watch: Stopwatch, *, with_profile: bool
 ) -> Retrieved:
     """All that comes before the draw: the owners, and the query in each of its forms."""
+    default = index.readers.default
     # The encoder runs while the owners are looked up. Few of them will need another.
     encodings = Encodings(question, request)
-    encodings.start(index.default)
+    encodings.start(default)
     nearby = days.nearby(request.query.days) if question.zone else {}
     terms = list({*chain(*(x.terms for x in request.queries)), *request.query.days, *nearby})
     terms += set(narrowing.terms_of(question.filter))
     owners = await look_up(index, question, terms, with_profile=with_profile)
     question = await with_withheld(index, question, owners)
-    found = Retrieved(question, request, owners, not index.default.encoders.remote)
+    found = Retrieved(question, request, owners, not default.encoders.remote)
     if not (keywords := {name: x.keywords for name, x in owners.items() if x.keywords.passages}):
         return found
     readers = [x for name in keywords for x in owners[name].readers if question.by != "keywords"]
@@ -122,7 +123,7 @@ async def draw(index: Index, found: Retrieved, owner_id: str) -> None:
         filter=question.wanted,
         points=_points(found, owner),
         statement_filter=question.given,
-        with_signs=question.budget != "low" and index.default.encoders.token_space is not None,
+        with_signs=question.budget != "low" and owner.readers[0].encoders.token_space is not None,
         allowed=allowed,
         also=by_id or question.also.get(owner_id, ()),
     )

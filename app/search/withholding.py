@@ -38,7 +38,7 @@ async def with_withheld(
         return question
     pages: dict[UUID, set[str]] = {}
     for owner_id, owner in (owners or await look_up(index, question, ())).items():
-        if not (requests := owner.requests):
+        if not (requests := owner.profile.hidden):
             continue
         judge = owner.readers[0].judge
         table = await question_table(judge, question.query, requests)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from bisect import bisect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -22,6 +22,7 @@ from app.repository.index.links import Links
 from app.search.candidates import Candidate
 from app.search.context import context_of, room_for
 from app.search.links import link
+from app.search.owners import Searched
 from app.search.search import opening, search
 from app.search.timing import Stopwatch, off_the_loop_if
 from app.services.gam import Gam
@@ -76,13 +77,9 @@ async def _research(gam: Gam, question: Question, watch: Stopwatch) -> Findings:
     write = partial(context_of, question, _beyond(profile, chosen), max_tokens, asked)
     context = await off_the_loop_if(len(chosen) > _FEW_CANDIDATES, write)
     # Of a provider's failure, the search has told already.
-    if not gam.index.default.encoders.remote:
+    if not gam.encoders.remote:
         # With nothing found, what was drawn may still show why.
-        sampled = (chosen or every)[:_SAMPLED]
-        for name, owner in ranking.found.owners.items():
-            texts = [one.text for one in sampled if one.source.owner_id == name]
-            if owner.keywords.passages:
-                degraded += gam.index.notices(owner.encoder, question.query, texts)
+        degraded += _notices(gam, question.query, ranking.found.owners, chosen or every)
     summary = None
     if agent and agent.findings:
         if len(await searcher.read(list(agent.seen.values()))) == len(agent.seen):
@@ -102,6 +99,17 @@ async def _research(gam: Gam, question: Question, watch: Stopwatch) -> Findings:
         steps=watch.steps,
         terms=asked,
     )
+
+
+def _notices(
+    gam: Gam, query: str, searched: Mapping[str, Searched], found: Sequence[Candidate]
+) -> list[str]:
+    samples = [
+        (owner.encoder, [one.text for one in found[:_SAMPLED] if one.source.owner_id == name])
+        for name, owner in searched.items()
+        if owner.keywords.passages
+    ]
+    return gam.readers.notices(query, samples)
 
 
 def _within_reach(chosen: Sequence[Candidate], max_tokens: int) -> list[Candidate]:

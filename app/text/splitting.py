@@ -15,7 +15,8 @@ _SENTENCE_END = (
 )
 _BREAKS = [re.compile(f".*(?:{end})", re.DOTALL) for end in (_SENTENCE_END, r"\S(?=\s)|[，、；：]")]
 _SENTENCE = re.compile(rf".+?(?:{_SENTENCE_END}|\Z)", re.DOTALL)
-_ASKS = re.compile(r"[?？؟][^\w?？؟]*+$")
+QUESTION_MARKS = "?？؟"
+_ASKS = re.compile(rf"[{QUESTION_MARKS}][^\w{QUESTION_MARKS}]*+$")
 # Each of these says about as much as two and a half letters do.
 _DENSE = re.compile("[ぁ-ヿ一-鿿가-힣]")
 _DENSE_EXTRA = 1.5

@@ -12,7 +12,8 @@ from app.repository.index.excerpts import Excerpt, PageKey
 from app.repository.index.statements import ALL
 from app.repository.pages import order
 from app.repository.pages.filters import Where
-from app.repository.selects import Rows, Select
+from app.repository.selects import Result, Select
+from app.text.splitting import QUESTION_MARKS
 
 # A message with less chance of correcting anything is not compared.
 LEAST_CORRECTION = 0.15
@@ -121,7 +122,7 @@ def clauses(wanted: Filter) -> Select:
     ).named("links")
 
 
-def of(owner_id: str, changes: Rows, beside: Rows, sources: Mapping[int, Excerpt]) -> Links:
+def of(owner_id: str, changes: Result, beside: Result, sources: Mapping[int, Excerpt]) -> Links:
     """From the rows of `CHANGES` and `BESIDE`, and the passages by number."""
     links = Links()
     # For each statement, the latest that may be shown of itself and all that changed it.
@@ -146,5 +147,5 @@ def _later_than(statement: str) -> str:
 
 
 def _asks(text: str) -> str:
-    tests = " OR ".join(f"""{text} COLLATE "C" LIKE '%{mark}%'""" for mark in "?？؟")
+    tests = " OR ".join(f"""{text} COLLATE "C" LIKE '%{mark}%'""" for mark in QUESTION_MARKS)
     return f"({tests})"
