@@ -68,7 +68,7 @@ def answers(example):
     return [*chances, math.log(max((one.days for one in facts), default=0) or math.nan)]
 
 
-def _sparse(rows):
+def cue_table(rows):
     counts = Counter(cue for row in rows for cue in row)
     vectorizer = DictVectorizer(dtype=np.float32)
     table = vectorizer.fit_transform(
@@ -79,7 +79,7 @@ def _sparse(rows):
 
 def fit_form(examples, vectors, centre):
     """By Adam with dropout, which scikit-learn's networks lack and which gains much here."""
-    cues, by_cues = _sparse([form_cues(one.exchange) for one in examples])
+    cues, by_cues = cue_table([form_cues(one.exchange) for one in examples])
     # So that a vector's numbers are about the size of a cue's weight.
     scale = 10
     dense = scale * np.array([form_vector(one.exchange, vectors, centre) for one in examples])
@@ -131,21 +131,23 @@ def fit_form(examples, vectors, centre):
 
 
 def fit_topics(examples, vectors, centre):
-    """A ridge regression, written as a network whose units pass each topic's score on."""
+    """A ridge regression."""
     known = [one for one in examples if one.topic is not None]
     texts = [texts_of(x.exchange)[-any(y.questions for y in x.labels)] for x in known]
     # Beside a vector, which tells a topic better, words count for less.
     share = 0.4 if len(centre) else 1
-    cues, table = _sparse([weighed(text) for text in texts])
+    cues, table = cue_table([weighed(text) for text in texts])
     dense = np.array([unit(vectors[x] - centre) if len(centre) else centre for x in texts])
     wanted = np.array([[one.topic == topic for topic in TOPICS] for one in known], np.float32)
     fitted = Ridge(1.2).fit(sparse.hstack([dense, share * table]).tocsr(), wanted)
     by_vector, by_cue = np.split(fitted.coef_.T, [len(centre)])
-    # A bias that no score outweighs keeps every unit from being cut off at 0.
-    lift = np.full(len(TOPICS), 4.0)
-    return SentenceModel(
-        cues, share * by_cue, by_vector, lift, np.eye(len(TOPICS)), fitted.intercept_ - lift
-    )
+    return linear_model(cues, share * by_cue, by_vector, fitted.intercept_, 4)
+
+
+def linear_model(cues, by_cue, by_vector, bias, most):
+    """As a network whose units pass their sums on. Lifted by `most`, none is cut off at 0."""
+    lift = np.full(len(bias), float(most))
+    return SentenceModel(cues, by_cue, by_vector, lift, np.eye(len(bias)), bias - lift)
 
 
 def best_cut(chances, labels, recall_weight):

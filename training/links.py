@@ -20,7 +20,14 @@ from training.samples import Sample
 
 # How many times recall counts against precision. A line that is wrongly ended is lost, but one
 # that is wrongly changed only stands beside another.
-RECALL_WEIGHTS = {"repeats": 0.7, "changes": 2, "contradicts": 1, "ends": 0.35, "direct": 0.7}
+RECALL_WEIGHTS = {
+    "repeats": 0.7,
+    "changes": 2,
+    "contradicts": 1,
+    "ends": 0.35,
+    "direct": 0.7,
+    "slips": 1.5,
+}
 
 
 def rarity(people):
@@ -86,7 +93,7 @@ def pair_samples(judge, statements, labels):
         "ends": (asked != "repeats", 2),
     }
     return {
-        x: _sample(table[own], wanted[own, at], links.FEATURES) for x, (own, at) in parts.items()
+        x: sample_of(table[own], wanted[own, at], links.FEATURES) for x, (own, at) in parts.items()
     }
 
 
@@ -102,10 +109,10 @@ async def question_sample(judge, person, statements, labels):
     for text, asked_of, is_direct in [*person.questions, *others] if requests else ():
         columns.append(await withholding.question_table(judge, text, list(requests.values())))
         wanted += [is_direct and name == asked_of for name in requests]
-    return _sample(np.hstack(columns).T, np.array(wanted, bool), withholding.FEATURES)
+    return sample_of(np.hstack(columns).T, np.array(wanted, bool), withholding.FEATURES)
 
 
-def _sample(table, wanted, features):
+def sample_of(table, wanted, features):
     return Sample(
         table.astype(np.float32), wanted.astype(np.float32), np.ones(len(wanted)), features
     )

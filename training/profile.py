@@ -15,12 +15,12 @@ import numpy as np
 
 from app import models
 from app.config import Settings
-from app.models.judges import JudgeModel, load_judge_model
+from app.models.judges import PARTS, JudgeModel, load_judge_model
 from app.profile.finding import find_statements
 from app.profile.judge import DIMENSIONS_WITHOUT_ENCODER, FITTED, Judge, texts_of
 from app.providers.local import LocalEncoder
 from training import judge as fitting
-from training import links
+from training import links, slips
 from training.files import save
 from training.judge_examples import FOLDS, labels_of, read_examples, turns_of, with_tastes
 
@@ -56,11 +56,14 @@ async def fit(encoder, people, examples, vectors):
     for fold in range(FOLDS + 1):
         own = [one for one in examples if one.fold != fold]
         parts = (fit(own, vectors, centre) for fit in (fitting.fit_form, fitting.fit_topics))
-        fitted.append(JudgeModel(centre, *parts, None, {}))
+        fitted.append(JudgeModel(centre, *parts, None, None, {}))
     held, judges = [one for one in examples if one.person], judges_of(fitted)
     chances = [judges[one.fold].verdict(one.exchange, vectors).chances for one in held]
     cuts = fitting.fit_cuts(np.array(chances), held)
-    fitted = [one._replace(cuts=cuts) for one in fitted]
+    by_sentence, by_pair = await slips.fit(judges[-1], people, examples)
+    fitted = [
+        x._replace(slips=by_sentence, cuts=cuts, decisions={"slips": by_pair}) for x in fitted
+    ]
 
     samples, judges = defaultdict(list), judges_of(fitted)
     for at, person in enumerate(people):
@@ -73,7 +76,7 @@ async def fit(encoder, people, examples, vectors):
             samples[name].append(sample)
     decisions = {name: links.fit_decision(name, own) for name, own in samples.items()}
     return judges_of(
-        one._replace(decisions={name: own[at] for name, own in decisions.items()})
+        one._replace(decisions=one.decisions | {name: own[at] for name, own in decisions.items()})
         for at, one in enumerate(fitted)
     )
 
@@ -83,7 +86,7 @@ def save_judge(name, model):
         f"{part}_{field}": x
         if field == "cues"
         else x.round(2 if field == "by_cue" else 4).astype(np.float16)
-        for part in ("form", "topics")
+        for part in PARTS
         for field, x in vars(getattr(model, part)).items()
         if not field.startswith("_")
     }

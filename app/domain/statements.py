@@ -41,7 +41,7 @@ class Statement(NamedTuple):
     # What it cannot be understood without: the assistant's words, and the speaker's own.
     question: str | None
     earlier: str | None
-    # The other pages that those two are quoted from.
+    # The other pages that those two are quoted from, or whose slip it corrects.
     sources: list[int]
     # Of a request to forget, the terms that may name what is meant. "Forget that" has none.
     subject: list[str]
@@ -64,6 +64,7 @@ class Statement(NamedTuple):
     # When it is over, if it lasts only for a while.
     until: datetime | None
     # The earlier statements that an LLM compared it with, and those of them that it replaces.
+    # If none was compared, `replaces` has the slip that it corrects.
     compared: list[UUID]
     replaces: list[UUID]
     # The product of two points of one space is how far they are on the same subject.

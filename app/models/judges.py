@@ -11,6 +11,8 @@ import numpy as np
 from app.models.files import numbers
 from app.models.network import Column, Network, network_of
 
+PARTS = ("form", "topics", "slips")
+
 
 @dataclass(frozen=True)
 class SentenceModel:
@@ -68,18 +70,20 @@ class JudgeModel(NamedTuple):
     centre: Column
     form: SentenceModel
     topics: SentenceModel
+    slips: SentenceModel
     cuts: JudgeCuts
-    # By effect, whether one statement has it on another. `direct` is for a question.
+    # By effect, whether one statement has it on another. `direct` is for a question, and `slips`
+    # for a sentence and one just before it.
     decisions: Mapping[str, Decision]
 
 
 def load_judge_model(name: str) -> JudgeModel:
     with files(__package__).joinpath(f"judge_{name}.npz").open("rb") as file, np.load(file) as kept:
         arrays = {k: x if k.endswith("cues") else x.astype(np.float32) for k, x in kept.items()}
-    form, topics = (
+    form, topics, slips = (
         SentenceModel(*(arrays[f"{part}_{one.name}"] for one in fields(SentenceModel)))
-        for part in ("form", "topics")
+        for part in PARTS
     )
     saved = numbers(f"judge_{name}")
     decisions = {x: Decision(network_of(y), cut) for x, (y, cut) in saved["decisions"].items()}
-    return JudgeModel(arrays["centre"], form, topics, JudgeCuts(**saved["cuts"]), decisions)
+    return JudgeModel(arrays["centre"], form, topics, slips, JudgeCuts(**saved["cuts"]), decisions)

@@ -16,12 +16,13 @@ from app.domain.statements import MAX_USUAL_WEIGHT, Kind, Statement, statement_i
 from app.models.words import rarity
 from app.profile.exchanges import Exchange, Quote, exchanges, quoted
 from app.profile.judge import Judge, Verdict, texts_of, topic_of
+from app.profile.slips import Said, find_slips
 from app.profile.turns import Turn
 from app.profile.withheld import subject_terms
 from app.providers.base import Vectors
 from app.text.dates import days_ahead
 from app.text.layout import one_line
-from app.text.statements import gist, is_in_play
+from app.text.statements import gist, is_in_play, is_owners
 from app.text.tokens import count_tokens
 
 # Health and safety come first, and then who someone is.
@@ -35,6 +36,8 @@ _NEAR_SENTENCES = 4
 # A term that is at least this rare says what a sentence is about.
 _RARE = 0.25
 _NUMBER = re.compile(r"\d+")
+# As "*43" or "no, 43", which have too few letters for a sentence, and may correct a slip.
+_TERSE = re.compile(r"(?=.*[*a-zA-Z])(?=.*\d).{2,30}")
 
 
 class _Judged(NamedTuple):
@@ -42,15 +45,19 @@ class _Judged(NamedTuple):
     verdict: Verdict
     kind: Kind
     mark: Marked | None = None
+    # What it corrects.
+    slip: Said | None = None
 
 
 async def find_statements(judge: Judge, turns: Sequence[Turn]) -> dict[int, list[Statement]]:
     """By page."""
-    read = await asyncio.to_thread(lambda: [_exchanges(turn) for turn in turns])
+    read = await asyncio.to_thread(lambda: [exchanges_of(turn) for turn in turns])
     vectors = await judge.encode(text for own in read for one in own for text in texts_of(one))
+    slips = await find_slips(judge, turns, read, vectors)
 
     def found(page: Page, own: Sequence[Exchange]) -> list[Statement]:
         judged = [_judged(judge, page, one, judge.verdict(one, vectors)) for one in own]
+        judged = [x._replace(slip=slips.get((page.number, x.exchange.text))) for x in judged]
         kept = list(_kept(page, judged))
         made = (_statement(judge, page, at, one, kept, vectors) for at, one in enumerate(kept))
         return list({one.id: one for one in made}.values())
@@ -59,11 +66,13 @@ async def find_statements(judge: Judge, turns: Sequence[Turn]) -> dict[int, list
     return await asyncio.to_thread(lambda: {x.page.number: found(x.page, y) for x, y in pairs})
 
 
-def _exchanges(turn: Turn) -> list[Exchange]:
+def exchanges_of(turn: Turn) -> list[Exchange]:
     """Words that an LLM marked or a person chose are read even where they are no sentence."""
     page = turn.page
     own = exchanges(page, turn.before)
     chosen = [*page.profile_choices, *(one.text for one in _marks(page) or ())]
+    if not own:
+        chosen += [x.text for x in page.messages if is_owners(page, x) and _TERSE.fullmatch(x.text)]
     more = [x for words in dict.fromkeys(chosen) if (x := quoted(page, words, own))]
     own = [one for one in own if not is_in_play(one.message, turn.openings)]
     return own + [one for one in more if all(one.text != x.text for x in own)]
@@ -126,7 +135,7 @@ def _kept(page: Page, judged: Sequence[_Judged]) -> Iterator[_Judged]:
                 is_own_voice &= sentence.precedes_quote
             elif is_own_voice and not sentence.is_lead and (one.kind != "forget" or one is request):
                 may_take_back = chances.retraction + chances.change >= cuts.kept_retraction
-                if one.kind != "other" or chances.fact >= cuts.kept or may_take_back:
+                if one.kind != "other" or chances.fact >= cuts.kept or may_take_back or one.slip:
                     yield one
 
 
@@ -142,7 +151,9 @@ def _statement(
     kept: Sequence[_Judged],
     vectors: Mapping[str, Vectors],
 ) -> Statement:
-    one, (chances, _, cuts), kind, mark = judged
+    one, (chances, _, cuts), kind, mark, slip = judged
+    # What an LLM has compared with earlier statements is left to it.
+    slips = [slip] if slip and kind != "forget" and not (mark and mark.compared) else []
     subject = _subject(judged) if kind == "forget" else frozenset()
     if kind == "forget":
         questions, named = [], _pointed_to(page, judged, subject, kept[:place])
@@ -167,7 +178,10 @@ def _statement(
         text=one.text,
         question=question,
         earlier=earlier,
-        sources=sorted({x.page for x in (*questions, *named)} - {page.number}),
+        sources=sorted(
+            {*(x.page for x in (*questions, *named)), *(x.page.number for x in slips)}
+            - {page.number}
+        ),
         subject=sorted(subject),
         previous_page=next((x.page for x in one.earlier if x.page != page.number), None),
         tokens=count_tokens(one_line(one.speaker, one.text, question, earlier)),
@@ -181,7 +195,8 @@ def _statement(
         weight=weights.get(kind, lasting or 0.01),
         until=_until(page.said_at, judged),
         compared=[UUID(x) for x in mark.compared] if mark else [],
-        replaces=[UUID(x) for x in mark.replaces] if mark else [],
+        replaces=[statement_id(x.page.id, one.speaker, x.text) for x in slips]
+        or [UUID(x) for x in (mark.replaces if mark else ())],
         space=judge.space,
         point=point.astype(np.float16),
     )
@@ -223,7 +238,7 @@ def _pointed_to(
 
 
 def _until(said_at: datetime, judged: _Judged) -> datetime | None:
-    one, (chances, days, cuts), _, mark = judged
+    one, (chances, days, cuts), _, mark, _ = judged
     if chances.passing < cuts.passing:
         return None
     days = (mark and mark.days) or days_ahead(one.text, said_at.date()) or days

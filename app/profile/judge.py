@@ -8,6 +8,7 @@ import asyncio
 import re
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,7 @@ _CLEAR_TOPIC = 0.4
 _AROUND_CHARS = 1_000
 # Marks of a name in a program, a path or a command.
 _CODE = re.compile(r"`|\w[_/(]\w|[a-z][A-Z]|[a-z]\.[a-z]|\s--\w", re.ASCII)
+_TOKEN, _DIGITS = re.compile(r"[\w']+|[,:*?]"), re.compile(r"\d+")
 
 
 class Chances(NamedTuple):
@@ -85,6 +87,12 @@ class Judge:
         *odds, days = model.form.outputs(form_vector(one, vectors, model.centre), form_cues(one))
         chances = Chances._make((0.5 + 0.5 * np.tanh(np.array(odds) / 2)).tolist())
         return Verdict(chances, float(np.exp(days)), model.cuts)
+
+    def slip_odds(self, text: str, vector: Vectors | None) -> float:
+        """Over 0 if it may put right a detail of what was just said, as "sorry, Tuesday" does."""
+        model = self._by_words if vector is None else self.model
+        centred = model.centre if vector is None else vector[: len(model.centre)] - model.centre
+        return float(model.slips.outputs(centred, slip_cues(text))[0])
 
     def by_words(self, text: str) -> Verdict:
         """Of these words alone, with no conversation."""
@@ -158,6 +166,13 @@ def form_cues(one: Exchange) -> dict[str, float]:
         | {"^^" + " ".join(words(one.text.casefold())[:size]): 0.4 for size in (1, 2, 3, 4)}
         | {f"#{cue}": 0.3 for cue in shape}
     )
+
+
+def slip_cues(text: str) -> dict[str, float]:
+    """With its punctuation, which is all that marks "*Mara" or "sorry, two"."""
+    tokens = ["^", *_TOKEN.findall(_DIGITS.sub("0", text.casefold())), "$"]
+    pairs = (f"#{x} {y}" for x, y in pairwise(tokens) if y == "$" or x in ",:*?" or y in ",:*?")
+    return weighed(text) | dict.fromkeys([*pairs, f"#length {len(text).bit_length()}"], 0.5)
 
 
 def weighed(text: str) -> dict[str, float]:

@@ -27,6 +27,7 @@ FEATURES = [
     *(f"{side}_{name}" for side in ("earlier", "later") for name in _OF_ONE),
     *(f"both_{topic}" for topic in TOPICS[1:]),
 ]
+_DECISIONS = ("repeats", "changes", "contradicts", "ends")
 _ADDS = re.compile(r"\b(?:also|too|as well|still)\b", re.IGNORECASE)
 Pair = tuple[Statement, Statement]
 
@@ -35,13 +36,11 @@ def find_links(judge: Judge, stored: Sequence[Statement], new: Collection[UUID])
     """Those that one of the `new` statements is part of."""
     found = pairs([one for one in stored if one.space == judge.space], new)
     table, cuts = pair_table(judge, found), judge.model.cuts
-    holds = {
-        name: one.holds(table) for name, one in judge.model.decisions.items() if name != "direct"
-    }
+    holds = {name: judge.model.decisions[name].holds(table) for name in _DECISIONS}
     known, links = {one.id: one for one in stored}, list[Link]()
     for at, (earlier, later) in enumerate(found):
         asked = decision_for(judge, earlier, later)
-        if holds[asked][at] and earlier.id not in later.compared:
+        if holds[asked][at] and not _is_settled(earlier, later):
             # What only takes something back is no line to stand beside.
             is_take_back = later.kind != "fact" and later.retraction >= cuts.retraction
             if asked != "repeats" and not _may_change(judge, earlier, later):
@@ -49,9 +48,24 @@ def find_links(judge: Judge, stored: Sequence[Statement], new: Collection[UUID])
             ends = (holds["ends"][at] or is_take_back) and _may_end(earlier, later)
             effect: Effect = "ends" if ends else "changes"
             links.append(Link(earlier.id, later.id, "repeats" if asked == "repeats" else effect))
-    claimed = ((known[x], one) for one in stored for x in one.replaces if x in known)
-    decided = (Link(x.id, y.id, "ends") for x, y in claimed if _may_link(x, y))
-    return [one for one in decided if one.earlier in new or one.later in new] + links
+    claimed = [
+        (known[x], one)
+        for one in stored
+        for x in one.replaces
+        if x in known and (x in new or one.id in new)
+    ]
+    by_llm = [Link(x.id, y.id, "ends") for x, y in claimed if y.compared and _may_link(x, y)]
+    # A correction may make no sense without the slip, so that one stays beside it.
+    slips = [Link(x.id, y.id, "changes") for x, y in claimed if not y.compared]
+    # Of two links between the same statements, the first is kept.
+    return by_llm + links + slips
+
+
+def _is_settled(earlier: Statement, later: Statement) -> bool:
+    """By an LLM, or because the later one only corrects a slip, and it is known which."""
+    if later.compared:
+        return earlier.id in later.compared
+    return bool(later.replaces) and later.kind != "fact" and _is_at_once(earlier, later)
 
 
 def decision_for(judge: Judge, earlier: Statement, later: Statement) -> str:

@@ -1,0 +1,148 @@
+"""Corrections such as "sorry, I meant Tuesday", and the slip that each puts right."""
+
+import asyncio
+import math
+import re
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+from itertools import groupby, product
+from typing import NamedTuple
+
+import numpy as np
+
+from app.domain.pages import Page
+from app.models.network import Column
+from app.profile.exchanges import Exchange, exchanges
+from app.profile.judge import TOPICS, Judge
+from app.profile.turns import Turn
+from app.providers.base import Vectors
+from app.text.splitting import is_question
+from app.text.terms import terms
+
+_OF_ONE = ("odds", "length", "asks", "digit")
+FEATURES = [
+    *("nearness", "same_topic", "shared", "spelling"),
+    *("behind_earlier", "behind_later", "best_odds", "earlier_count", "later_count"),
+    *("same_message", "distance", "place", "answers"),
+    *(f"{side}_{name}" for side in ("earlier", "later") for name in _OF_ONE),
+]
+# A correction is looked for in so many sentences of a message, and a slip in so many before each.
+_OPENING, _EARLIER = 4, 6
+# So many words of each sentence are compared letter by letter.
+_SPELT = 12
+_WORD = re.compile(r"\w{3,20}")
+
+
+class Said(NamedTuple):
+    page: Page
+    text: str
+
+
+class Pair(NamedTuple):
+    earlier: Said
+    later: Exchange
+    # In sentences, from 0 for the one just before.
+    distance: int
+
+
+async def find_slips(
+    judge: Judge,
+    turns: Sequence[Turn],
+    read: Sequence[Sequence[Exchange]],
+    vectors: Mapping[str, Vectors],
+) -> dict[tuple[int, str], Said]:
+    """By a correction's page and text, the slip. A message corrects at most one.
+
+    The slip may be in a request, as in "I'm vegan. Plan a dinner for 4", which touches no fact.
+    """
+
+    def odds_of(text: str) -> float:
+        return judge.slip_odds(text, known.get(text))
+
+    def doubtful() -> list[tuple[int, list[Pair]]]:
+        return [
+            (turn.page.number, found)
+            for turn, own in zip(turns, read, strict=True)
+            for message in messages(own)
+            if max(odds_of(one.text) for one in message) > 0 and (found := pairs(turn, message))
+        ]
+
+    def decided() -> dict[tuple[int, str], Said]:
+        decision, slips = judge.model.decisions["slips"], {}
+        for page, own in candidates:
+            odds = {text: odds_of(text) for text in texts_in(own)}
+            chances = decision.network.chances(pair_table(judge, own, known, odds))
+            if chances.max() >= decision.cut:
+                best = own[chances.argmax()]
+                slips[page, best.later.text] = best.earlier
+        return slips
+
+    known = dict(vectors)
+    if not (candidates := await asyncio.to_thread(doubtful)):
+        return {}
+    known |= await judge.encode(x for _, own in candidates for x in texts_in(own) - known.keys())
+    return await asyncio.to_thread(decided)
+
+
+def messages(own: Sequence[Exchange]) -> list[list[Exchange]]:
+    """The opening sentences of each."""
+    grouped = groupby((x for x in own if not x.sentence.is_lead), lambda x: (x.speaker, x.message))
+    return [list(message)[:_OPENING] for _, message in grouped]
+
+
+def pairs(turn: Turn, message: Sequence[Exchange]) -> list[Pair]:
+    """Each sentence with those before it, in its message and on its speaker's last page."""
+    before: list[Said] = []
+    for at, page in enumerate(turn.before):
+        own = (x for x in exchanges(page, turn.before[:at]) if x.speaker == message[0].speaker)
+        before = [Said(page, x.text) for x in own if not x.sentence.is_lead] or before
+    found = []
+    for one in message:
+        found += [Pair(x, one, at) for at, x in enumerate(before[::-1][:_EARLIER])]
+        before.append(Said(turn.page, one.text))
+    return found
+
+
+def texts_in(found: Sequence[Pair]) -> set[str]:
+    return {text for one in found for text in (one.earlier.text, one.later.text)}
+
+
+def pair_table(
+    judge: Judge, found: Sequence[Pair], vectors: Mapping[str, Vectors], odds: Mapping[str, float]
+) -> Column:
+    """A row for each of `FEATURES`, with a column for each pair of one message."""
+    points = {text: judge.point(text, vectors.get(text)) for text in texts_in(found)}
+    earlier, later = [x.earlier.text for x in found], [x.later.text for x in found]
+    both = np.array([points[x] * points[y] for x, y in zip(earlier, later, strict=True)])
+    nearness, rows = both[:, : -len(TOPICS)].sum(axis=1), []
+    for at, (first, second) in enumerate(zip(earlier, later, strict=True)):
+        one, own = found[at], set(terms(second))
+        rows.append([
+            nearness[at],
+            both[at, -len(TOPICS) :].sum(),
+            len(own.intersection(terms(first))) / max(len(own), 1),
+            _spelling(first, second),
+            nearness[at] - nearness[[x == second for x in later]].max(),
+            nearness[at] - nearness[[x == first for x in earlier]].max(),
+            max(map(odds.__getitem__, later)),
+            math.log(later.count(second)),
+            math.log(len(set(later))),
+            one.distance < one.later.place,
+            math.log1p(one.distance),
+            math.log1p(one.later.place),
+            bool(one.later.questions),
+            *_of_one(first, odds),
+            *_of_one(second, odds),
+        ])  # fmt: skip
+    return np.array(rows, np.float32).T
+
+
+def _of_one(text: str, odds: Mapping[str, float]) -> list[float]:
+    return [odds[text], math.log(len(text)), is_question(text), any(map(str.isdigit, text))]
+
+
+def _spelling(earlier: str, later: str) -> float:
+    """How nearly a new word is one of the earlier ones, as "viola" is "violin"."""
+    old, new = (_WORD.findall(text.casefold())[:_SPELT] for text in (earlier, later))
+    compared = product(old, set(new).difference(old))
+    return max((SequenceMatcher(None, *words).ratio() for words in compared), default=0)
