@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from app.domain.pages import Page, exchange
 from app.profile import slips
-from app.profile.finding import exchanges_of
+from app.profile.exchanges import exchanges
 from app.profile.judge import slip_cues
 from app.profile.turns import Turn
 from training import links
@@ -46,11 +46,14 @@ def read_dialogues():
     return found
 
 
+def exchanges_of(turn):
+    return exchanges(turn.page, turn.before) or slips.terse(turn.page)
+
+
 def is_slip(dialogue, pair):
     if not dialogue.wrong or dialogue.right not in pair.later.text:
         return False
-    is_first = not dialogue.turn.before or pair.earlier.page is dialogue.turn.before[0]
-    return is_first and dialogue.wrong in pair.earlier.text
+    return pair.earlier.page == 0 and dialogue.wrong in pair.earlier.text
 
 
 def _others(people, known):

@@ -64,7 +64,7 @@ class Statement(NamedTuple):
     # When it is over, if it lasts only for a while.
     until: datetime | None
     # The earlier statements that an LLM compared it with, and those of them that it replaces.
-    # If none was compared, `replaces` has the slip that it corrects.
+    # `replaces` also has any slip that it corrects.
     compared: list[UUID]
     replaces: list[UUID]
     # The product of two points of one space is how far they are on the same subject.

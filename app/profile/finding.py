@@ -16,13 +16,13 @@ from app.domain.statements import MAX_USUAL_WEIGHT, Kind, Statement, statement_i
 from app.models.words import rarity
 from app.profile.exchanges import Exchange, Quote, exchanges, quoted
 from app.profile.judge import Judge, Verdict, texts_of, topic_of
-from app.profile.slips import Said, find_slips
+from app.profile.slips import Said, find_slips, terse
 from app.profile.turns import Turn
 from app.profile.withheld import subject_terms
 from app.providers.base import Vectors
 from app.text.dates import days_ahead
 from app.text.layout import one_line
-from app.text.statements import gist, is_in_play, is_owners
+from app.text.statements import gist, is_in_play
 from app.text.tokens import count_tokens
 
 # Health and safety come first, and then who someone is.
@@ -36,8 +36,6 @@ _NEAR_SENTENCES = 4
 # A term that is at least this rare says what a sentence is about.
 _RARE = 0.25
 _NUMBER = re.compile(r"\d+")
-# As "*43" or "no, 43", which have too few letters for a sentence, and may correct a slip.
-_TERSE = re.compile(r"(?=.*[*a-zA-Z])(?=.*\d).{2,30}")
 
 
 class _Judged(NamedTuple):
@@ -51,13 +49,15 @@ class _Judged(NamedTuple):
 
 async def find_statements(judge: Judge, turns: Sequence[Turn]) -> dict[int, list[Statement]]:
     """By page."""
-    read = await asyncio.to_thread(lambda: [exchanges_of(turn) for turn in turns])
-    vectors = await judge.encode(text for own in read for one in own for text in texts_of(one))
-    slips = await find_slips(judge, turns, read, vectors)
+    read = await asyncio.to_thread(lambda: [_exchanges(turn) for turn in turns])
+    tried = [own or terse(turn.page) for turn, own in zip(turns, read, strict=True)]
+    vectors = await judge.encode(text for own in tried for one in own for text in texts_of(one))
+    slips = await find_slips(judge, turns, tried, vectors)
 
     def found(page: Page, own: Sequence[Exchange]) -> list[Statement]:
+        own = own or [one for one in terse(page) if (page.number, one.text) in slips]
         judged = [_judged(judge, page, one, judge.verdict(one, vectors)) for one in own]
-        judged = [x._replace(slip=slips.get((page.number, x.exchange.text))) for x in judged]
+        judged = [_with_slip(x, slips.get((page.number, x.exchange.text))) for x in judged]
         kept = list(_kept(page, judged))
         made = (_statement(judge, page, at, one, kept, vectors) for at, one in enumerate(kept))
         return list({one.id: one for one in made}.values())
@@ -66,13 +66,11 @@ async def find_statements(judge: Judge, turns: Sequence[Turn]) -> dict[int, list
     return await asyncio.to_thread(lambda: {x.page.number: found(x.page, y) for x, y in pairs})
 
 
-def exchanges_of(turn: Turn) -> list[Exchange]:
+def _exchanges(turn: Turn) -> list[Exchange]:
     """Words that an LLM marked or a person chose are read even where they are no sentence."""
     page = turn.page
     own = exchanges(page, turn.before)
     chosen = [*page.profile_choices, *(one.text for one in _marks(page) or ())]
-    if not own:
-        chosen += [x.text for x in page.messages if is_owners(page, x) and _TERSE.fullmatch(x.text)]
     more = [x for words in dict.fromkeys(chosen) if (x := quoted(page, words, own))]
     own = [one for one in own if not is_in_play(one.message, turn.openings)]
     return own + [one for one in more if all(one.text != x.text for x in own)]
@@ -110,6 +108,12 @@ def _judged(judge: Judge, page: Page, one: Exchange, verdict: Verdict) -> _Judge
     }
     kind = next(kind for kind, holds in kinds.items() if holds)
     return _Judged(one, verdict._replace(chances=chances), kind, mark)
+
+
+def _with_slip(one: _Judged, slip: Said | None) -> _Judged:
+    """A pair that an LLM has compared is left to it."""
+    is_compared = slip and one.mark and str(slip.id) in one.mark.compared
+    return one if is_compared or one.kind == "forget" else one._replace(slip=slip)
 
 
 def _follows_fact(judge: Judge, one: Exchange) -> bool:
@@ -152,8 +156,7 @@ def _statement(
     vectors: Mapping[str, Vectors],
 ) -> Statement:
     one, (chances, _, cuts), kind, mark, slip = judged
-    # What an LLM has compared with earlier statements is left to it.
-    slips = [slip] if slip and kind != "forget" and not (mark and mark.compared) else []
+    slips = [slip] if slip else []
     subject = _subject(judged) if kind == "forget" else frozenset()
     if kind == "forget":
         questions, named = [], _pointed_to(page, judged, subject, kept[:place])
@@ -164,6 +167,7 @@ def _statement(
         questions = list(one.questions[:needed])[::-1]
         named = _naming(judge, one) if chances.earlier >= cuts.earlier and not questions else []
     question, earlier = (" ".join(x.text for x in own) or None for own in (questions, named))
+    around: list[Said | Quote] = [*slips, *named, *questions]
     meaning = texts_of(one)[-1] if questions else one.text
     point = judge.point(meaning, vectors.get(meaning))
     topic = topic_of(point)
@@ -178,14 +182,11 @@ def _statement(
         text=one.text,
         question=question,
         earlier=earlier,
-        sources=sorted(
-            {*(x.page for x in (*questions, *named)), *(x.page.number for x in slips)}
-            - {page.number}
-        ),
+        sources=sorted({x.page for x in around} - {page.number}),
         subject=sorted(subject),
         previous_page=next((x.page for x in one.earlier if x.page != page.number), None),
         tokens=count_tokens(one_line(one.speaker, one.text, question, earlier)),
-        gist=gist(" ".join(filter(None, [earlier, question, one.text]))),
+        gist=gist(" ".join([*(x.text for x in around), one.text])),
         message=zlib.crc32(_NUMBER.sub("", one.message).encode()) >> 1,
         kind=kind,
         topic=topic,
@@ -193,10 +194,10 @@ def _statement(
         change=chances.change,
         retraction=chances.retraction,
         weight=weights.get(kind, lasting or 0.01),
-        until=_until(page.said_at, judged),
+        # A slip would be true again once its correction was over.
+        until=None if slip and kind != "fact" else _until(page.said_at, judged),
         compared=[UUID(x) for x in mark.compared] if mark else [],
-        replaces=[statement_id(x.page.id, one.speaker, x.text) for x in slips]
-        or [UUID(x) for x in (mark.replaces if mark else ())],
+        replaces=[*map(UUID, mark.replaces if mark else ()), *(x.id for x in slips)],
         space=judge.space,
         point=point.astype(np.float16),
     )

@@ -54,18 +54,17 @@ def find_links(judge: Judge, stored: Sequence[Statement], new: Collection[UUID])
         for x in one.replaces
         if x in known and (x in new or one.id in new)
     ]
-    by_llm = [Link(x.id, y.id, "ends") for x, y in claimed if y.compared and _may_link(x, y)]
-    # A correction may make no sense without the slip, so that one stays beside it.
-    slips = [Link(x.id, y.id, "changes") for x, y in claimed if not y.compared]
+    by_llm = [(x, y) for x, y in claimed if x.id in y.compared and _may_link(x, y)]
+    # A correction may make no sense without its slip, so that one stays beside it.
+    slips = [Link(x.id, y.id, "changes") for x, y in claimed if x.id not in y.compared]
     # Of two links between the same statements, the first is kept.
-    return by_llm + links + slips
+    return [Link(x.id, y.id, "ends") for x, y in by_llm] + slips + links
 
 
 def _is_settled(earlier: Statement, later: Statement) -> bool:
     """By an LLM, or because the later one only corrects a slip, and it is known which."""
-    if later.compared:
-        return earlier.id in later.compared
-    return bool(later.replaces) and later.kind != "fact" and _is_at_once(earlier, later)
+    only_corrects = later.kind != "fact" and not set(later.replaces) <= set(later.compared)
+    return earlier.id in later.compared or (only_corrects and _is_at_once(earlier, later))
 
 
 def decision_for(judge: Judge, earlier: Statement, later: Statement) -> str:

@@ -7,16 +7,19 @@ from collections.abc import Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby, product
 from typing import NamedTuple
+from uuid import UUID
 
 import numpy as np
 
 from app.domain.pages import Page
+from app.domain.statements import statement_id
 from app.models.network import Column
 from app.profile.exchanges import Exchange, exchanges
 from app.profile.judge import TOPICS, Judge
 from app.profile.turns import Turn
 from app.providers.base import Vectors
 from app.text.splitting import is_question
+from app.text.statements import Sentence, is_owners, own_sentences
 from app.text.terms import terms
 
 _OF_ONE = ("odds", "length", "asks", "digit")
@@ -30,11 +33,15 @@ FEATURES = [
 _OPENING, _EARLIER = 4, 6
 # So many words of each sentence are compared letter by letter.
 _SPELT = 12
+_TERSE = re.compile(r"(?=.*\d).{2,30}")
 _WORD = re.compile(r"\w{3,20}")
 
 
 class Said(NamedTuple):
-    page: Page
+    """An earlier sentence, with the id that it has if it is a statement."""
+
+    id: UUID
+    page: int
     text: str
 
 
@@ -84,6 +91,15 @@ async def find_slips(
     return await asyncio.to_thread(decided)
 
 
+def terse(page: Page) -> list[Exchange]:
+    """Messages such as "*43", which have too few letters to be read as sentences."""
+    return [
+        Exchange(Sentence(one.text, 0), one.speaker, one.text, 0, (), ())
+        for one in page.messages
+        if is_owners(page, one) and _TERSE.fullmatch(one.text) and not own_sentences(one.text)
+    ]
+
+
 def messages(own: Sequence[Exchange]) -> list[list[Exchange]]:
     """The opening sentences of each."""
     grouped = groupby((x for x in own if not x.sentence.is_lead), lambda x: (x.speaker, x.message))
@@ -95,12 +111,16 @@ def pairs(turn: Turn, message: Sequence[Exchange]) -> list[Pair]:
     before: list[Said] = []
     for at, page in enumerate(turn.before):
         own = (x for x in exchanges(page, turn.before[:at]) if x.speaker == message[0].speaker)
-        before = [Said(page, x.text) for x in own if not x.sentence.is_lead] or before
+        before = [_said(page, x) for x in own if not x.sentence.is_lead] or before
     found = []
     for one in message:
         found += [Pair(x, one, at) for at, x in enumerate(before[::-1][:_EARLIER])]
-        before.append(Said(turn.page, one.text))
+        before.append(_said(turn.page, one))
     return found
+
+
+def _said(page: Page, one: Exchange) -> Said:
+    return Said(statement_id(page.id, one.speaker, one.text), page.number, one.text)
 
 
 def texts_in(found: Sequence[Pair]) -> set[str]:
