@@ -74,6 +74,15 @@ async def eventually(check, seconds=30):
     return result
 
 
+async def until_read(api, owner):
+    """Until the background work on all of the owner's pages is done."""
+
+    async def is_done():
+        return {page["enrichment"] for page in await pages(api, owner)} == {"done"}
+
+    await eventually(is_done)
+
+
 async def chat(api, owner, day, *lines, **fields):
     """One conversation, a minute to a turn. The user and the assistant speak in turn."""
     pairs = zip(lines[::2], [*lines[1::2], "Noted."], strict=False)

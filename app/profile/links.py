@@ -55,16 +55,20 @@ def find_links(judge: Judge, stored: Sequence[Statement], new: Collection[UUID])
         if x in known and (x in new or one.id in new)
     ]
     by_llm = [(x, y) for x, y in claimed if x.id in y.compared and _may_link(x, y)]
-    # A correction may make no sense without its slip, so that one stays beside it.
-    slips = [Link(x.id, y.id, "changes") for x, y in claimed if x.id not in y.compared]
+    slips = [(x, y) for x, y in claimed if x.id not in y.compared and _may_change(judge, x, y)]
     # Of two links between the same statements, the first is kept.
-    return [Link(x.id, y.id, "ends") for x, y in by_llm] + slips + links
+    return [
+        *(Link(x.id, y.id, "ends") for x, y in by_llm),
+        # A correction may make no sense without its slip, so that one stays beside it.
+        *(Link(x.id, y.id, "changes") for x, y in slips),
+        *links,
+    ]
 
 
 def _is_settled(earlier: Statement, later: Statement) -> bool:
     """By an LLM, or because the later one only corrects a slip, and it is known which."""
     only_corrects = later.kind != "fact" and not set(later.replaces) <= set(later.compared)
-    return earlier.id in later.compared or (only_corrects and _is_at_once(earlier, later))
+    return earlier.id in later.compared or only_corrects
 
 
 def decision_for(judge: Judge, earlier: Statement, later: Statement) -> str:

@@ -14,6 +14,7 @@ import numpy as np
 from app.domain.pages import Page
 from app.domain.statements import statement_id
 from app.models.network import Column
+from app.models.words import rarity
 from app.profile.exchanges import Exchange, exchanges
 from app.profile.judge import TOPICS, Judge
 from app.profile.turns import Turn
@@ -24,7 +25,7 @@ from app.text.terms import terms
 
 _OF_ONE = ("odds", "length", "asks", "digit")
 FEATURES = [
-    *("nearness", "same_topic", "shared", "spelling"),
+    *("nearness", "same_topic", "shared", "rarest_shared", "rarest_new", "spelling"),
     *("behind_earlier", "behind_later", "best_odds", "earlier_count", "later_count"),
     *("same_message", "distance", "place", "answers"),
     *(f"{side}_{name}" for side in ("earlier", "later") for name in _OF_ONE),
@@ -136,29 +137,37 @@ def pair_table(
     both = np.array([points[x] * points[y] for x, y in zip(earlier, later, strict=True)])
     nearness, rows = both[:, : -len(TOPICS)].sum(axis=1), []
     for at, (first, second) in enumerate(zip(earlier, later, strict=True)):
-        one, own = found[at], set(terms(second))
+        one = found[at]
+        is_within = one.distance < one.later.place
         rows.append([
             nearness[at],
             both[at, -len(TOPICS) :].sum(),
-            len(own.intersection(terms(first))) / max(len(own), 1),
+            *_of_terms(set(terms(first)), set(terms(second))),
             _spelling(first, second),
             nearness[at] - nearness[[x == second for x in later]].max(),
             nearness[at] - nearness[[x == first for x in earlier]].max(),
             max(map(odds.__getitem__, later)),
             math.log(later.count(second)),
             math.log(len(set(later))),
-            one.distance < one.later.place,
+            is_within,
             math.log1p(one.distance),
             math.log1p(one.later.place),
             bool(one.later.questions),
-            *_of_one(first, odds),
-            *_of_one(second, odds),
+            # A correction's other sentences are no slips, but an earlier correction may be one.
+            *_of_one(first, odds[first] * is_within),
+            *_of_one(second, odds[second]),
         ])  # fmt: skip
     return np.array(rows, np.float32).T
 
 
-def _of_one(text: str, odds: Mapping[str, float]) -> list[float]:
-    return [odds[text], math.log(len(text)), is_question(text), any(map(str.isdigit, text))]
+def _of_terms(earlier: set[str], later: set[str]) -> list[float]:
+    """What brings no rare word of its own only confirms."""
+    rarest = (max(map(rarity, own), default=0) for own in (later & earlier, later - earlier))
+    return [len(later & earlier) / max(len(later), 1), *rarest]
+
+
+def _of_one(text: str, odds: float) -> list[float]:
+    return [odds, math.log(len(text)), is_question(text), any(map(str.isdigit, text))]
 
 
 def _spelling(earlier: str, later: str) -> float:

@@ -4,20 +4,13 @@ import pytest
 
 from app.profile.judge import Judge
 from app.search.readers import MULTILINGUAL_SPACE
-from tests.calls import chat, context, eventually, in_profile, memorize, ok, pages
+from tests.calls import chat, context, in_profile, memorize, ok, until_read
 from tests.jobs.test_moving import CAT, moved, spaces_of
 
 
 def finding_nothing(*arguments, verdict=Judge.verdict):
     found = verdict(*arguments)
     return found._replace(chances=found.chances._make([0] * len(found.chances)))
-
-
-async def all_read(api, owner):
-    async def is_done():
-        return {page["enrichment"] for page in await pages(api, owner)} == {"done"}
-
-    await eventually(is_done)
 
 
 @pytest.mark.parametrize("is_read", [True, False])
@@ -41,7 +34,7 @@ async def test_what_was_withheld_stays_so(server, api, owner, monkeypatch, fact,
 
     # A page is read again when the one that arrived before it goes.
     await ok(api, "/forget", {"owner_id": owner, "page_ids": [first, between]})
-    await all_read(api, owner)
+    await until_read(api, owner)
     assert fact not in await context(api, owner, "What should I do next?", min_relevance=0)
     assert fact not in await in_profile(api, owner)
 
@@ -54,7 +47,7 @@ async def test_it_stays_so_when_another_encoder_is_named(start, monkeypatch):
     monkeypatch.setattr(Judge, "verdict", finding_nothing)
 
     second = start(first.database_url, embedding={"model": "multilingual"})
-    await all_read(second.api, "ann")
+    await until_read(second.api, "ann")
 
     assert await spaces_of(second, "ann") == {MULTILINGUAL_SPACE.id}
     assert "47" not in await context(second.api, "ann", "What should I do next?", min_relevance=0)
