@@ -47,7 +47,7 @@ def read_dialogues():
 
 
 def exchanges_of(turn):
-    return exchanges(turn.page, turn.before) or slips.terse(turn.page)
+    return slips.with_terse(turn.page, exchanges(turn.page, turn.before))
 
 
 def is_slip(dialogue, pair):
@@ -78,10 +78,8 @@ async def fit(judge, people, examples):
     model, odds = _fit_sentences(wanted, vectors, judge.model.centre)
     samples = []
     for one in (*dialogues, *_others(people, listed)):
-        for message in slips.messages(exchanges_of(one.turn)):
-            is_doubtful = max(odds.get(x.text, 0) for x in message) > 0
-            pairs = slips.pairs(one.turn, message) if is_doubtful else []
-            if pairs and slips.texts_in(pairs) <= odds.keys():
+        for pairs in slips.pairs(one.turn, exchanges_of(one.turn), lambda x: odds.get(x, 0) > 0):
+            if slips.texts_in(pairs) <= odds.keys():
                 table = slips.pair_table(judge, pairs, vectors, odds).T
                 labels = np.array([is_slip(one, pair) for pair in pairs])
                 samples.append(links.sample_of(table, labels, slips.FEATURES))

@@ -64,7 +64,7 @@ class Statement(NamedTuple):
     # When it is over, if it lasts only for a while.
     until: datetime | None
     # The earlier statements that an LLM compared it with, and those of them that it replaces.
-    # `replaces` also has any slip that it corrects.
+    # `replaces` also has any slip that it corrects, which `compared` then lacks.
     compared: list[UUID]
     replaces: list[UUID]
     # The product of two points of one space is how far they are on the same subject.
@@ -74,6 +74,10 @@ class Statement(NamedTuple):
     @property
     def when(self) -> tuple[datetime, int, int]:
         return self.said_at, self.page, self.place
+
+    @property
+    def slips(self) -> set[UUID]:
+        return set(self.replaces) - set(self.compared)
 
 
 class Link(NamedTuple):

@@ -12,11 +12,11 @@ from uuid import UUID
 import numpy as np
 
 from app.domain.pages import Marked, Page
-from app.domain.statements import MAX_USUAL_WEIGHT, Kind, Statement, statement_id
+from app.domain.statements import MAX_USUAL_WEIGHT, Kind, Statement
 from app.models.words import rarity
 from app.profile.exchanges import Exchange, Quote, exchanges, quoted
 from app.profile.judge import Judge, Verdict, texts_of, topic_of
-from app.profile.slips import Said, find_slips, terse
+from app.profile.slips import Said, find_slips, id_of, with_terse
 from app.profile.turns import Turn
 from app.profile.withheld import subject_terms
 from app.providers.base import Vectors
@@ -50,20 +50,24 @@ class _Judged(NamedTuple):
 async def find_statements(judge: Judge, turns: Sequence[Turn]) -> dict[int, list[Statement]]:
     """By page."""
     read = await asyncio.to_thread(lambda: [_exchanges(turn) for turn in turns])
-    tried = [own or terse(turn.page) for turn, own in zip(turns, read, strict=True)]
+    pages = [turn.page for turn in turns]
+    tried = await asyncio.to_thread(lambda: list(map(with_terse, pages, read)))
     vectors = await judge.encode(text for own in tried for one in own for text in texts_of(one))
     slips = await find_slips(judge, turns, tried, vectors)
 
-    def found(page: Page, own: Sequence[Exchange]) -> list[Statement]:
-        own = own or [one for one in terse(page) if (page.number, one.text) in slips]
+    def found(
+        page: Page, sentences: Sequence[Exchange], every: Sequence[Exchange]
+    ) -> list[Statement]:
+        texts = {one.text for one in sentences}
+        own = [one for one in every if one.text in texts or id_of(page, one) in slips]
         judged = [_judged(judge, page, one, judge.verdict(one, vectors)) for one in own]
-        judged = [_with_slip(x, slips.get((page.number, x.exchange.text))) for x in judged]
+        judged = [_with_slip(page, x, slips.get(id_of(page, x.exchange))) for x in judged]
         kept = list(_kept(page, judged))
         made = (_statement(judge, page, at, one, kept, vectors) for at, one in enumerate(kept))
         return list({one.id: one for one in made}.values())
 
-    pairs = zip(turns, read, strict=True)
-    return await asyncio.to_thread(lambda: {x.page.number: found(x.page, y) for x, y in pairs})
+    statements = await asyncio.to_thread(lambda: list(map(found, pages, read, tried)))
+    return {page.number: own for page, own in zip(pages, statements, strict=True)}
 
 
 def _exchanges(turn: Turn) -> list[Exchange]:
@@ -110,10 +114,10 @@ def _judged(judge: Judge, page: Page, one: Exchange, verdict: Verdict) -> _Judge
     return _Judged(one, verdict._replace(chances=chances), kind, mark)
 
 
-def _with_slip(one: _Judged, slip: Said | None) -> _Judged:
-    """A pair that an LLM has compared is left to it."""
-    is_compared = slip and one.mark and str(slip.id) in one.mark.compared
-    return one if is_compared or one.kind == "forget" else one._replace(slip=slip)
+def _with_slip(page: Page, one: _Judged, slip: Said | None) -> _Judged:
+    """If an LLM has read the page, it must agree that something is changed."""
+    is_agreed = one.mark.kind == "changes" if one.mark else _marks(page) is None
+    return one._replace(slip=slip) if is_agreed and one.kind != "forget" else one
 
 
 def _follows_fact(judge: Judge, one: Exchange) -> bool:
@@ -156,7 +160,10 @@ def _statement(
     vectors: Mapping[str, Vectors],
 ) -> Statement:
     one, (chances, _, cuts), kind, mark, slip = judged
-    slips = [slip] if slip else []
+    slips = {slip.id: slip.page} if slip else {}
+    compared, replaces = (
+        ([*map(UUID, x)] for x in (mark.compared, mark.replaces)) if mark else ([], [])
+    )
     subject = _subject(judged) if kind == "forget" else frozenset()
     if kind == "forget":
         questions, named = [], _pointed_to(page, judged, subject, kept[:place])
@@ -167,14 +174,13 @@ def _statement(
         questions = list(one.questions[:needed])[::-1]
         named = _naming(judge, one) if chances.earlier >= cuts.earlier and not questions else []
     question, earlier = (" ".join(x.text for x in own) or None for own in (questions, named))
-    around: list[Said | Quote] = [*slips, *named, *questions]
     meaning = texts_of(one)[-1] if questions else one.text
     point = judge.point(meaning, vectors.get(meaning))
     topic = topic_of(point)
     lasting = chances.fact * (chances.fact >= cuts.kept and kind != "forget")
     weights = {"fact": lasting * _PRIORITY.get(topic, 1), "manner": max(lasting, _MANNER_WEIGHT)}
     return Statement(
-        id=statement_id(page.id, one.speaker, one.text),
+        id=id_of(page, one),
         page=page.number,
         said_at=page.said_at,
         place=place,
@@ -182,11 +188,13 @@ def _statement(
         text=one.text,
         question=question,
         earlier=earlier,
-        sources=sorted({x.page for x in around} - {page.number}),
+        sources=sorted({*(x.page for x in (*questions, *named)), *slips.values()} - {page.number}),
         subject=sorted(subject),
         previous_page=next((x.page for x in one.earlier if x.page != page.number), None),
         tokens=count_tokens(one_line(one.speaker, one.text, question, earlier)),
-        gist=gist(" ".join([*(x.text for x in around), one.text])),
+        # The same words are no repeat if they correct another slip.
+        gist=gist(" ".join(filter(None, [earlier, question, one.text])))
+        + "".join(f" {x.hex}" for x in slips),
         message=zlib.crc32(_NUMBER.sub("", one.message).encode()) >> 1,
         kind=kind,
         topic=topic,
@@ -196,8 +204,8 @@ def _statement(
         weight=weights.get(kind, lasting or 0.01),
         # A slip would be true again once its correction was over.
         until=None if slip and kind != "fact" else _until(page.said_at, judged),
-        compared=[UUID(x) for x in mark.compared] if mark else [],
-        replaces=[*map(UUID, mark.replaces if mark else ()), *(x.id for x in slips)],
+        compared=[x for x in compared if x not in slips],
+        replaces=list(dict.fromkeys([*replaces, *slips])),
         space=judge.space,
         point=point.astype(np.float16),
     )

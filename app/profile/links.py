@@ -55,7 +55,7 @@ def find_links(judge: Judge, stored: Sequence[Statement], new: Collection[UUID])
         if x in known and (x in new or one.id in new)
     ]
     by_llm = [(x, y) for x, y in claimed if x.id in y.compared and _may_link(x, y)]
-    slips = [(x, y) for x, y in claimed if x.id not in y.compared and _may_change(judge, x, y)]
+    slips = [(x, y) for x, y in claimed if x.id in y.slips and _may_change(judge, x, y)]
     # Of two links between the same statements, the first is kept.
     return [
         *(Link(x.id, y.id, "ends") for x, y in by_llm),
@@ -67,8 +67,7 @@ def find_links(judge: Judge, stored: Sequence[Statement], new: Collection[UUID])
 
 def _is_settled(earlier: Statement, later: Statement) -> bool:
     """By an LLM, or because the later one only corrects a slip, and it is known which."""
-    only_corrects = later.kind != "fact" and not set(later.replaces) <= set(later.compared)
-    return earlier.id in later.compared or only_corrects
+    return earlier.id in later.compared or (later.kind != "fact" and bool(later.slips))
 
 
 def decision_for(judge: Judge, earlier: Statement, later: Statement) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import groupby, product
 from typing import NamedTuple
@@ -58,8 +58,8 @@ async def find_slips(
     turns: Sequence[Turn],
     read: Sequence[Sequence[Exchange]],
     vectors: Mapping[str, Vectors],
-) -> dict[tuple[int, str], Said]:
-    """By a correction's page and text, the slip. A message corrects at most one.
+) -> dict[UUID, Said]:
+    """By a correction's id, the slip. A message corrects at most one.
 
     The slip may be in a request, as in "I'm vegan. Plan a dinner for 4", which touches no fact.
     """
@@ -67,22 +67,21 @@ async def find_slips(
     def odds_of(text: str) -> float:
         return judge.slip_odds(text, known.get(text))
 
-    def doubtful() -> list[tuple[int, list[Pair]]]:
+    def doubtful() -> list[tuple[Page, list[Pair]]]:
         return [
-            (turn.page.number, found)
+            (turn.page, found)
             for turn, own in zip(turns, read, strict=True)
-            for message in messages(own)
-            if max(odds_of(one.text) for one in message) > 0 and (found := pairs(turn, message))
+            for found in pairs(turn, own, lambda text: odds_of(text) > 0)
         ]
 
-    def decided() -> dict[tuple[int, str], Said]:
+    def decided() -> dict[UUID, Said]:
         decision, slips = judge.model.decisions["slips"], {}
         for page, own in candidates:
             odds = {text: odds_of(text) for text in texts_in(own)}
             chances = decision.network.chances(pair_table(judge, own, known, odds))
             if chances.max() >= decision.cut:
                 best = own[chances.argmax()]
-                slips[page, best.later.text] = best.earlier
+                slips[id_of(page, best.later)] = best.earlier
         return slips
 
     known = dict(vectors)
@@ -92,36 +91,58 @@ async def find_slips(
     return await asyncio.to_thread(decided)
 
 
-def terse(page: Page) -> list[Exchange]:
-    """Messages such as "*43", which have too few letters to be read as sentences."""
-    return [
-        Exchange(Sentence(one.text, 0), one.speaker, one.text, 0, (), ())
+def with_terse(page: Page, own: Sequence[Exchange]) -> list[Exchange]:
+    """In order, with messages such as "*43", which have too few letters to be read as sentences."""
+    read, places = {one.message for one in own}, {x.text: at for at, x in enumerate(page.messages)}
+    terse = [
+        Exchange(Sentence(one.text.strip(), 0), one.speaker, one.text, 0, (), ())
         for one in page.messages
-        if is_owners(page, one) and _TERSE.fullmatch(one.text) and not own_sentences(one.text)
+        if is_owners(page, one) and one.text not in read and _is_terse(one.text)
     ]
+    return sorted([*own, *terse], key=lambda x: places.get(x.message, 0)) if terse else [*own]
 
 
-def messages(own: Sequence[Exchange]) -> list[list[Exchange]]:
-    """The opening sentences of each."""
+def _is_terse(text: str) -> bool:
+    return bool(_TERSE.fullmatch(text.strip())) and not own_sentences(text)
+
+
+def pairs(
+    turn: Turn, own: Sequence[Exchange], may_correct: Callable[[str], bool]
+) -> Iterator[list[Pair]]:
+    """For each message that may correct a slip, its sentences with what was said just before."""
+    messages = _messages(own)
+    is_doubtful = [any(may_correct(x.text) for x in one[:_OPENING]) for one in messages]
+    if not any(is_doubtful):
+        return
+    last = {
+        one[0].speaker: [_said(page, x) for x in one]
+        for at, page in enumerate(turn.before)
+        for one in _messages(with_terse(page, exchanges(page, turn.before[:at])))
+    }
+    for message, is_wanted in zip(messages, is_doubtful, strict=True):
+        before, said = last.get(message[0].speaker, []), [_said(turn.page, x) for x in message]
+        last[message[0].speaker] = said
+        found = [
+            Pair(earlier, one, distance)
+            for at, one in enumerate(message[:_OPENING] if is_wanted else ())
+            for distance, earlier in enumerate([*before, *said[:at]][::-1][:_EARLIER])
+            if earlier.text != one.text
+        ]
+        if found:
+            yield found
+
+
+def _messages(own: Sequence[Exchange]) -> list[list[Exchange]]:
     grouped = groupby((x for x in own if not x.sentence.is_lead), lambda x: (x.speaker, x.message))
-    return [list(message)[:_OPENING] for _, message in grouped]
-
-
-def pairs(turn: Turn, message: Sequence[Exchange]) -> list[Pair]:
-    """Each sentence with those before it, in its message and on its speaker's last page."""
-    before: list[Said] = []
-    for at, page in enumerate(turn.before):
-        own = (x for x in exchanges(page, turn.before[:at]) if x.speaker == message[0].speaker)
-        before = [_said(page, x) for x in own if not x.sentence.is_lead] or before
-    found = []
-    for one in message:
-        found += [Pair(x, one, at) for at, x in enumerate(before[::-1][:_EARLIER])]
-        before.append(_said(turn.page, one))
-    return found
+    return [list(message) for _, message in grouped]
 
 
 def _said(page: Page, one: Exchange) -> Said:
-    return Said(statement_id(page.id, one.speaker, one.text), page.number, one.text)
+    return Said(id_of(page, one), page.number, one.text)
+
+
+def id_of(page: Page, one: Exchange) -> UUID:
+    return statement_id(page.id, one.speaker, one.text)
 
 
 def texts_in(found: Sequence[Pair]) -> set[str]:

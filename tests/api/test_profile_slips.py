@@ -4,17 +4,24 @@ from pathlib import Path
 
 import pytest
 
+from app.domain.pages import Message, Page
+from app.profile.finding import find_statements
+from app.profile.judge import load_judge
+from app.profile.turns import Turn
+from tests.agents.script import ABSTRACT, script
 from tests.calls import (
     chat,
     context,
     edit,
     in_profile,
+    memorize,
     memorize_all,
     ok,
     profile,
     profile_text,
     until_read,
 )
+from tests.scripted_llm import ScriptedLlm
 
 HELD_OUT = Path(__file__).with_name("held_out_slips.txt")
 SLIP, CORRECTION = "I play squash every Tuesday.", "sorry I meant Wednesday"
@@ -31,6 +38,7 @@ def both(slip, correction, day="2025-03-01"):
         (SLIP, CORRECTION),
         (ALLERGY, "no wait, cashews"),
         ("I'm 34 years old.", "*43"),
+        ("I have 2 cats and 3 dogs.", "*3 cats"),
         ("I work at Siemens as an engineer.", "Sorry, Bosch, not Siemens."),
     ],
 )
@@ -44,6 +52,53 @@ async def test_it_stands_under_its_correction_for_good(api, owner, slip, correct
 async def test_the_correction_may_be_in_the_same_message(api, owner):
     await chat(api, owner, "2025-03-01", f"{SLIP} Sorry, I meant Wednesday.")
     assert both(SLIP, "Sorry, I meant Wednesday.") in await profile_text(api, owner)
+
+
+@pytest.mark.parametrize("said", [(SLIP, CORRECTION), ("I'm 34 years old.", "*43")])
+async def test_the_correction_may_come_before_any_reply(api, owner, said):
+    messages = [{"role": "user", "content": text} for text in said]
+    messages.append({"role": "assistant", "content": "Noted."})
+    body = {"owner_id": owner, "messages": messages, "timestamp": "2025-03-01", "wait": True}
+    await ok(api, "/memorize", body)
+    assert both(*said) in await profile_text(api, owner)
+
+
+async def test_a_repeated_correction_corrects_the_same_slip(api, owner):
+    await chat(api, owner, "2025-03-01", f"{SLIP}\n{CORRECTION}\n{CORRECTION}")
+    assert both(SLIP, CORRECTION) in await profile_text(api, owner)
+
+
+async def test_a_correction_may_be_undone(api, owner):
+    fact = "I take 50 mg of sertraline."
+    await chat(api, owner, "2025-03-01", fact, "OK.", "*100\n", "OK.", "*50")
+    assert await in_profile(api, owner) == ["*50", "*100", fact]
+
+
+async def test_a_take_back_with_no_new_value_leaves_no_line(api, owner):
+    await chat(api, owner, "2025-03-01", "I live in Porto.", "OK.", "Sorry, I misspoke.")
+    assert await in_profile(api, owner) == []
+
+
+async def test_each_speaker_corrects_their_own_slip():
+    facts = {"Ann": SLIP, "Ben": "I swim every Monday."}
+    first = Page(messages=[Message("user", x, speaker=name) for name, x in facts.items()], number=0)
+    second = Page(messages=[Message("user", CORRECTION, speaker=x) for x in facts], number=1)
+    found = await find_statements(await load_judge(None), [Turn(first), Turn(second, [first])])
+    assert {x.speaker: x.slips for x in found[1]} == {x.speaker: {x.id} for x in found[0]}
+
+
+@pytest.mark.parametrize(
+    ("kind", "shown"), [("changes", [CORRECTION, SLIP]), ("retracts", []), (None, [SLIP])]
+)
+async def test_an_llm_decides_whether_anything_is_changed(start, kind, shown):
+    marks = [{"text": CORRECTION, "kind": kind, "replaces": [1]}] if kind else []
+    with ScriptedLlm(script()) as llm:
+        api = start(llm=llm.settings()).api
+        for said, marked in ((SLIP, [{"text": SLIP, "replaces": []}]), (CORRECTION, marks)):
+            llm.chat = script(abstract=ABSTRACT | {"statements": marked})
+            await memorize(api, "ann", said, conversation_id="talk")
+            await until_read(api, "ann")
+        assert await in_profile(api, "ann") == shown
 
 
 async def test_a_correction_may_be_corrected(api, owner):
