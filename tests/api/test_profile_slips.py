@@ -1,4 +1,4 @@
-"""A slip that the user corrects at once is shown only with its correction."""
+"""A slip that the user corrects at once is shown under its correction."""
 
 from pathlib import Path
 
@@ -131,6 +131,14 @@ async def test_the_same_words_may_correct_two_slips(api, owner):
 async def test_what_corrects_no_fact_leaves_it_standing(api, owner, fact, said):
     await chat(api, owner, "2025-03-01", *said)
     assert f"- 2025-03-01: {fact}" in (await profile_text(api, owner)).splitlines()
+
+
+async def test_removing_the_later_line_clears_the_mark(api, owner):
+    await chat(api, owner, "2025-03-01", SLIP, "OK.", CORRECTION)
+    later, _ = (await profile(api, owner))["statements"]
+    removal = {"owner_id": owner, "in_profile": False}
+    (await api.patch(f"/profile/{later['statement_id']}", json=removal)).raise_for_status()
+    assert (await profile_text(api, owner)).splitlines()[1:] == [f"- 2025-03-01: {SLIP}"]
 
 
 async def test_a_terse_message_is_no_line_by_itself(api, owner):
