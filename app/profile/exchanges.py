@@ -37,6 +37,8 @@ class Exchange:
     questions: Sequence[Quote]
     # The speaker's sentences before it, nearest first.
     earlier: Sequence[Quote]
+    # As "*43", which is no sentence, and counts only if it corrects a slip.
+    is_terse: bool = False
 
     @property
     def text(self) -> str:

@@ -42,32 +42,29 @@ class _Judged(NamedTuple):
     exchange: Exchange
     verdict: Verdict
     kind: Kind
-    mark: Marked | None = None
+    mark: Marked | None
     # What it corrects.
-    slip: Said | None = None
+    slip: Said | None
 
 
 async def find_statements(judge: Judge, turns: Sequence[Turn]) -> dict[int, list[Statement]]:
     """By page."""
-    read = await asyncio.to_thread(lambda: [_exchanges(turn) for turn in turns])
-    pages = [turn.page for turn in turns]
-    tried = await asyncio.to_thread(lambda: list(map(with_terse, pages, read)))
-    vectors = await judge.encode(text for own in tried for one in own for text in texts_of(one))
-    slips = await find_slips(judge, turns, tried, vectors)
+    read = await asyncio.to_thread(lambda: [with_terse(x.page, _exchanges(x)) for x in turns])
+    vectors = await judge.encode(text for own in read for one in own for text in texts_of(one))
+    slips = await find_slips(judge, turns, read, vectors)
 
-    def found(
-        page: Page, sentences: Sequence[Exchange], every: Sequence[Exchange]
-    ) -> list[Statement]:
-        texts = {one.text for one in sentences}
-        own = [one for one in every if one.text in texts or id_of(page, one) in slips]
-        judged = [_judged(judge, page, one, judge.verdict(one, vectors)) for one in own]
-        judged = [_with_slip(page, x, slips.get(id_of(page, x.exchange))) for x in judged]
+    def found(page: Page, own: Sequence[Exchange]) -> list[Statement]:
+        judged = [
+            _judged(judge, page, one, judge.verdict(one, vectors), slip)
+            for one in own
+            if (slip := slips.get(id_of(page, one))) or not one.is_terse
+        ]
         kept = list(_kept(page, judged))
         made = (_statement(judge, page, at, one, kept, vectors) for at, one in enumerate(kept))
         return list({one.id: one for one in made}.values())
 
-    statements = await asyncio.to_thread(lambda: list(map(found, pages, read, tried)))
-    return {page.number: own for page, own in zip(pages, statements, strict=True)}
+    pairs = zip(turns, read, strict=True)
+    return await asyncio.to_thread(lambda: {x.page.number: found(x.page, y) for x, y in pairs})
 
 
 def _exchanges(turn: Turn) -> list[Exchange]:
@@ -84,7 +81,9 @@ def _marks(page: Page) -> Sequence[Marked] | None:
     return page.abstract.marks if page.abstract else None
 
 
-def _judged(judge: Judge, page: Page, one: Exchange, verdict: Verdict) -> _Judged:
+def _judged(
+    judge: Judge, page: Page, one: Exchange, verdict: Verdict, slip: Said | None
+) -> _Judged:
     chances, cuts = verdict.chances, verdict.cuts
     # A clear request is heeded though an LLM missed it.
     sure_request = chances.forget * (chances.forget >= cuts.forget)
@@ -111,13 +110,10 @@ def _judged(judge: Judge, page: Page, one: Exchange, verdict: Verdict) -> _Judge
         "other": True,
     }
     kind = next(kind for kind, holds in kinds.items() if holds)
-    return _Judged(one, verdict._replace(chances=chances), kind, mark)
-
-
-def _with_slip(page: Page, one: _Judged, slip: Said | None) -> _Judged:
-    """If an LLM has read the page, it must agree that something is changed."""
-    is_agreed = one.mark.kind == "changes" if one.mark else _marks(page) is None
-    return one._replace(slip=slip) if is_agreed and one.kind != "forget" else one
+    # If an LLM has read the page, it must agree that something is changed.
+    is_agreed = mark.kind == "changes" if mark else _marks(page) is None
+    slip = slip if is_agreed and kind != "forget" else None
+    return _Judged(one, verdict._replace(chances=chances), kind, mark, slip)
 
 
 def _follows_fact(judge: Judge, one: Exchange) -> bool:
@@ -160,10 +156,6 @@ def _statement(
     vectors: Mapping[str, Vectors],
 ) -> Statement:
     one, (chances, _, cuts), kind, mark, slip = judged
-    slips = {slip.id: slip.page} if slip else {}
-    compared, replaces = (
-        ([*map(UUID, x)] for x in (mark.compared, mark.replaces)) if mark else ([], [])
-    )
     subject = _subject(judged) if kind == "forget" else frozenset()
     if kind == "forget":
         questions, named = [], _pointed_to(page, judged, subject, kept[:place])
@@ -179,7 +171,7 @@ def _statement(
     topic = topic_of(point)
     lasting = chances.fact * (chances.fact >= cuts.kept and kind != "forget")
     weights = {"fact": lasting * _PRIORITY.get(topic, 1), "manner": max(lasting, _MANNER_WEIGHT)}
-    return Statement(
+    statement = Statement(
         id=id_of(page, one),
         page=page.number,
         said_at=page.said_at,
@@ -188,13 +180,11 @@ def _statement(
         text=one.text,
         question=question,
         earlier=earlier,
-        sources=sorted({*(x.page for x in (*questions, *named)), *slips.values()} - {page.number}),
+        sources=sorted({x.page for x in (*questions, *named)} - {page.number}),
         subject=sorted(subject),
         previous_page=next((x.page for x in one.earlier if x.page != page.number), None),
         tokens=count_tokens(one_line(one.speaker, one.text, question, earlier)),
-        # The same words are no repeat if they correct another slip.
-        gist=gist(" ".join(filter(None, [earlier, question, one.text])))
-        + "".join(f" {x.hex}" for x in slips),
+        gist=gist(" ".join(filter(None, [earlier, question, one.text]))),
         message=zlib.crc32(_NUMBER.sub("", one.message).encode()) >> 1,
         kind=kind,
         topic=topic,
@@ -202,12 +192,24 @@ def _statement(
         change=chances.change,
         retraction=chances.retraction,
         weight=weights.get(kind, lasting or 0.01),
-        # A slip would be true again once its correction was over.
-        until=None if slip and kind != "fact" else _until(page.said_at, judged),
-        compared=[x for x in compared if x not in slips],
-        replaces=list(dict.fromkeys([*replaces, *slips])),
+        until=_until(page.said_at, judged),
+        compared=[UUID(x) for x in mark.compared] if mark else [],
+        replaces=[UUID(x) for x in mark.replaces] if mark else [],
         space=judge.space,
         point=point.astype(np.float16),
+    )
+    return _correcting(statement, slip) if slip else statement
+
+
+def _correcting(one: Statement, slip: Said) -> Statement:
+    return one._replace(
+        sources=sorted({*one.sources, slip.page} - {one.page}),
+        # The same words are no repeat if they correct another slip.
+        gist=f"{one.gist} {slip.id.hex}",
+        # A slip would be true again once its correction was over.
+        until=one.until if one.kind == "fact" else None,
+        compared=[x for x in one.compared if x != slip.id],
+        replaces=list(dict.fromkeys([*one.replaces, slip.id])),
     )
 
 

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
+from functools import cache
 from itertools import groupby, product
 from typing import NamedTuple
 from uuid import UUID
@@ -64,6 +65,7 @@ async def find_slips(
     The slip may be in a request, as in "I'm vegan. Plan a dinner for 4", which touches no fact.
     """
 
+    @cache
     def odds_of(text: str) -> float:
         return judge.slip_odds(text, known.get(text))
 
@@ -95,7 +97,7 @@ def with_terse(page: Page, own: Sequence[Exchange]) -> list[Exchange]:
     """In order, with messages such as "*43", which have too few letters to be read as sentences."""
     read, places = {one.message for one in own}, {x.text: at for at, x in enumerate(page.messages)}
     terse = [
-        Exchange(Sentence(one.text.strip(), 0), one.speaker, one.text, 0, (), ())
+        Exchange(Sentence(one.text.strip(), 0), one.speaker, one.text, 0, (), (), is_terse=True)
         for one in page.messages
         if is_owners(page, one) and one.text not in read and _is_terse(one.text)
     ]
