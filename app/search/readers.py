@@ -50,8 +50,9 @@ class Readers:
         self._settings = settings
         at_hand = self.follow_languages and is_ready(MULTILINGUAL_MODEL, settings.cache_dir)
         self._status = _LOADING if at_hand else _DOWNLOADING
-        # Or the first search would read its file.
-        fitted()
+        if self.follow_languages:
+            # Or the first search would read its file.
+            fitted()
 
     @property
     def is_at_hand(self) -> bool:
