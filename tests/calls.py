@@ -74,13 +74,13 @@ async def eventually(check, seconds=30):
     return result
 
 
-async def until_read(api, owner):
+async def until_read(api, owner, seconds=30):
     """Until the background work on all of the owner's pages is done."""
 
     async def is_done():
         return {page["enrichment"] for page in await pages(api, owner)} == {"done"}
 
-    await eventually(is_done)
+    await eventually(is_done, seconds)
 
 
 async def chat(api, owner, day, *lines, **fields):

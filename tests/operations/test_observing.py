@@ -9,7 +9,16 @@ import pytest
 
 from app.domain.errors import UnavailableError
 from app.telemetry.logs import JsonLines, TextLines
-from tests.calls import eventually, found, memorize, memorize_all, ok, pages, post, research
+from tests.calls import (
+    eventually,
+    found,
+    memorize,
+    memorize_all,
+    ok,
+    post,
+    research,
+    until_read,
+)
 from tests.operations.support import bearer, total, write_abstract
 from tests.processes import gam
 
@@ -177,8 +186,5 @@ async def test_failed_enrichments_are_listed_and_retried(admin, keyed_server, ll
     assert (await post(admin, "/failures/retry", {}, headers=bearer("anns"))).json()["retried"] == 1
     assert await command("--retry", "--owner", owner) == "Queued again: 2.\n"
 
-    async def done():
-        return {page["enrichment"] for page in await pages(admin, owner)} == {"done"}
-
-    await eventually(done)
+    await until_read(admin, owner)
     assert (await listed())["failures"] == []

@@ -10,7 +10,7 @@ from app.config import Settings
 from app.domain.errors import SetupError
 from app.repository.migrations import VERSION_TABLE, migrate
 from app.runtime.postgres import private_postgres
-from tests.calls import eventually, found, memorize, ok, pages, research
+from tests.calls import found, memorize, ok, pages, research, until_read
 from tests.operations.support import (
     back_up_and_restore,
     export,
@@ -49,10 +49,7 @@ async def test_a_released_memory_is_rebuilt_grows_and_is_forgotten(
     if source == "export":
         await imported(api, ndjson(released))
 
-    async def enriched():
-        return all(page["enrichment"] == "done" for page in await pages(api, OWNER))
-
-    await eventually(enriched)
+    await until_read(api, OWNER)
     by_id = {page["page_id"]: page for page in await pages(api, OWNER)}
     then = [as_today(folder, record, by_id) for record in released]
     assert_kept(then, records(await export(api, OWNER)), but={"version"})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.calls import eventually, pages, profile
+from tests.calls import profile, until_read
 from tests.operations.support import imported, ndjson, records
 from tests.released.folders import HERE, load_database
 from tests.servers import sql
@@ -25,10 +25,7 @@ async def test_it_has_what_was_judged_marked_and_pinned(start, database_url, sou
         page["abstract"]["statements"] = [MARKED]
         await imported(api, ndjson(lines))
 
-    async def is_read():
-        return all(page["enrichment"] == "done" for page in await pages(api, "ines"))
-
-    await eventually(is_read)
+    await until_read(api, "ines")
     pinned = {one["text"]: one["pinned"] for one in (await profile(api, "ines"))["statements"]}
     expected = {MARKED: False, "I'm a vegetarian.": False, "The gate code is 5150.": True}
     assert expected.items() <= pinned.items()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.calls import context, eventually, ok, pages, post, research
+from tests.calls import context, ok, pages, post, research, until_read
 from tests.operations.support import imported, records
 from tests.released.calls import export, gam_import, recall, retain, saying
 from tests.released.comparing import as_today, assert_kept
@@ -76,10 +76,7 @@ async def test_it_answers_at_once_and_is_whole(memory):
     then, now = records(memory.exported), records(await export(api, owner))
     await memory.assert_kept(then, now, but={"version"})
 
-    async def enriched():
-        return all(page["enrichment"] == "done" for page in await memory.pages())
-
-    await eventually(enriched)
+    await until_read(api, owner)
     profile = (await api.get("/profile", params={"owner_id": owner})).json()["formatted_context"]
     for words, held in memory.sent.get("profile", {}).items():
         assert (words in profile) == held, words

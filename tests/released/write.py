@@ -13,7 +13,7 @@ from pathlib import Path
 
 from app.config import Settings
 from app.runtime.postgres import private_postgres
-from tests.calls import chat, eventually, memorize_all, ok, pages, profile, research
+from tests.calls import chat, memorize_all, ok, pages, profile, research, until_read
 from tests.operations.support import bearer, run_program
 from tests.released import story
 from tests.released.calls import ADMIN_KEY, export, gam_import, recall, retain, saying
@@ -30,17 +30,10 @@ def _abstract(request):
     return {"summary": f"About: {said}", "headers": ["fears"], "statements": [{"text": said}]}
 
 
-async def _settle(api):
-    async def enriched():
-        return all(page["enrichment"] == "done" for page in await pages(api, OWNER))
-
-    await eventually(enriched)
-
-
 async def _summarise(server):
     async with server.api as api:
         await memorize_all(api, OWNER, story.SUMMARISED)
-        await _settle(api)
+        await until_read(api, OWNER)
 
 
 async def _store_and_edit(api, body, change):
@@ -93,7 +86,7 @@ async def _fill(server, scratch):
         for name, text in story.FILES.items():
             (scratch / name).write_bytes(text.encode())
             gam_import(server, scratch / name, "--owner", OWNER)
-        await _settle(api)
+        await until_read(api, OWNER)
         return await export(api, OWNER), {
             "pages": {page["page_id"]: page for page in await pages(api, OWNER, order="oldest")},
             "recall": {query: (await recall(api, OWNER, query))[0] for query in story.QUERIES},

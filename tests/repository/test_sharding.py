@@ -18,7 +18,7 @@ from app.repository.migrations import known_schemas, migrate
 from app.repository.store import owner_key
 from app.resources import MIGRATIONS
 from tests.agents.script import script
-from tests.calls import eventually, found, memorize, ok, pages, post, profile, research
+from tests.calls import found, memorize, ok, pages, post, profile, research, until_read
 from tests.cluster import ROLE, Citus
 from tests.operations.support import back_up_and_restore, export, records, run_program
 from tests.processes import gam
@@ -148,10 +148,7 @@ async def test_a_cluster_of_an_earlier_release_is_upgraded(
         servers = list(threads.map(start, [url] * 3))
     api = servers[0].api
 
-    async def is_read():
-        return {page["enrichment"] for page in await pages(api, OWNER)} == {"done"}
-
-    await eventually(is_read)
+    await until_read(api, OWNER)
     assert len(await pages(api, OWNER)) == page_count(folder)
     assert "beagle" in (await research(api, OWNER, "dog"))["pages"][0]["content"]
     marked = MARKED if has_old_marks else "I am afraid of flying."

@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from benchmarks.datasets import written
-from tests.calls import eventually, memorize_all, pages, research
+from tests.calls import memorize_all, research, until_read
 
 OWNER = "recall-floor"
 NOW = "2025-10-06T12:00:00Z"
@@ -30,13 +30,9 @@ TURNS, QUESTIONS = HISTORY.turns, [(x.kind, x.text, x.evidence) for x in HISTORY
 @pytest.fixture(scope="module")
 async def remembering(server):
     """A client of a server that holds the turns, with all their vectors."""
-
-    async def enriched():
-        return all(page["enrichment"] == "done" for page in await pages(api, OWNER))
-
     async with httpx.AsyncClient(base_url=server.url, timeout=60) as api:
         await memorize_all(api, OWNER, TURNS)
-        await eventually(enriched, seconds=120)
+        await until_read(api, OWNER, seconds=120)
         yield api
 
 
